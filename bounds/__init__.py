@@ -1,0 +1,1 @@
+"""Split bounds, each written once in sympy."""

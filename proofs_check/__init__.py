@@ -1,0 +1,1 @@
+"""The evidence for each bound and for the core."""
