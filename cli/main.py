@@ -1,0 +1,63 @@
+"""The entry point: the list of commands, and how a mistake, a warning or Ctrl-C reaches the user."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+# Plain help: importing Rich's formatter would double the time that `--help` takes.
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"mcdiarmid {version('mcdiarmid')}")
+        raise typer.Exit
+
+
+def _flush(*_: Any, **__: Any) -> None:
+    """Meet a closed pipe or a full disk here, where it is handled, and not as Python exits."""
+    sys.stdout.flush()
+
+
+@app.callback(result_callback=_flush)
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Decision trees for data streams, with split bounds that hold."""
+
+
+# One line a command, in the order of `--help`: app.command()(function)
+
+
+def _say(message: object) -> None:
+    """One line on stderr, with no control character that a terminal would act on."""
+    line = " ".join(str(message).splitlines())
+    print("mcdiarmid:", "".join(c if c.isprintable() else repr(c)[1:-1] for c in line), file=sys.stderr)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    _say(f"warning: {message}")
+
+
+def main(args: Sequence[str] | None = None) -> int:
+    """Run the command line and return its exit status."""
+    args = sys.argv[1:] if args is None else args
+    with warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        try:
+            # Typer itself turns Ctrl-C into status 130, and leaves quietly on a closed pipe.
+            return app(list(args) or ["--help"], prog_name="mcdiarmid", standalone_mode=False) or 0
+        except typer.TyperException as error:
+            _say(error.format_message())
+        except OSError as error:
+            _say(f"{error.filename}: {error.strerror}" if error.filename else error)
+        except (ValueError, ImportError) as error:
+            _say(error)
+    return 2
