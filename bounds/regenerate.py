@@ -1,0 +1,26 @@
+"""Rewrites generated.py from the expressions: `python -m mcdiarmid.bounds.regenerate`."""
+
+from pathlib import Path
+
+from .bound import BOUNDS
+from .certified import FORMULAS
+from .printing import LANGUAGES
+
+_HEADER = '''"""The formulas of expressions.py as plain floating-point code, for callers that must not load sympy.
+
+Do not edit: `python -m mcdiarmid.bounds.regenerate` writes this file.
+"""
+
+# ruff: noqa: E501
+# fmt: off
+'''
+
+
+def module_text() -> str:
+    """What generated.py should hold."""
+    code = "\n\n".join(formula.definition("python") for formula in (BOUNDS | FORMULAS).values())
+    return _HEADER + LANGUAGES["python"].imports(code) + code
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("generated.py").write_text(module_text(), encoding="utf-8")
