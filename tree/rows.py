@@ -1,0 +1,186 @@
+"""Encoded rows, handed to the core a block at a time so that conversion stays in the cache.
+
+A block comes from a *matrix* (one 2-D array), from *sources* (separate columns), or from a matrix with
+sources written over some of its columns. A categorical column of a matrix that holds at most two
+values, its *pair*, is recoded by comparison, which vectorises; any other becomes a source.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from .core.jit import kernel
+
+Source = tuple[np.ndarray, np.ndarray | None]  # numbers and None, or positions and each one's code
+
+_SCAN_CELLS = 32_768
+_DTYPES = [np.dtype(name) for name in ("f8", "i8", "f4", "i4", "u1")]
+_F8, _I8, _F4, _I4, _U1, _CODED = range(6)
+
+
+def _frozen(array: np.ndarray) -> np.ndarray:
+    """A read-only view: numba would otherwise compile a kernel for both kinds of array."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
+_IN_ORDER = _frozen(np.empty(0, np.int64))
+
+
+@intrinsic
+def _load(_context: Any, address: Any, scalar: Any) -> Any:
+    """The value at an address, so that one kernel reads any mix of columns."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = context.get_value_type(signature.return_type).as_pointer()
+        return builder.load(builder.inttoptr(args[0], pointer), align=1)
+
+    return scalar.instance_type(types.int64, scalar), build
+
+
+load: Any = _load
+
+
+@kernel
+def _gather(layout: np.ndarray, order: np.ndarray, start: int, out: np.ndarray) -> None:
+    for source in range(len(layout)):
+        j, kind, base, stride, codes = layout[source]
+        column = out[:, j]
+        for i in range(len(out)):
+            at = base + stride * (order[start + i] if len(order) else start + i)
+            if kind == _F8:
+                column[i] = load(at, np.float64)
+            elif kind == _CODED:
+                position = load(at, np.int32)
+                column[i] = load(codes + 8 * position, np.float64) if position >= 0 else np.nan
+            elif kind == _I8:
+                column[i] = load(at, np.int64)
+            elif kind == _F4:
+                column[i] = load(at, np.float32)
+            elif kind == _I4:
+                column[i] = load(at, np.int32)
+            else:
+                column[i] = load(at, np.uint8)
+
+
+@kernel
+def _recode(block: np.ndarray, pairs: np.ndarray, codes: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(block)):
+        for j in range(block.shape[1]):
+            x, first, second = np.float64(block[i, j]), codes[0, j], codes[1, j]
+            other = second if x == pairs[1, j] else x
+            out[i, j] = first if x == pairs[0, j] else other
+
+
+@kernel
+def _extend_pairs(block: np.ndarray, pairs: np.ndarray, is_pair: np.ndarray) -> None:
+    for i in range(len(block)):
+        news = 0
+        for j in range(block.shape[1]):
+            x = np.float64(block[i, j])
+            news |= is_pair[j] & (x == x) & (x != pairs[0, j]) & (x != pairs[1, j])
+        for j in range(block.shape[1] if news else 0):
+            x = np.float64(block[i, j])
+            if is_pair[j] and x == x and x != pairs[0, j] and x != pairs[1, j]:
+                if np.isnan(pairs[1, j]) and abs(x) < 2.0**53:
+                    pairs[0 if np.isnan(pairs[0, j]) else 1, j] = x
+                else:
+                    is_pair[j] = 0
+
+
+@kernel
+def _first_seen(positions: np.ndarray, order: np.ndarray, seen: np.ndarray, out: np.ndarray) -> int:
+    found = 0
+    for i in range(len(positions)):
+        position = positions[order[i] if len(order) else i]
+        if position >= 0 and not seen[position]:
+            seen[position] = True
+            out[found] = position
+            found += 1
+            if found == len(out):
+                break
+    return found
+
+
+def first_seen(positions: np.ndarray, distinct: int, order: np.ndarray | None) -> list[int]:
+    """The positions that occur, in the order that they first do."""
+    out = np.empty(distinct, np.int32)
+    rows = _IN_ORDER if order is None else _frozen(order)
+    return out[: _first_seen(_frozen(positions), rows, np.zeros(distinct, bool), out)].tolist()
+
+
+def _piece(matrix: np.ndarray, order: np.ndarray | None, start: int, stop: int) -> np.ndarray:
+    if order is None:
+        return matrix[start:stop]
+    rows = order[start:stop]
+    return matrix.take(rows, axis=0) if matrix.flags.carray else matrix[rows]  # else take copies it all
+
+
+def _for_kernel(piece: np.ndarray) -> np.ndarray:
+    """Bytes or float64: the two types that the pair kernels are compiled for."""
+    return _frozen(np.require(piece, np.uint8 if piece.dtype.char in "?B" else np.float64, "CAE"))
+
+
+def find_pairs(matrix: np.ndarray, wanted: np.ndarray, order: np.ndarray | None) -> tuple[np.ndarray, ...]:
+    """Each column's first two values (NaN where it has fewer), and which wanted columns have no third."""
+    pairs, is_pair = np.full((2, matrix.shape[1]), np.nan), wanted.astype(np.int64)
+    step = max(1, _SCAN_CELLS // matrix.shape[1])
+    for start in range(0, len(matrix), step):
+        _extend_pairs(_for_kernel(_piece(matrix, order, start, start + step)), pairs, is_pair)
+        if not is_pair.any() or (matrix.dtype == bool and not np.isnan(pairs[1]).any()):
+            break
+    return pairs, is_pair.astype(bool)
+
+
+class Rows:
+    """A table in the core's encoding. `copy.copy` gives another thread a buffer of its own."""
+
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        order: np.ndarray | None = None,
+        matrix: np.ndarray | None = None,
+        pairs: tuple[np.ndarray, np.ndarray] | None = None,
+        sources: dict[int, Source] | None = None,
+    ) -> None:
+        self.shape, self._order, self._matrix, self._pairs = shape, order, matrix, pairs
+        self._buffer = np.empty((0, shape[1]))
+        self._alive, layout = [], []  # the layout holds bare addresses, so their arrays are kept here
+        for j, (array, codes) in (sources or {}).items():
+            array = array if array.dtype in _DTYPES else array.astype(np.float64)
+            kind, table = (_DTYPES.index(array.dtype), 0) if codes is None else (_CODED, codes.ctypes.data)
+            self._alive.append((array, codes))
+            layout.append((j, kind, array.ctypes.data, array.strides[0], table))
+        self._layout = np.array(layout, np.int64)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __copy__(self) -> "Rows":
+        twin = Rows(self.shape, self._order, self._matrix, self._pairs)
+        twin._alive, twin._layout = self._alive, self._layout
+        return twin
+
+    def __reduce__(self) -> Any:
+        raise TypeError("Rows point into this process's memory and cannot be pickled")
+
+    def block(self, start: int, stop: int) -> np.ndarray:
+        """These rows as C-contiguous float64: a view of the input, or a buffer that the next call reuses."""
+        start, stop, _ = slice(start, stop).indices(len(self))
+        piece = None if self._matrix is None else _piece(self._matrix, self._order, start, stop)
+        as_it_is = self._pairs is None and not self._alive
+        if piece is not None and as_it_is and piece.dtype == np.float64 and piece.flags.carray:
+            return piece
+        if len(self._buffer) < stop - start:
+            self._buffer = np.empty((stop - start, self.shape[1]))
+        out = self._buffer[: max(0, stop - start)]
+        if piece is not None and self._pairs is not None:
+            _recode(_for_kernel(piece), *self._pairs, out)
+        elif piece is not None:
+            np.copyto(out, piece)
+        if self._alive:
+            _gather(self._layout, _IN_ORDER if self._order is None else _frozen(self._order), start, out)
+        return out
