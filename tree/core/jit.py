@@ -39,15 +39,35 @@ def kernel(function: F) -> F:
     return cached(numba.njit, function, no_cfunc_wrapper=True, **_OPTIONS)
 
 
-def helper(function: F) -> F:
+def _widened(kind: Any) -> Any:
+    return numba.int64 if isinstance(kind, numba.types.Integer) else numba.types.unliteral(kind)
+
+
+def helper(function: F, **options: Any) -> F:
     """Compile a function that only kernels call."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    compiler = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **options, **_OPTIONS)
+    compiled: Any = compiler(function)
+    if not numba.config.DISABLE_JIT:
+        # Otherwise numba compiles it again for each width of integer and each constant passed to it.
+        resolve = compiled.get_call_template
+        compiled.get_call_template = lambda args, kws: resolve(tuple(map(_widened, args)), kws)
+    return cast(F, compiled)
 
 
 def inline(function: F) -> F:
-    """Compile a helper into its callers, for the loops that run once a row."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(F, numba.njit(**options, **_OPTIONS)(function))
+    """A helper that is compiled into its callers."""
+    return helper(function, forceinline=True)
+
+
+def unordered(function: F) -> F:
+    """An inline helper whose sums may be taken in any order. Never for a split decision."""
+    return helper(function, forceinline=True, fastmath={"reassoc"})
+
+
+@cache
+def entry(function: Any, *types: Any) -> Callable[..., Any]:
+    """A kernel for exactly these argument types, which it does not check: that takes microseconds."""
+    return function if numba.config.DISABLE_JIT else function.compile(types)  # pyright: ignore
 
 
 class _Notice(event.Listener):

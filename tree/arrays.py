@@ -1,0 +1,237 @@
+"""Making the core's arrays, and remaking them when the data or the tree outgrows them.
+
+Each function returns a new `Tree`, so an interrupt leaves either the old one or the new one.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .core import layout as L
+from .core.binning import SAMPLE
+from .core.layout import Array, Bench, Scratch, Tree
+from .core.stream import move
+from .schema import MAX_CATEGORIES
+from .settings import Settings
+
+POOLED = {
+    L.NODES: ("nodes", "values", "totals"),
+    L.LEAVES: ("leaves", "plane_of", "known", "edges", "sample", "weights"),
+    L.PLANES: ("planes", "priors"),
+    L.ROUTES: ("routes",),
+    L.SPLITS: ("splits",),
+    L.COUNTS: ("counts",),
+}
+TUNE = dict(k0=1.0, k1=0.2, k2=10.0, k3=0.7, k4=30.0, k5=1.0, k6=0.25, k7=1.0, k8=0.6, k9=0.5)
+
+
+def empty(settings: Settings) -> Tree:
+    """A tree of one tip, with no columns or classes yet."""
+    head, pools, nodes = np.zeros(1, L.HEAD), np.zeros(len(POOLED), L.POOL), np.zeros(1, L.NODE)
+    head["rule"] = {None: L.UNTESTED, "certified": L.CERTIFIED}.get(settings.rule, L.PER_TEST)  # pyright: ignore
+    head["dtfs"] = dtfs = settings.learner == "dtfs"
+    head["entropy"] = settings.criterion == "gain" or settings.rule is None
+    head["bayes"] = settings.leaves == "bayes" and not dtfs
+    head["delta"] = settings.delta
+    head["tolerance"] = np.nan if settings.tolerance is None else settings.tolerance
+    head["memory"] = min(settings.max_memory_mb * 2**20, 2**62)
+    for k, v in TUNE.items():
+        head[k] = v
+    pools["free"] = L.NONE
+    pools["used"][L.NODES] = pools["live"][L.NODES] = 1
+    nodes["leaf"], nodes["parent"] = L.UNOPENED, L.NONE
+    return Tree(
+        head=head,
+        pools=pools,
+        columns=np.zeros(0, L.COLUMN),
+        order=np.zeros(0, np.uint32),
+        flags=np.zeros(0, np.uint8),
+        nodes=nodes,
+        values=np.full(1, np.nan),
+        totals=np.zeros((1, 0)),
+        leaves=np.zeros(0, L.LEAF),
+        plane_of=np.zeros((0, 0), np.int32),
+        known=np.zeros((0, 0), np.int32),
+        edges=np.zeros((0, 0)),
+        sample=np.zeros((0, settings.s if dtfs else 0, 1)),
+        weights=np.zeros((0, 0), np.float32),
+        planes=np.zeros((0, 1), np.uint32),
+        priors=np.zeros((0, int(head["bayes"][0])), np.float32),
+        routes=np.zeros(0, np.int32),
+        splits=np.zeros(0, L.SPLIT),
+        counts=np.zeros(0, np.int64),
+    )
+
+
+def scratch(t: Tree) -> Scratch:
+    columns, classes = len(t.columns), t.totals.shape[1]
+    return Scratch(
+        where=np.zeros(L.BLOCK, np.uint32),
+        active=np.zeros(L.BLOCK, np.uint32),
+        cells=np.zeros(columns, np.uint32),
+        factors=np.zeros((3, columns), np.float32),
+        terms=np.zeros((classes, columns), np.float32),
+        scores=np.zeros(classes),
+    )
+
+
+def _most_slots(t: Tree) -> int:
+    return int(t.columns["width"].max(initial=L.BINS)) + 2
+
+
+def bench(t: Tree) -> Bench:
+    slots, classes = _most_slots(t), t.totals.shape[1]
+    longest = max(slots, classes, t.sample.shape[1] + L.BINS)
+    return Bench(
+        classes=np.zeros(classes, np.uint32),
+        sums=np.zeros((3, classes)),
+        table=np.zeros((slots, classes)),
+        merged=np.zeros((slots, classes)),
+        side=np.zeros(slots, np.int32),
+        ranked=np.zeros(longest, np.uint32),
+        keys=np.zeros((2, longest)),
+        gains=np.zeros((2, len(t.columns))),
+    )
+
+
+def _resized(array: Array, rows: int, shape: tuple[int, ...], fill: Any = 0) -> Array:
+    """An array of a larger shape, with the first rows of another. Its unused pages cost no memory."""
+    if array.shape == shape:
+        return array
+    new = np.zeros(shape, array.dtype)
+    if fill:
+        new[:rows] = fill
+    new[(slice(rows), *map(slice, array.shape[1:]))] = array[:rows]
+    return new
+
+
+def with_room(t: Tree) -> Tree:
+    """The tree with room in every pool for the most that one row can add."""
+    slots, classes, pools = _most_slots(t), t.totals.shape[1], t.pools.copy()
+    most = (slots + 1, 3, 3 * classes, 2 * slots, 1, 2 * slots * classes)
+    grown = {}
+    for (pool, names), used, margin in zip(POOLED.items(), pools["used"].tolist(), most, strict=True):
+        arrays = [getattr(t, name) for name in names]
+        capacity = len(arrays[0])
+        if used + margin > capacity:
+            capacity = 3 * used + margin + 16
+            for name, array in zip(names, arrays, strict=True):
+                grown[name] = _resized(array, used, (capacity, *array.shape[1:]))
+        pools["safe"][pool] = capacity - margin
+        pools["bytes"][pool] = sum(a.itemsize * int(np.prod(a.shape[1:])) for a in arrays)
+    return t._replace(pools=pools, **grown)
+
+
+def fitting_row(t: Tree, columns: int) -> Array:
+    """A row of this many columns that the tree's own can all store."""
+    row = np.full(columns, np.nan)
+    row[: len(t.columns)][t.columns["state"] == L.FLAG] = 0
+    return row
+
+
+def columns_for(t: Tree, row: Array, categorical: Array, classes: int) -> Array:
+    """Columns that can store a row as well as all that they hold, still without their offsets."""
+    head = t.head[0]
+    columns = _resized(t.columns, len(t.columns), row.shape).copy()
+    state, width = columns["state"], columns["width"]
+    arrived, binary = (state == L.EMPTY) & ~np.isnan(row), (row == 0) | (row == 1)
+    columns["categorical"][arrived] = categorical[arrived]
+    columns["seen"][arrived] = head.rows == 0  # its first code is 0
+    state[arrived] = L.FLAG if head.rows == 0 and not head.dtfs else L.WIDE
+    state[(state == L.FLAG) & ~binary] = L.WIDE
+    coded = (state == L.WIDE) & columns["categorical"]
+    codes = np.maximum(width - 1, 2 ** np.ceil(np.log2(np.fmax(np.where(coded, row, 0) + 1, 4))))
+    limit = min(t.sample.shape[1], MAX_CATEGORIES + 1) if head.dtfs else MAX_CATEGORIES + 1
+    width[:] = np.where(coded, np.minimum(codes, limit), classes if head.dtfs else L.BINS) + 1
+    width[state == L.FLAG], width[state == L.EMPTY] = 3, 1
+    columns["top"] = np.where(head.dtfs & (width > limit), np.inf, width - 2)
+    return columns
+
+
+def lay_out(t: Tree, columns: Array) -> tuple[Tree, int, int]:
+    """Place the columns. Returns the tree with them, the size of a plane, and the edges of a leaf."""
+    head, state = t.head.copy(), columns["state"]
+    flags, wide = state == L.FLAG, state == L.WIDE
+    group = np.where(wide, columns["categorical"], np.where(flags, 2, 3))
+    order = np.argsort(group, kind="stable").astype(np.uint32)
+    ends = np.bincount(group, minlength=3).cumsum()
+    head["numeric"], head["wide"], head["stored"] = ends[:3]
+    # Flags are counted in one sweep over the whole row, so every column has a cell there.
+    start, placed = 1 + len(columns) * flags.any(), order[: ends[1]]
+    widths = columns["width"][placed]
+    columns["offset"] = 1 + np.arange(len(columns))
+    columns["offset"][placed] = start + widths.cumsum() - widths
+    cells = int(start + widths.sum())
+    if head["dtfs"][0]:
+        columns["edge"], edges = columns["offset"], cells
+    else:
+        columns["edge"][order], edges = np.arange(len(columns)) * L.BINS, int(ends[0]) * L.BINS
+    return t._replace(head=head, columns=columns, order=order, flags=flags.astype(np.uint8)), cells, edges
+
+
+def widened(old: Tree, row: Array, categorical: Array, classes: int) -> Tree:
+    """The tree with a place for a row's values, and for this many classes.
+
+    Only the storage changes: each leaf keeps its counts and its candidates.
+    """
+    classes = max(classes, old.totals.shape[1])
+    t, cells, edge_count = lay_out(old, columns_for(old, row, categorical, classes))
+    head, columns, had = t.head[0], t.columns, len(old.columns)
+    nodes, leaves, planes = old.pools["used"][: L.PLANES + 1].tolist()
+    before, capacity = _resized(old.columns, had, row.shape).copy(), len(t.leaves)
+    before["width"][had:] = 1
+
+    moved = {}
+    for name in ("planes", "priors") if head.bayes else ("planes",):
+        source = getattr(old, name)
+        moved[name] = np.zeros((len(source), cells), source.dtype)
+        move(source, moved[name], before, columns, planes)
+
+    edges = np.zeros((capacity, edge_count))
+    edges[:leaves] = np.inf
+    was, now = before[t.order[: head.wide if head.dtfs else head.numeric]], columns[t.order]
+    for state, width, source, target in zip(
+        was["state"], was["width"], was["edge"], now["edge"], strict=False
+    ):
+        if state == L.WIDE:
+            edges[:leaves, target : target + width - 1] = old.edges[:leaves, source : source + width - 1]
+        elif state == L.FLAG:
+            edges[:leaves, target] = 0
+
+    rows = t.sample.shape[1] if head.dtfs else SAMPLE * bool(head.numeric)
+    sample, states = t.sample, t.leaves.copy()
+    if sample.shape[1:] != (rows, len(row) + 1):
+        sample = _resized(t.sample[:, :, :had], leaves, (capacity, rows, len(row) + 1), np.nan)
+        sample[:leaves, : t.sample.shape[1], -1] = t.sample[:leaves, :, -1]
+    if head.rule == L.PER_TEST and classes > old.totals.shape[1]:
+        states["due"] = states["n"] + 1  # epsilon may depend on the number of classes
+
+    return with_room(
+        t._replace(
+            totals=_resized(t.totals, nodes, (len(t.nodes), classes)),
+            leaves=states,
+            plane_of=_resized(t.plane_of, leaves, (capacity, classes), L.NONE),
+            known=_resized(t.known, leaves, (capacity, len(row)), L.NONE if head.dtfs else 0),
+            weights=_resized(t.weights, leaves, (capacity, len(row) * int(head.bayes)), TUNE["k3"]),
+            edges=edges,
+            sample=sample,
+            **moved,
+        )
+    )
+
+
+def compacted(t: Tree, leaves: Array | None = None) -> Tree:
+    """The tree without spare room. Given some of its leaves, it retires all the others."""
+    pools = t.pools.copy()
+    arrays = {name: getattr(t, name)[: pools[pool].used] for pool, names in POOLED.items() for name in names}
+    nodes = arrays["nodes"] = arrays["nodes"].copy()
+    kept = nodes["leaf"][nodes["leaf"] >= 0] if leaves is None else leaves
+    nodes["leaf"][nodes["leaf"] >= 0] = L.RETIRED
+    nodes["leaf"][t.leaves["node"][kept]] = np.arange(len(kept))
+    arrays |= {name: arrays[name][kept] for name in POOLED[L.LEAVES]}
+    present = arrays["plane_of"] != L.NONE
+    arrays |= {name: arrays[name][arrays["plane_of"][present]] for name in POOLED[L.PLANES]}
+    arrays["plane_of"][present] = np.arange(present.sum())
+    pools["used"] = pools["live"] = [len(arrays[names[0]]) for names in POOLED.values()]
+    pools["free"], pools["safe"] = L.NONE, 0
+    return t._replace(pools=pools, **arrays)

@@ -1,0 +1,114 @@
+"""Bin edges: drawing them from a leaf's latest rows, and noticing when they have gone stale.
+
+A new round's edges are quantiles of rows that came before it, together with the edges of the round
+before. They follow the data at any scale, and get finer with every split.
+"""
+
+import math
+
+from .jit import helper, inline
+from .layout import BINS, CERTIFIED, NONE, WIDE, Array, Bench, Tree
+from .machine import bin_of
+from .pools import cell
+
+SAMPLE = 64  # rows that a leaf keeps
+WORTH_A_ROUND = 256  # examples that spare edges or slots could tell apart
+
+
+@inline
+def _sort(values: Array, out: Array, count: int) -> None:
+    """Write each value at its rank. Equal values share one, and leave NaN after it."""
+    out[:count] = math.nan
+    for i in range(count):
+        rank = 0
+        for j in range(count):
+            rank += values[j] < values[i]
+        out[rank] = values[i]
+
+
+@helper
+def quantiles(keys: Array, count: int, edges: Array) -> int:
+    """Choose edges among the first `count` of keys[0], and return how many.
+
+    A value that is repeated counts for at most one bin, so that it does not use up the edges.
+    """
+    values, repeats = keys[1], keys[0]
+    _sort(keys[0], values, count)
+    distinct = 0
+    for j in range(count):
+        if not math.isnan(values[j]):
+            values[distinct], repeats[distinct] = values[j], 0.0
+            distinct += 1
+        repeats[distinct - 1] += 1
+    cap = total = float(count)
+    for _ in range(3):
+        cap, total = max(total / BINS, 1.0), 0.0
+        for j in range(distinct):
+            total += min(repeats[j], cap)
+    chosen, running = 0, 0.0
+    for j in range(distinct):
+        running += min(repeats[j], cap)
+        few_left = distinct - j <= BINS - 1 - chosen
+        if chosen < BINS - 1 and (few_left or running * (BINS - 1) >= (chosen + 0.5) * total):
+            edges[chosen] = values[j]
+            chosen += 1
+    return chosen
+
+
+@inline
+def draw_edges(t: Tree, b: Bench, old: int, new: int, a: int, first: int, last: int) -> int:
+    """Edges for column a of a new leaf, which takes over bins first..last of an old one."""
+    start, count = t.columns[a].edge, 0
+    for row in range(min(t.leaves[new].stored, SAMPLE)):
+        b.keys[0, count] = t.sample[new, row, a]
+        count += b.keys[0, count] < math.inf
+    for slot in range(first, min(last, t.known[old, a])):
+        b.keys[0, count] = t.edges[old, start + slot]
+        count += 1
+    return quantiles(b.keys, count, t.edges[new, start : start + BINS])
+
+
+@inline
+def _blurred(t: Tree, b: Bench, leaf: int, a: int) -> float:
+    """The largest share of the sample that one bin holds besides its commonest value."""
+    rows, slots = min(t.leaves[leaf].stored, SAMPLE), b.keys[0]
+    for row in range(rows):
+        slots[row] = bin_of(t.edges, leaf, t.columns[a].edge, t.sample[leaf, row, a])
+        b.keys[1, row] = t.sample[leaf, row, a]
+    b.side[: BINS + 1] = SAMPLE
+    for row in range(rows):
+        others = 0
+        for other in range(rows):
+            others += (slots[other] == slots[row]) & (b.keys[1, other] != b.keys[1, row])
+        b.side[int(slots[row])] = min(b.side[int(slots[row])], others)
+    worst = 0
+    for others in b.side[:BINS]:
+        worst = max(worst, others % SAMPLE)
+    return worst / max(rows, 1)
+
+
+@inline
+def _unknown(t: Tree, leaf: int, a: int) -> float:
+    """The share of the examples whose category was unknown when the round began."""
+    column, count = t.columns[a], 0.0
+    for p in t.plane_of[leaf]:
+        if p != NONE:
+            for slot in range(t.known[leaf, a], column.seen):
+                count += cell(t.planes, p, column, slot)
+    return count / t.leaves[leaf].n if column.seen > t.known[leaf, a] + 1 else 0.0
+
+
+@helper
+def stale(t: Tree, b: Bench, leaf: int) -> bool:
+    """Whether new candidates would be worth starting the counts again."""
+    n = t.leaves[leaf].n
+    for a in range(len(t.columns)):
+        column = t.columns[a]
+        if a >= t.leaves[leaf].columns:
+            return True
+        if column.state == WIDE and (t.head[0].rule == CERTIFIED or not column.categorical):
+            lost = _unknown(t, leaf, a) if column.categorical else _blurred(t, b, leaf, a)
+            spare = column.categorical or t.known[leaf, a] < BINS // 2
+            if lost > 0.4 or (spare and lost * n > WORTH_A_ROUND):
+                return True
+    return False

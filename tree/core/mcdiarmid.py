@@ -1,0 +1,85 @@
+"""The McDiarmid tree's loop over a stream: Table 1 of the paper."""
+
+from .bayes import posterior, tune, tuning
+from .binning import SAMPLE
+from .growth import add_branch, attend, open_leaf
+from .jit import inline, kernel
+from .layout import BINS, BLOCK, PLANES, TIP, UNOPENED, Array, Bench, Scratch, Tree
+from .machine import bin_of
+from .pools import crowded, plane
+from .routing import descend, first_misfit, route
+from .stream import keep, label
+
+
+@inline
+def count(t: Tree, leaf: int, p: int, X: Array, i: int) -> None:
+    """Add row i to plane p of a leaf."""
+    head = t.head[0]
+    t.planes[p, 0] += 1
+    if head.stored > head.wide:
+        for a in range(X.shape[1]):
+            t.planes[p, 1 + a] += X[i, a] == 1
+    for position in range(head.numeric):
+        a = t.order[position]
+        t.planes[p, t.columns[a].offset + bin_of(t.edges, leaf, position * BINS, X[i, a])] += 1
+    for position in range(head.numeric, head.wide):
+        a = t.order[position]
+        x, column = X[i, a], t.columns[a]
+        t.planes[p, column.offset + (int(x) if x == x else column.width - 1)] += 1
+
+
+@inline
+def note_categories(t: Tree, X: Array, i: int) -> None:
+    for position in range(t.head[0].numeric, t.head[0].wide):
+        a = t.order[position]
+        if X[i, a] >= t.columns[a].seen:
+            t.columns[a].seen = int(X[i, a]) + 1
+
+
+@kernel
+def learn(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int, out: Array, first: int) -> int:
+    """Learn rows from `start` on, and write the predictions for those from `first` on to `out`.
+
+    Returns the first row that was not learned: one that does not fit the arrays, or the end. It is
+    negated if the pools need room before another row.
+    """
+    head = t.head[0]
+    for block in range(start, len(X), BLOCK):
+        end = min(block + BLOCK, len(X))
+        stop = first_misfit(t, X, y, block, end)
+        route(t, w, X, block, stop)
+        for i in range(block, stop):
+            node, k, grew = int(w.where[i - block]), int(y[i]), False
+            if t.nodes[node].test != TIP:  # it has split since the block was routed
+                node = descend(t, node, X, i)
+            leaf = int(t.nodes[node].leaf)
+            if head.bayes and leaf >= 0 and (i >= first or tuning(head.rows)):
+                likeliest = posterior(t, w, node, X, i)
+                if i >= first:
+                    out[i] = likeliest
+                if tuning(head.rows):
+                    tune(t, w, leaf, k)
+            elif i >= first:
+                out[i] = t.nodes[node].label
+            note_categories(t, X, i)
+            if t.nodes[node].test != TIP and not head.full:
+                node, leaf = add_branch(t, node, X[i, t.nodes[node].feature]), UNOPENED
+            if leaf == UNOPENED and not head.full:
+                leaf, grew = open_leaf(t, node), True
+            label(t, node, k)
+            head.rows += 1
+            if leaf < 0:
+                continue
+            state, planes = t.leaves[leaf], t.pools[PLANES].live
+            count(t, leaf, plane(t, leaf, k), X, i)
+            state.n += 1
+            if state.due - state.n < t.sample.shape[1]:  # only the last rows before a check are read
+                keep(t, leaf, X, i, k, state.stored % SAMPLE)
+            if state.n >= state.due:
+                attend(t, w, b, leaf)
+                grew = True
+            if (grew or t.pools[PLANES].live != planes) and crowded(t.pools, head.memory):
+                return -(i + 1)
+        if stop < end:
+            return stop
+    return len(X)

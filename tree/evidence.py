@@ -1,0 +1,189 @@
+"""Why each split was made, and why each leaf has not split yet, in the user's own names."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from ..bounds import generated
+from .core import layout as L
+from .schema import Schema
+from .settings import Settings
+from .store import Store
+
+Table = tuple[tuple[int, ...], ...]
+REASONS = {L.BY_GAP: "gap", L.BY_TIE_BREAK: "tie-break", L.BY_REAL_GAIN: "real gain"}
+FAMILIES = {L.SINGLE: "single", L.ORDERED: "ordered", L.SUBSETS: "subsets"}
+
+
+@dataclass(frozen=True)
+class Spending:
+    """What fixes a certified test's share of delta; see `docs/guarantee.md`."""
+
+    round: int  # index of the leaf's set of candidates, in the whole tree
+    check: int  # index of the check, in that round
+    columns: int
+    family: str  # the column's candidates: "single", "ordered" or "subsets"
+    slots: int  # of the column in that round, with those for other and for missing values
+    subset: int  # slots on the first branch, in a family of subsets
+    widest: int  # the most branches that any candidate of the round has
+    declared: bool  # whether the classes were declared
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """The evidence for one split: enough to make its test again."""
+
+    node: int
+    feature: str | int
+    row: int  # examples that the tree had learned
+    n: int  # examples that the test counted
+    rule: str
+    criterion: str
+    delta: float
+    tolerance: float | None
+    reason: str  # "real gain", "gap", or "tie-break", which is no evidence of any gain
+    classes: tuple[Any, ...]
+    counts: Table  # by branch and class
+    gain: float
+    rival: str | int | None  # the runner-up column
+    rival_counts: Table  # of its best candidate, or of a finer one whose gain bounds that
+    rival_gain: float
+    nats: float  # ln(1 / level)
+    statistic: float  # certified: N times the mutual information. Other rules: the gap
+    threshold: float  # certified: beta. Other rules: epsilon
+    shortfall: float | None  # certified, with a tolerance: no other column is better by more
+    spending: Spending | None
+
+    @property
+    def level(self) -> float:
+        """The error probability allowed to this test."""
+        return math.exp(-self.nats)
+
+    @property
+    def tie_break(self) -> bool:
+        return self.reason == "tie-break"
+
+    def __str__(self) -> str:
+        if self.tie_break:
+            found = (
+                f"tie-break, as epsilon {self.threshold:.4g} < {self.tolerance:g}; gap {self.statistic:.4g}"
+            )
+        elif self.spending is None:
+            found = f"gap {self.statistic:.4g} > epsilon {self.threshold:.4g}"
+        else:
+            found = f"real gain, as N*I {self.statistic:.4g} > {self.threshold:.4g}"
+        if self.shortfall is not None:
+            found += f", within {max(self.shortfall, 0):.3g} of the best"
+        return f"{found} (n = {self.n:,}, level {self.level:.2g})"
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A leaf's progress towards a split."""
+
+    node: int
+    n: int  # examples counted towards its test
+    why: str
+    feature: str | int | None = None  # the leading column
+    statistic: float | None = None  # as in a certificate
+    threshold: float | None = None
+    shortfall: float | None = None
+    needs: int | None = None  # further examples, if the sample's gains were to hold; an estimate
+
+    @property
+    def progress(self) -> float:
+        """From 0 to 1."""
+        return 0.0 if self.needs is None else self.n / max(self.n + self.needs, 1)
+
+    def __str__(self) -> str:
+        more = "" if self.needs is None else f"; it needs about {self.needs:,} more"
+        return f"{self.n:,} examples counted: {self.why}{more}"
+
+
+def column_name(schema: Schema, column: int) -> Any:
+    return None if column == L.NONE else int(column) if schema.names is None else schema.names[column]
+
+
+def certificates(store: Store, schema: Schema) -> list[Certificate]:
+    splits = store.tree.splits[: store.tree.pools[L.SPLITS].used]
+    return [_certificate(store, schema, split) for split in splits if split.reason in REASONS]
+
+
+def _certificate(store: Store, schema: Schema, split: L.Record) -> Certificate:
+    settings, s = store.settings, dict(zip(L.SPLIT.names or (), split.item(), strict=True))
+    s |= {"round": s["serial"], "family": FAMILIES[s["family"]]}
+    cells = store.tree.counts[s["at"] :][: (s["rival_branches"] + s["branches"]) * s["classes"]]
+    table = tuple(map(tuple, cells.reshape(-1, s["classes"]).tolist()))
+    spending = Spending(**{name: s[name] for name in Spending.__annotations__})
+    return Certificate(
+        **{
+            name: s[name]
+            for name in ("node", "row", "n", "gain", "rival_gain", "nats", "statistic", "threshold")
+        },
+        feature=column_name(schema, s["feature"]),
+        rule=getattr(settings.rule, "name", str(settings.rule)),
+        criterion=settings.criterion,
+        delta=settings.delta,
+        tolerance=settings.tolerance,
+        reason=REASONS[s["reason"]],
+        classes=tuple(schema.classes[: s["classes"]]),
+        counts=table[s["rival_branches"] :],
+        rival=column_name(schema, s["rival"]),
+        rival_counts=table[: s["rival_branches"]],
+        shortfall=s["shortfall"] if settings.near_best else None,
+        spending=spending if settings.rule == "certified" else None,
+    )
+
+
+def pending(store: Store, schema: Schema) -> list[Pending]:
+    nodes = store.tree.nodes[: store.tree.pools[L.NODES].used]
+    return [_pending(store, schema, index) for index, test in enumerate(nodes["test"]) if test == L.TIP]
+
+
+def _pending(store: Store, schema: Schema, node: int) -> Pending:
+    t, settings = store.tree, store.settings
+    leaf = int(t.nodes[node].leaf)
+    if leaf == L.RETIRED or (leaf == L.UNOPENED and store.head.full):
+        return Pending(node, 0, "it was retired at the memory limit")
+    if leaf == L.UNOPENED:
+        return Pending(node, 0, "no example has reached it")
+    state = t.leaves[leaf]
+    if state.serial == L.NONE and settings.rule is None:
+        return Pending(node, int(state.stored), "it is not full", needs=settings.s - int(state.stored))
+    if state.serial == L.NONE:
+        return Pending(node, 0, "its first examples are fixing its candidate splits")
+    n, draft = int(state.n), store.preview(leaf)
+    if draft.feature == L.NONE:
+        mixed = sum(t.planes[p, 0] > 0 for p in t.plane_of[leaf] if p != L.NONE) > 1
+        return Pending(node, n, "no column separates them" if mixed else "no two differ in class")
+    feature, statistic, threshold = column_name(schema, draft.feature), draft.statistic, draft.threshold
+    if settings.rule != "certified":
+        needs = _table_1_needs(settings, n, statistic, max(int(draft.classes), 2))
+        why = f"{feature!r} leads by {statistic:.4g}, and epsilon is {threshold:.4g}"
+    else:
+        # N*I grows like N, and the width of a shortfall bound shrinks like 1 / sqrt(N).
+        growth = threshold / statistic if statistic > 0 else math.inf
+        why = f"the best candidate, on {feature!r}, has N*I = {statistic:.4g} and must pass {threshold:.4g}"
+        if settings.tolerance is not None and draft.shortfall > settings.tolerance:
+            gap = draft.gain - draft.rival_gain
+            room = settings.tolerance + gap
+            growth = max(growth, ((draft.shortfall + gap) / room) ** 2 if room > 0 else math.inf)
+            why += f"; another column may still be better by {draft.shortfall:.3g}"
+        needs = max(math.ceil(n * growth), int(state.due)) - n if growth < 1e12 else None
+    shortfall = float(draft.shortfall) if settings.near_best else None
+    return Pending(node, n, why, feature, float(statistic), float(threshold), shortfall, needs)
+
+
+def _table_1_needs(settings: Settings, n: int, gap: float, classes: int) -> int | None:
+    """The further examples after which epsilon is below the gap or the tie-break's tau."""
+    bound: Any = settings.bound
+    epsilon = getattr(generated, bound) if isinstance(bound, str) else bound.scalar
+    low, high, goal = n, 10**18, max(gap, settings.tolerance or 0.0)
+    if not epsilon(float(high), settings.delta, float(classes)) < goal:
+        return None
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (
+            (low, middle) if epsilon(float(middle), settings.delta, float(classes)) < goal else (middle, high)
+        )
+    return high - n

@@ -1,0 +1,171 @@
+"""A model as every interface sees it: settings, a schema and a store, with classes as codes."""
+
+import copy
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from . import arrays, evidence
+from .core import layout as L
+from .core.layout import Array
+from .schema import Rows, Schema
+from .settings import Settings
+from .store import NO_CODES, NO_PROBABILITIES, Store
+
+CELLS = 1 << 16  # values that a kernel gets at once: they stay in cache, and Ctrl-C is seen between calls
+
+
+class Learner:
+    """The McDiarmid tree or DTFS, on any table. `schema.classes` gives the label of each code."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.schema = Schema(settings.categorical)
+        self.store = Store(settings)
+        self.notes: dict[str, Any] = {}  # the caller's own, saved with the model
+
+    @property
+    def rows(self) -> int:
+        return int(self.store.head.rows)
+
+    @property
+    def n_nodes(self) -> int:
+        return int(self.store.tree.pools[L.NODES].used)
+
+    def learn(
+        self, X: Any, y: Any, classes: Any = None, predict: bool = False, order: Array | None = None
+    ) -> Array:
+        """Learn the rows, in `order` if given. A batch that is rejected changes nothing.
+
+        With `predict`, returns each row's class code from before it was learned; -1 for the first ever.
+        """
+        self.require_classes(classes)
+        rows, codes = self.schema.admit(X, y, classes, order)
+        self.follow_schema()
+        out = np.empty(len(rows) if predict else 0, np.int32)
+        for start, stop in self._blocks(0, len(rows)):
+            block = np.require(rows.block(start, stop), np.float64, "CA")
+            self.store.learn(block, codes[start:stop], self.schema.categorical, out[start:stop])
+        return out
+
+    def require_classes(self, classes: Any = None) -> None:
+        """Refuse to learn if the rule cannot work without declared classes."""
+        settings = self.settings
+        if (
+            settings.near_best
+            and settings.criterion == "gain"
+            and classes is None
+            and not self.schema.declared
+        ):
+            raise ValueError(
+                "the certified rule with a tolerance and criterion 'gain' needs classes=, "
+                "listing every class that the stream can hold"
+            )
+
+    def follow_schema(self) -> None:
+        """Give the tree the schema's new columns and declared classes."""
+        t, schema = self.store.tree, self.schema
+        classes = len(schema.classes) if schema.declared else 0
+        if len(schema.categorical) > len(t.columns) or classes > t.totals.shape[1]:
+            self.store.widen(arrays.fitting_row(t, len(schema.categorical)), schema.categorical, classes)
+        self.store.head.declared = schema.declared
+
+    def predict(self, X: Any, n_jobs: int | None = None) -> Array:
+        """The code of each row's likeliest class."""
+        rows = self.schema.encode(X)
+        return self._predict(rows, n_jobs, labels=np.empty(len(rows), np.int32))
+
+    def apply(self, X: Any, n_jobs: int | None = None) -> Array:
+        """The node at which each row's path ends."""
+        rows = self.schema.encode(X)
+        return self._predict(rows, n_jobs, nodes=np.empty(len(rows), np.int32))
+
+    def probabilities(self, X: Any, n_jobs: int | None = None) -> Array:
+        """Each row's probability of each class, by code."""
+        rows, learned = self.schema.encode(X), self.store.tree.totals.shape[1]
+        result = self._predict(rows, n_jobs, probabilities=np.empty((len(rows), learned)))
+        unmet = len(self.schema.classes) - learned  # classes in a batch that was interrupted
+        return np.pad(result, ((0, 0), (0, unmet))) if unmet else result
+
+    def certificates(self) -> list[evidence.Certificate]:
+        """The evidence for each tested split, oldest first."""
+        return evidence.certificates(self.store, self.schema)
+
+    def pending(self) -> list[evidence.Pending]:
+        """What each leaf has seen, and how far it is from splitting. Looking decides nothing."""
+        return evidence.pending(self.store, self.schema)
+
+    def _blocks(self, start: int, stop: int) -> list[tuple[int, int]]:
+        size = max(CELLS // max(len(self.schema.categorical), len(self.schema.classes), 1), 16)
+        return [(at, min(at + size, stop)) for at in range(start, stop, size)]
+
+    def _predict(self, rows: Rows, n_jobs: int | None, **output: Array) -> Array:
+        ((name, result),) = output.items()
+        width = len(self.store.tree.columns)
+
+        def run(blocks: list[tuple[int, int]]) -> None:
+            own, scratch = copy.copy(rows), arrays.scratch(self.store.tree)
+            for start, stop in blocks:
+                block = np.require(own.block(start, stop)[:, :width], np.float64, "CA")
+                self.store.predict(block, scratch, **{name: result[start:stop]})
+
+        blocks = self._blocks(0, len(rows))
+        jobs = min(threads(n_jobs), len(blocks))
+        if jobs <= 1:
+            run(blocks)
+        else:
+            with ThreadPoolExecutor(jobs) as pool:
+                list(pool.map(run, [blocks[at : at + 8] for at in range(0, len(blocks), 8)]))
+        return result
+
+
+def threads(n_jobs: int | None) -> int:
+    """As in scikit-learn: None is one, and -1 is every core."""
+    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}")
+    return 1 if n_jobs is None else n_jobs if n_jobs > 0 else max((os.cpu_count() or 1) + 1 + n_jobs, 1)
+
+
+class OneRow:
+    """Learning and predicting a row at a time, in well under a microsecond.
+
+    The caller extends the schema, calls `Learner.follow_schema` and makes a new OneRow whenever columns
+    or classes are added. It writes each row's encoded values into `row`. Not for two threads at once.
+    """
+
+    def __init__(self, learner: Learner) -> None:
+        learner.require_classes()
+        self.schema, self.store = learner.schema, learner.store
+        self.row = np.zeros((1, len(self.schema.categorical)))
+        self._code = np.zeros(1, np.int32)
+        self._view = self._code.data
+        self._quick = 0  # rows that may be learned before the counters' width is looked at again
+        self._learn, self._predict = self.store.learner(), self.store.predictor()
+
+    def learn(self, code: int) -> None:
+        self._view[0], store = code, self.store
+        self._quick -= 1
+        if self._quick < 0:
+            self._quick = 1 << 20
+            store.allow(self._quick + 1)
+            self._learn, self._predict = store.learner(), store.predictor()
+        t, w, b = store.state
+        learned = self._learn(t, w, b, self.row, self._code, 0, NO_CODES, 1)
+        if learned < 0:
+            store.make_room()
+        elif learned == 0:
+            store.learn(self.row, self._code, self.schema.categorical)
+
+    def predict(self) -> int:
+        """The likeliest class's code. At least one row must have been learned."""
+        t, w, _ = self.store.state
+        self._predict(t, w, self.row, self._code, NO_CODES, NO_PROBABILITIES)
+        return self._view[0]
+
+    def probabilities(self) -> list[float]:
+        t, w, _ = self.store.state
+        result = np.empty((1, len(w.scores)))
+        self._predict(t, w, self.row, NO_CODES, NO_CODES, result)
+        return result[0].tolist()

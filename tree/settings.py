@@ -1,0 +1,72 @@
+"""A learner's parameters, validated once."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..bounds import Bound
+
+RULES = ("certified", "paper", "sharp", "hoeffding")
+MAX_S = 100_000
+
+
+def _choose(name: str, value: Any, choices: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def _between(name: str, value: Any, low: float, high: float) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low < float(value) < high:
+        limits = f"above {low}" if high == math.inf else f"between {low} and {high}, exclusive"
+        raise ValueError(f"{name} must be a number {limits}, not {value!r}")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """See `McDiarmidTreeClassifier` and `DTFSClassifier` for what each means."""
+
+    learner: str = "mcdiarmid"
+    rule: str | Bound | None = "certified"
+    criterion: str = "gini"
+    delta: float = 0.01
+    tolerance: float | None = None
+    leaves: str = "bayes"
+    s: int = 100
+    max_memory_mb: float = 1024
+    categorical: Any = None
+
+    def __post_init__(self) -> None:
+        _choose("learner", self.learner, ("mcdiarmid", "dtfs"))
+        _choose("criterion", self.criterion, ("gini", "gain"))
+        _choose("leaves", self.leaves, ("bayes", "majority"))
+        _between("delta", self.delta, 0, 1)
+        _between("max_memory_mb", self.max_memory_mb, 0, math.inf)
+        if self.tolerance is not None:
+            _between("tolerance", self.tolerance, 0, math.inf)
+        if not isinstance(self.s, Integral) or not 2 <= self.s <= MAX_S:
+            raise ValueError(f"s must be an integer from 2 to {MAX_S:,}, not {self.s!r}")
+        if self.rule is None and self.learner == "dtfs":
+            if self.tolerance is not None:
+                raise ValueError("tolerance needs a rule: DTFS as published makes no test")
+        elif not hasattr(self.rule, "scalar"):
+            _choose("rule", self.rule, RULES)
+        elif (measure := getattr(self.rule, "criterion", None)) not in (None, self.criterion):
+            raise ValueError(
+                f"rule is a bound for criterion {measure!r}, but criterion is {self.criterion!r}"
+            )
+
+    @property
+    def near_best(self) -> bool:
+        """Whether each split is also certified to be within the tolerance of the best."""
+        return self.rule == "certified" and self.tolerance is not None
+
+    @property
+    def bound(self) -> str | Bound | None:
+        """The bound of a rule that tests as Table 1 does: a shipped one's name, or the user's own."""
+        if self.rule in (None, "certified"):
+            return None
+        return f"{self.rule}_{self.criterion}" if isinstance(self.rule, str) else self.rule

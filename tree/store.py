@@ -1,0 +1,166 @@
+"""The owner of a tree's arrays: it runs the kernels on encoded rows, and makes the room they ask for."""
+
+import warnings
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+
+from ..bounds import generated
+from . import arrays
+from .core import dtfs, mcdiarmid, stream
+from .core import layout as L
+from .core.jit import cached, entry
+from .core.layout import Array, Scratch, Tree
+from .settings import Settings
+
+KEEP = 0.75  # the share of the memory limit that is still in use after leaves are retired
+NO_CODES, NO_PROBABILITIES = np.zeros(0, np.int32), np.zeros((0, 0))
+_ROWS, _CODES, _MATRIX = (
+    numba.types.Array(numba.float64, 2, "C", True),
+    numba.int32[::1],
+    numba.float64[:, ::1],
+)
+
+
+class MemoryLimitWarning(UserWarning):
+    """The model has reached `max_memory_mb`."""
+
+
+@cache
+def _compiled(bound: Any) -> Any:
+    """A bound as a C function, kept for as long as the process lives."""
+    signature = "float64(float64, float64, float64)"
+    if isinstance(bound, str):
+        return cached(lambda **o: numba.cfunc(signature, **o), getattr(generated, bound), error_model="numpy")
+    return numba.cfunc(signature, error_model="numpy")(bound.scalar)
+
+
+@cache
+def _types(counter: np.dtype[Any]) -> tuple[Any, ...]:
+    """The numba types of a tree, its scratch and its bench."""
+    t = arrays.empty(Settings())
+    t = t._replace(planes=t.planes.astype(counter))
+    return tuple(numba.typeof(x) for x in (t, arrays.scratch(t), arrays.bench(t)))
+
+
+class Store:
+    """A tree that learns from float64 rows and int32 class codes, both contiguous."""
+
+    def __init__(self, settings: Settings, tree: Tree | None = None) -> None:
+        self.settings = settings
+        tree = arrays.with_room(arrays.empty(settings) if tree is None else tree)
+        if settings.bound is not None:
+            tree.head["epsilon"] = _compiled(settings.bound).address
+        self.adopt(tree)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self.settings, arrays.compacted(self.tree)._asdict())
+
+    def adopt(self, tree: Tree) -> None:
+        self.state = tree, arrays.scratch(tree), arrays.bench(tree)
+
+    @property
+    def tree(self) -> Tree:
+        return self.state[0]
+
+    @property
+    def head(self) -> L.Record:
+        return self.state[0].head[0]
+
+    @property
+    def memory(self) -> int:
+        """The bytes that count towards the limit."""
+        return int(self.tree.pools["live"] @ self.tree.pools["bytes"])
+
+    def learner(self) -> Callable[..., int]:
+        kernel = dtfs.learn if self.settings.learner == "dtfs" else mcdiarmid.learn
+        return entry(kernel, *_types(self.tree.planes.dtype), _ROWS, _CODES, numba.int64, _CODES, numba.int64)
+
+    def predictor(self) -> Callable[..., None]:
+        return entry(stream.predict, *_types(self.tree.planes.dtype)[:2], _ROWS, _CODES, _CODES, _MATRIX)
+
+    def widen(self, row: Array, categorical: Array, classes: int) -> None:
+        self.adopt(arrays.widened(self.tree, row, categorical, classes))
+        self.make_room()
+
+    def allow(self, rows: int) -> None:
+        """Counts take 32 bits until that could be too few."""
+        t = self.tree
+        if self.head.rows + rows >= 2**32 - 1 and t.planes.dtype == np.uint32:
+            self.adopt(arrays.with_room(t._replace(planes=t.planes.astype(np.int64))))
+
+    def learn(self, X: Array, y: Array, categorical: Array, out: Array = NO_CODES) -> None:
+        """Learn rows in order. Unless `out` is empty, it gets the prediction made before each."""
+        self.allow(len(X))
+        learn, at, first = self.learner(), 0, 0 if len(out) else len(X)
+        while at < len(X):
+            at = learn(*self.state, X, y, at, out, first)
+            if at < 0:
+                at = -at
+                self.make_room()
+            elif at < len(X):
+                if at >= first:  # predict now, before the tree hears of the row's class
+                    self.predict(X[at : at + 1], self.state[1], labels=out[at : at + 1])
+                    first = at + 1
+                self.widen(X[at], categorical, int(y[at]) + 1)
+
+    def predict(
+        self,
+        X: Array,
+        scratch: Scratch,
+        labels: Array = NO_CODES,
+        nodes: Array = NO_CODES,
+        probabilities: Array = NO_PROBABILITIES,
+    ) -> None:
+        """Fill the outputs that are given. With no example learned, the label is -1."""
+        if self.head.rows:
+            self.predictor()(self.tree, scratch, X, labels, nodes, probabilities)
+        else:
+            labels[:], nodes[:], probabilities[:] = -1, 0, 1 / max(probabilities.shape[1], 1)
+
+    def preview(self, leaf: int) -> L.Record:
+        """What a check of the leaf would find now."""
+        t, _, b = self.state
+        tree_type, _, bench_type = _types(t.planes.dtype)
+        entry(stream.preview, tree_type, bench_type, numba.int64)(t, b, leaf)
+        return t.splits[t.pools[L.SPLITS].used].copy()
+
+    def make_room(self) -> None:
+        t = self._retire() if self.memory > self.head.memory else self.tree
+        self.state = arrays.with_room(t), *self.state[1:]
+
+    def _retire(self) -> Tree:
+        """Keep the leaves that misclassify the most examples a row of the stream."""
+        t = self.tree
+        tips = np.flatnonzero(t.nodes["leaf"][: t.pools[L.NODES].used] >= 0)
+        leaves, totals = t.nodes["leaf"][tips], t.totals[tips]
+        states = t.leaves[leaves]
+        error = 1 - totals.max(axis=1) / (totals.sum(axis=1) + 1)
+        traffic = (np.maximum(states["n"], states["stored"]) + 1) / (self.head.rows - states["born"] + 1000)
+        leaves = leaves[np.argsort(-error * traffic, kind="stable")]
+        planes = (t.plane_of[leaves] != L.NONE).sum(axis=1)
+        sizes = t.pools[L.LEAVES].bytes + planes * t.pools[L.PLANES].bytes
+        budget = KEEP * self.head.memory - (self.memory - sizes.sum())
+        kept = leaves[sizes.cumsum() <= budget]
+        first = not self.head.limited
+        t = arrays.compacted(t, kept)
+        t.head["limited"], t.head["full"] = True, len(kept) == 0
+        if first:
+            warnings.warn(
+                f"the model has reached max_memory_mb={self.settings.max_memory_mb:g}: "
+                "from now on its least promising leaves predict but no longer split",
+                MemoryLimitWarning,
+                stacklevel=2,
+            )
+        return t
+
+
+def _restore(settings: Settings, fields: dict[str, Array]) -> Store:
+    """Rebuild a pickled store. It copies the arrays, which may be read-only maps of a file."""
+    template = arrays.empty(settings)._asdict()
+    copies = {name: np.array(array, order="C") for name, array in fields.items()}
+    records = {name: copies[name].view(like.dtype) for name, like in template.items() if like.dtype.names}
+    return Store(settings, Tree(**copies | records))
