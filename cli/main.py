@@ -7,6 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
+from .bound import bound
+from .check import check
+from .examples import examples
+from .fit import fit
+from .predict import predict
+
 # Plain help: importing Rich's formatter would double the time that `--help` takes.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -33,7 +39,12 @@ def _root(
     """Decision trees for data streams, with split bounds that hold."""
 
 
-# One line a command, in the order of `--help`: app.command()(function)
+# One line a command, in the order of `--help`.
+app.command()(examples)
+app.command()(bound)
+app.command()(check)
+app.command()(fit)
+app.command()(predict)
 
 
 def _say(message: object) -> None:

@@ -1,0 +1,74 @@
+"""Small tools for Arrow arrays and streams of record batches."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute
+
+pc: Any = pyarrow.compute  # its functions are generated on import, where a type checker cannot see them
+
+
+class _NoPandas:
+    @staticmethod
+    def find_spec(fullname: str, path: Any = None, target: Any = None) -> None:
+        if fullname == "pandas":
+            raise ImportError(fullname)
+
+
+def spare_pandas() -> None:
+    """Keep Arrow from importing pandas, which takes longer than a small `fit`.
+
+    Arrow looks for pandas on its first conversion, and remembers the answer. It can still be imported later.
+    """
+    if "pandas" not in sys.modules:
+        sys.meta_path.insert(0, _NoPandas)
+        try:
+            pa.array([0]).to_numpy()
+        finally:
+            sys.meta_path.remove(_NoPandas)
+
+
+def holds(cells: pa.Array, sign: bytes) -> bool:
+    """A quick test of strings: false only if no cell has the sign in it."""
+    return sign in bytes(cells.buffers()[2] or b"")
+
+
+def first_true(mask: pa.Array) -> int:
+    """Where a mask that is true somewhere is first true."""
+    return pc.index(mask, True).as_py()
+
+
+def without(values: pa.Array, unwanted: Iterable[Any]) -> pa.Array:
+    """The values, with null in place of each unwanted one."""
+    found = pc.is_in(values, value_set=pa.array(unwanted, values.type))
+    return pc.if_else(found, None, values) if found.true_count else values
+
+
+class Rows:
+    """A stream of record batches that can be cut at any row."""
+
+    def __init__(self, batches: Iterable[pa.RecordBatch]) -> None:
+        self._source = iter(batches)
+        self._held: list[pa.RecordBatch] = []
+
+    def __iter__(self) -> Iterator[pa.RecordBatch]:
+        return self
+
+    def __next__(self) -> pa.RecordBatch:
+        return self._held.pop() if self._held else next(self._source)
+
+    def take(self, count: int) -> Iterator[pa.RecordBatch]:
+        """Consume the next `count` rows, or as many as there are."""
+        while count > 0 and (batch := next(self, None)) is not None:
+            if len(batch) > count:
+                self._held.append(batch.slice(count))
+            yield batch.slice(0, count)
+            count -= len(batch)
+
+    def peek(self, count: int) -> list[pa.RecordBatch]:
+        """The next `count` rows, which stay in the stream."""
+        batches = list(self.take(count))
+        self._held += reversed(batches)
+        return batches

@@ -1,0 +1,180 @@
+"""A *course* is the rows that a model has still to learn from a file, in the order of learning."""
+
+import csv
+import os
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from ..tree.learner import Learner
+from ..tree.schema import MAX_CLASSES, MAX_COLUMNS
+from . import kinds, ledger
+from .arrays import Rows
+from .categories import Categories, encoded
+from .files import Table, open_table
+from .names import listed
+from .progress import Bar
+from .reading import Column, Labels, Reader, model_columns, remembered
+from .shuffle import shuffled
+
+
+@dataclass
+class Request:
+    """What the user asked of `fit`, apart from the learner's settings and the outputs."""
+
+    file: str
+    target: str | None
+    categorical: list[str]
+    ignore: list[str]
+    classes: list[str]
+    missing: list[str]
+    decimal: str | None
+    encoding: str
+    header: bool
+    skip_unlabelled: bool
+    seed: int | None  # None keeps the order
+    must_continue: bool  # the model is a checkpoint, so it should know the file
+
+
+class Lesson(NamedTuple):
+    """One batch: clean, and as the learner takes it."""
+
+    clean: pa.RecordBatch
+    X: pa.RecordBatch
+    y: pa.Array
+
+
+@contextmanager
+def open_course(request: Request, model: Learner) -> Iterator["Course"]:
+    """Open the file, and find the model's place in it."""
+    began = time.perf_counter()
+    target = request.target or remembered(model, "target", "")
+    if not target:
+        raise ValueError("name the column of labels with --target")
+    expected = [target, *(model.schema.names or ())]
+    with Bar() as bar, open_table(request.file, expected, request.encoding, request.header) as table:
+        yield Course(replace(request, target=target), model, table, bar, began)
+
+
+class Course:
+    """Iterates over lessons, which other threads prepare meanwhile."""
+
+    def __init__(self, request: Request, model: Learner, table: Table, bar: Bar, began: float) -> None:
+        self._table, self._bar, self.began = table, bar, began
+        self._columns, sure = _columns(request, model, table)
+        label = self._columns[-1]
+        missing = list(dict.fromkeys([*remembered(model, "missing", []), *request.missing]))
+        reader = Reader(table, self._columns, missing, request.decimal)
+        if reader.empty:
+            raise ValueError("the file has a header but no rows")
+        self._declared = [
+            label.strip() for row in csv.reader(request.classes, skipinitialspace=True) for label in row
+        ]
+        if not (sure or self._declared or label.known):
+            kinds.check_target(label.name, reader.converter(label)(reader.sample[-1]))
+        self.labels = Labels(self._declared, request.skip_unlabelled, MAX_CLASSES)
+        self._rows = self.labels.checked(reader)
+        self.others = [ledger.Entry.from_data(data) for data in remembered(model, "tables", [])]
+        self.entry = self._entry(request)
+        self._closes_classes = model.settings.near_best and not model.rows and self.entry.seed is not None
+        closed = self._declared or self._closes_classes or model.schema.declared
+        if model.settings.near_best and model.settings.criterion == "gain" and not closed:
+            raise ValueError(
+                "the certified rule with --tolerance and --criterion gain must know every label first; "
+                "list them with --classes"
+            )
+        self.notes: dict[str, Any] = {
+            "target": label.name,
+            "missing": missing,
+            "categorical": [column.name for column in self._columns[:-1] if column.categorical],
+        }
+        known = zip(self._columns, self.entry.known, strict=True)
+        self._coders = [Categories(c.name, c.known[:size]) if c.categorical else None for c, size in known]
+
+    def _entry(self, request: Request) -> ledger.Entry:
+        if not self._rows.peek(1):
+            raise ValueError(f"no row has a label in column {self._columns[-1].name!r}")
+        entry = ledger.find_entry(self.others, self._rows, os.path.basename(self._table.source.name))
+        learned = entry.base.rows + entry.part.rows
+        if request.must_continue and not learned:
+            raise ValueError("the checkpoint is from other data; remove it, or add to it with --resume")
+        if learned:
+            warnings.warn(
+                f"the model has learned {learned:,} of these rows, and passes over them", stacklevel=1
+            )
+        if entry.part.rows:
+            return entry  # an unfinished pass keeps its order
+        seed = None if self._table.source.name == "standard input" else request.seed
+        return replace(entry, seed=seed, known=tuple(len(column.known) for column in self._columns))
+
+    def classes(self) -> Any:
+        """The labels to declare, if any. A shuffle has seen them all by its first lesson."""
+        labels = self._declared or (sorted(self.labels.seen) if self._closes_classes else None)
+        coder = self._coders[-1]
+        return coder.values(labels) if labels and coder else None
+
+    def __iter__(self) -> Iterator[Lesson]:
+        done = self.entry.base.rows + self.entry.part.rows
+        for lesson in self._table.source.ahead(self._lessons()):
+            yield lesson
+            done += len(lesson.y)
+            total = self.labels.rows - self.labels.skipped
+            self._bar.show(
+                "learning", done, self._table.fraction() if self.entry.seed is None else done / total
+            )
+
+    def _lessons(self) -> Iterator[Lesson]:
+        rows, entry = self._rows, self.entry
+        ledger.pass_over(rows, entry.base, entry)
+        if entry.seed is not None:
+            rows = Rows(shuffled(self._shown(rows), entry.seed))
+        ledger.pass_over(rows, entry.part, entry)
+        for batch in rows:
+            coded = encoded(batch, self._coders)
+            yield Lesson(batch, coded.remove_column(len(self._coders) - 1), coded[-1])
+
+    def _shown(self, rows: Rows) -> Iterator[pa.RecordBatch]:
+        for batch in rows:
+            self._bar.show("shuffling", self.labels.rows, self._table.fraction())
+            yield batch
+
+
+def _columns(request: Request, model: Learner, table: Table) -> tuple[list[Column], bool]:
+    """The attributes and then the target, and whether the user has vouched that the target is categorical."""
+    names = table.names
+    target = names.find(request.target or "", "--target")
+    ignored = names.find_all(request.ignore, "--ignore")
+    everything = request.categorical == ["all"] and "all" not in names.all
+    declared = (
+        set(range(len(names.all))) - {target}
+        if everything
+        else names.find_all(request.categorical, "--categorical")
+    )
+    if target in ignored:
+        raise ValueError(f"--ignore names the target, {names.all[target]!r}")
+    others = [index for index in range(len(names.all)) if index != target and index not in ignored]
+    if model.schema.attributes:
+        columns = model_columns(table, model, ignored | {target})
+        used = {column.index for column in columns}
+        if clash := [names.all[index] for index in sorted(used & {target, *ignored})]:
+            raise ValueError(f"the model learns from {listed(clash)}, and a saved model keeps its columns")
+        if extra := [names.all[index] for index in others if index not in used and names.all[index]]:
+            warnings.warn(f"the model does not use {listed(extra)}", stacklevel=1)
+    else:
+        columns = [Column(names.find(names.all[i], "the file"), names.all[i]) for i in others if names.all[i]]
+        if unnamed := [index + 1 for index in others if not names.all[index] and index < len(names.all) - 1]:
+            warnings.warn(f"columns with no name are left out: number {listed(unnamed)}", stacklevel=1)
+    if not 0 < len(columns) <= MAX_COLUMNS:
+        raise ValueError(
+            f"there must be 1 to {MAX_COLUMNS:,} columns besides the target, not {len(columns):,}"
+        )
+    for column in columns:
+        if column.index in declared and column.categorical is False:
+            raise ValueError(f"--categorical names {column.name!r}, which the model has learned as numbers")
+        column.categorical = column.index in declared or column.categorical
+    return [*columns, Column(target, names.all[target], True, list(model.schema.classes))], target in declared

@@ -1,0 +1,137 @@
+"""`mcdiarmid fit`: learn a tree from a file, and say how it went."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+from . import options
+
+if TYPE_CHECKING:
+    from .training import Training
+
+
+def _option(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=help, show_default=False)
+
+
+def fit(
+    file: options.File,
+    target: Annotated[str | None, _option("COLUMN", "The column of labels.")] = None,
+    model: Annotated[Path | None, _option("FILE", "Save the model here.")] = None,
+    learner: Annotated[str | None, _option("NAME", "mcdiarmid (default) or dtfs.")] = None,
+    rule: Annotated[
+        str | None,
+        _option("NAME", "certified (default), paper, sharp or hoeffding. DTFS has none by default."),
+    ] = None,
+    criterion: Annotated[str | None, _option("NAME", "gini (default) or gain.")] = None,
+    delta: Annotated[float | None, _option("P", "The chance of error allowed (default 0.01).")] = None,
+    tolerance: Annotated[
+        float | None,
+        _option("GAP", "certified: how near the best a split must be. Other rules: the tie-break."),
+    ] = None,
+    leaves: Annotated[str | None, _option("NAME", "bayes (default) or majority.")] = None,
+    s: Annotated[
+        int | None, Option("--s", metavar="N", help="DTFS: examples a leaf keeps (default 100).")
+    ] = None,
+    max_memory_mb: Annotated[float | None, _option("MB", "The tree's memory limit (default 1024).")] = None,
+    categorical: Annotated[
+        list[str] | None, _option("COLUMNS", "Read these as categories; or `all`.")
+    ] = None,
+    ignore: options.Ignore = None,
+    classes: Annotated[list[str] | None, _option("LABELS", "Every label that the data can hold.")] = None,
+    in_order: Annotated[bool, Option("--in-order", help="Keep the file's order; do not shuffle.")] = False,
+    seed: Annotated[int, Option(metavar="N", min=0, help="The seed of the shuffle.")] = 0,
+    resume: Annotated[Path | None, _option("MODEL", "Continue this saved model.")] = None,
+    checkpoint: Annotated[
+        Path | None, _option("FILE", "Save here every few seconds. The same command continues from it.")
+    ] = None,
+    curve: Annotated[Path | None, _option("FILE", "Draw the learning curve to a .png, .svg or .pdf.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
+    skip_unlabelled: Annotated[
+        bool, Option("--skip-unlabelled", help="Leave out rows with no label.")
+    ] = False,
+    missing: options.Missing = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = "utf-8",
+    header: options.Header = None,
+) -> None:
+    """Learn a tree from a file, predicting each row before it is learned."""
+    from .arrays import spare_pandas
+    from .course import Request, open_course
+    from .saving import Saver, starting_model
+    from .training import Training
+
+    spare_pandas()
+    given = {"learner": learner, "rule": rule, "criterion": criterion, "delta": delta, "tolerance": tolerance}
+    given |= {"leaves": leaves, "s": s, "max_memory_mb": max_memory_mb}
+    saver = Saver(file, model, checkpoint, resume, curve)
+    tree = starting_model(saver.start, {name: value for name, value in given.items() if value is not None})
+    request = Request(
+        file,
+        target,
+        categorical=categorical or [],
+        ignore=ignore or [],
+        classes=classes or [],
+        missing=missing or [],
+        decimal=decimal,
+        encoding=encoding,
+        header=header is not False,
+        skip_unlabelled=skip_unlabelled,
+        seed=None if in_order else seed,
+        must_continue=saver.start is not None and saver.start != resume,
+    )
+    training = Training(tree, saver, curve)
+    with open_course(request, tree) as course:
+        training.run(course)
+    result = _result(training, course.labels.skipped)
+    print(json.dumps(result) if as_json else _describe(result))
+    if training.interrupted:
+        sys.stdout.flush()
+        raise typer.Exit(130)
+
+
+def _result(training: "Training", skipped: int) -> dict[str, Any]:
+    model, entry = training.model, training.entry
+    root = model.pending()[0] if model.n_nodes == 1 else None
+    names = model.schema.names or range(len(model.schema.categorical))
+    kinds = list(zip(names, model.schema.categorical, strict=True))
+    return {
+        "rows": model.rows,
+        "new_rows": training.rows,
+        "unlabelled_rows": skipped,
+        "nodes": model.n_nodes,
+        "accuracy": entry.right / entry.scored if entry.scored else None,
+        "seconds": training.seconds,
+        "rows_per_second": training.rows / training.seconds,
+        "classes": [
+            label.decode(errors="replace") if isinstance(label, bytes) else label
+            for label in model.schema.classes
+        ],
+        "numeric": [name for name, categorical in kinds if not categorical],
+        "categorical": [name for name, categorical in kinds if categorical],
+        "seed": entry.seed,
+        "no_split": root and str(root),
+        "needs": root and root.needs,
+        "model": training.saved and str(training.saved),
+    }
+
+
+def _describe(result: dict[str, Any]) -> str:
+    order = "in order" if result["seed"] is None else f"shuffled with seed {result['seed']}"
+    new = "" if result["new_rows"] == result["rows"] else f" ({result['new_rows']:,} new)"
+    lines = {
+        "rows": f"{result['rows']:,}{new}, {order}",
+        "left out": result["unlabelled_rows"] and f"{result['unlabelled_rows']:,} rows with no label",
+        "columns": f"{len(result['numeric']):,} numeric, {len(result['categorical']):,} categorical",
+        "classes": f"{len(result['classes']):,}",
+        "nodes": f"{result['nodes']:,}",
+        "accuracy": result["accuracy"] is not None and f"{result['accuracy']:.2%} (test-then-train)",
+        "speed": f"{result['rows_per_second']:,.0f} rows/s ({result['seconds']:.2f} s, reading included)",
+        "saved": result["model"],
+    }
+    text = "\n".join(f"{name:<9} {value}" for name, value in lines.items() if value)
+    return f"{text}\nThe tree has not split. {result['no_split']}." if result["no_split"] else text

@@ -1,0 +1,86 @@
+"""What the first rows say about each column: numbers or categories, and whether the target holds classes.
+
+The *sample* is a number of rows that depends only on the table's width, so that no verdict depends on the
+format or on where batches are cut.
+"""
+
+import warnings
+from contextlib import suppress
+
+import pyarrow as pa
+
+from .arrays import first_true, pc
+from .cells import Numbers, is_text, looks_numeric
+from .files import SAMPLE_ROWS
+from .names import listed
+
+_FEW = 20  # distinct values: this many could well be categories, even if they are numbers
+_WITH_UNIT = r"^[^\pL\d]{0,3}\d[\d.,' ]*[^\d]{0,6}$"  # $5, 12%, (3.50), 7 kg
+
+
+def sample_rows(width: int) -> int:
+    """How many rows the sample has."""
+    return max(100, min(SAMPLE_ROWS, 1_000_000 // width))
+
+
+def not_a_number(name: str, row: int, text: str) -> ValueError:
+    """The complaint about a cell of a numeric column."""
+    return ValueError(
+        f"row {row:,}, column {name!r}: {text[:60]!r} is not a number. Correct it, or see --missing "
+        "(a word for no value), --decimal (the decimal mark) and --categorical (a column of categories)"
+    )
+
+
+def is_categorical(name: str, cells: pa.Array, numbers: Numbers) -> bool:
+    """Whether a column holds categories. One that is nearly all numbers is numeric, and has bad cells."""
+    if not is_text(cells):
+        return False
+    if cells.type == pa.string():
+        with suppress(pa.ArrowInvalid):
+            cells.cast(pa.float64())
+            return False
+    text = numbers.present(cells)
+    numeric = looks_numeric(text)
+    if _mostly(text, numeric):
+        return False
+    dressed = pc.or_(numeric, pc.match_substring_regex(text, _WITH_UNIT))
+    if dressed.true_count <= dressed.false_count:
+        return True
+    index = first_true(pc.invert(numeric))
+    if _distinct(text, dressed) > _FEW:
+        raise not_a_number(name, index + 1, text[index].as_py())
+    warnings.warn(
+        f"column {name!r} is read as categories, since it holds {text[index].as_py()!r}", stacklevel=1
+    )
+    return True
+
+
+def _distinct(text: pa.Array, mask: pa.Array) -> int:
+    return len(text.filter(mask).unique())
+
+
+def _mostly(text: pa.Array, mask: pa.Array) -> bool:
+    """Whether nine in ten of the cells are marked, all but one, or most of many distinct values."""
+    if mask.true_count >= 9 * mask.false_count or mask.true_count > mask.false_count == 1:
+        return True
+    return _distinct(text, mask) > max(_FEW, _distinct(text, pc.invert(mask)))
+
+
+def check_target(name: str, labels: pa.Array) -> None:
+    """Refuse a target that is a quantity or an ID."""
+    values = labels.drop_null().unique()
+    count, rows = len(values), len(labels)
+    numeric = 2 * looks_numeric(values).true_count > count
+    fractional = numeric and pc.match_substring_regex(values, r"[.,]\d*[1-9]").true_count > 0
+    if fractional and count > max(5, min(_FEW, rows // 2)):
+        verdict = "a quantity"
+    elif count > max(_FEW, rows // 2) or (count == rows >= 10):
+        verdict = "an ID or a quantity"
+    elif numeric and count > 2.5 * _FEW:
+        verdict = "a quantity"
+    else:
+        return
+    raise ValueError(
+        f"the target {name!r} looks like {verdict}: its first {rows:,} rows hold {count:,} values "
+        f"({listed(values.to_pylist()[:3])}, ...). If these are classes, name it in --categorical too"
+    )

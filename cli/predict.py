@@ -1,0 +1,83 @@
+"""`mcdiarmid predict`: a saved model's answer for each row of a file, as CSV."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from . import options
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(help="A model saved by `fit --model`, or from Python.")],
+    file: options.File,
+    proba: Annotated[bool, typer.Option("--proba", help="Add each class's probability.")] = False,
+    ignore: options.Ignore = None,
+    missing: options.Missing = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = "utf-8",
+    header: options.Header = None,
+) -> None:
+    """Predict each row of a file. Prints CSV: a header, then one line for each row, in order."""
+    import pyarrow as pa
+
+    from ..tree import storage
+    from .arrays import pc, spare_pandas
+    from .categories import Categories, encoded
+    from .files import open_table
+    from .progress import Bar
+    from .reading import Reader, model_columns, remembered
+
+    spare_pandas()
+    tree = storage.read(model)
+    schema = tree.schema
+    if not tree.rows:
+        raise ValueError(f"{model} has learned nothing, so it has no class to predict")
+    if header is None and schema.names is not None:
+        header = True
+    texts = [
+        label.decode(errors="replace") if isinstance(label, bytes) else str(label) for label in schema.classes
+    ]
+    labels = pa.array([cell(text) for text in texts])
+    heading = ["prediction", *(cell(f"p({text})") for text in texts if proba)]
+
+    with Bar() as bar, open_table(file, schema.names or (), encoding, header) as table:
+        columns = model_columns(table, tree, table.names.find_all(ignore or [], "--ignore"))
+        if header is None and any(
+            column.name in column.known and not column.name.isdigit() for column in columns
+        ):
+            raise ValueError("the first line could be a header or data; pass --header or --no-header")
+        # Where the file has no other column to show that a row is blank, every value of it is missing.
+        keep_blank = len(columns) == len(table.names.all)
+        reader = Reader(
+            table, columns, [*remembered(tree, "missing", []), *(missing or [])], decimal, keep_blank
+        )
+        coders = [Categories(column.name, column.known) if column.categorical else None for column in columns]
+        rows = 0
+        for batch in table.source.ahead(encoded(batch, coders) for batch in reader):
+            fields = [labels.take(tree.predict(batch))]
+            if proba:
+                fields += [pa.array(column).cast(pa.string()) for column in tree.probabilities(batch).T]
+            lines = pc.binary_join_element_wise(*fields, ",").to_pylist()
+            _write(lines if rows else [",".join(heading), *lines])
+            rows += len(batch)
+            if not sys.stdout.isatty():
+                bar.show("predicting", rows, table.fraction())
+        if not rows:
+            _write([",".join(heading)])
+
+
+def cell(text: str) -> str:
+    """Text as a CSV cell. An apostrophe goes before anything that a spreadsheet would run as a formula."""
+    if re.match(r"\s*[-+=@]", text) and not re.fullmatch(r"[-+]+|[-+][\d.,]+([eE][-+]?\d+)?", text):
+        text = f"'{text}"
+    text = re.sub(r"(?<=[;\t])(?=\s*[-+=@])", "'", text)  # where a spreadsheet set for semicolons would cut
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[",\r\n]|^$', text) else text
+
+
+def _write(lines: list[str]) -> None:
+    """UTF-8, whatever the locale."""
+    sys.stdout.buffer.write(("\n".join(lines) + "\n").encode())
+    sys.stdout.buffer.flush()

@@ -1,0 +1,69 @@
+"""A seeded shuffle of any number of rows, in bounded memory.
+
+Row i gets the i-th output of PCG64 as its *key*, and rows come out in the order of their keys. The order
+therefore depends on the seed and the number of rows alone: not on the format, the batches, or whether the
+sort fitted in memory. Rows that do not fit are dealt into *piles* on disk by the leading bits of their keys,
+and each pile is sorted the same way.
+"""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+MEMORY = 128 << 20  # bytes of rows sorted at once; the peak is a few times this
+_BITS = 6  # 64 piles, and so 64 open files, a level
+_BATCH_BYTES = 1 << 20
+
+
+def shuffled(batches: Iterable[pa.RecordBatch], seed: int, memory: int = MEMORY) -> Iterator[pa.RecordBatch]:
+    """The same rows in a uniformly random order. All are read before the first comes out."""
+    keys = np.random.PCG64(seed)
+    keyed = (batch.add_column(0, "key", pa.array(keys.random_raw(len(batch)))) for batch in batches)
+    return (batch.remove_column(0) for batch in _sorted(keyed, memory, 64))
+
+
+def _gather(batches: Iterator[pa.RecordBatch], memory: int) -> tuple[pa.RecordBatch | None, bool]:
+    """About `memory` bytes of rows as one batch, and whether they are the last."""
+    held, size = [], 0
+    for batch in batches:
+        held.append(batch)
+        size += batch.nbytes
+        if size > memory:
+            break
+    return pa.concat_batches(held) if held else None, size <= memory
+
+
+def _sorted(batches: Iterator[pa.RecordBatch], memory: int, bits: int) -> Iterator[pa.RecordBatch]:
+    """Sort rows whose keys differ only in their lowest `bits` bits."""
+    rows, last = _gather(batches, memory)
+    if rows is None:
+        return
+    if last:
+        order = np.argsort(rows[0].to_numpy(), kind="stable")
+        step = max(1, len(rows) * _BATCH_BYTES // rows.nbytes)
+        for start in range(0, len(rows), step):
+            yield rows.take(order[start : start + step])
+        return
+    bits -= _BITS
+    with ExitStack() as stack:
+        # Files with no name, which the system removes even after SIGKILL.
+        piles = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(1 << _BITS)]
+        writers = [pa.ipc.new_stream(pile, rows.schema) for pile in piles]
+        while rows is not None:
+            pile_of = ((rows[0].to_numpy() >> bits) % len(piles)).astype(np.uint8)
+            order = np.argsort(pile_of, kind="stable")
+            edges = np.searchsorted(pile_of[order], np.arange(len(piles) + 1))
+            for writer, (start, end) in zip(writers, pairwise(edges), strict=True):
+                if end > start:
+                    writer.write_batch(rows.take(order[start:end]))
+            del rows
+            rows, _ = _gather(batches, memory // 4)
+        for writer, pile in zip(writers, piles, strict=True):
+            writer.close()
+            pile.seek(0)
+            yield from _sorted(iter(pa.ipc.open_stream(pile)), memory, bits)
+            pile.close()
