@@ -7,6 +7,7 @@ Nothing here knows what a model has seen: that is the schema's job.
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ class Coded:
     categorical: bool = False  # the column's own type says so
 
     def __post_init__(self) -> None:
-        self.positions = np.require(self.positions, np.int32, "CA")
+        self.positions = np.ascontiguousarray(self.positions, np.int32)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -44,6 +45,7 @@ class Numbers:
 
     array: np.ndarray
     exact: Any = None  # the source, where making room for NaN may have rounded its integers
+    times: bool = False
 
     def __len__(self) -> int:
         return len(self.array)
@@ -87,9 +89,10 @@ class Table:
         return read_column(self.source[:, j] if isinstance(self.source, np.ndarray) else self.source[j])
 
 
-def _library(data: Any) -> str:
-    """Which table library made this, without importing any."""
-    found = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
+@cache
+def _library(cls: Any) -> str:
+    """Which table library a class comes from, without importing any."""
+    found = {kind.__module__.partition(".")[0] for kind in cls.__mro__}
     return next(iter(found & {"pandas", "polars", "pyarrow", "scipy"}), "")
 
 
@@ -102,7 +105,7 @@ def _array(data: Any) -> np.ndarray:
 
 def read_table(X: Any) -> Table:
     """Recognise X, and check its shape and its names."""
-    library = "" if type(X) is np.ndarray else _library(X)
+    library = _library(type(X))
     if library == "scipy":
         raise TypeError("X is sparse, and sparse input is not supported: pass X.toarray()")
     if library and len(getattr(X, "shape", ())) == 2:
@@ -140,21 +143,22 @@ def read_labels(y: Any, what: str = "y") -> Coded:
     """A sequence of labels, or a table of one column."""
     if y is None:
         raise ValueError(f"learning requires {what} to be passed, but the target {what} is None")
-    if not _library(y):
+    if not _library(type(y)):
         y = _array(list(y) if isinstance(y, set | frozenset | range) else y)
     shape = getattr(y, "shape", None)
-    if shape is None or len(shape) == 1:
-        return read_column(y).coded()
-    if shape[1:] != (1,):
+    if shape is not None and shape[1:] != (1,) and len(shape) != 1:
         raise ValueError(f"{what} should be a 1d array, with one label a row, but its shape is {shape}")
-    return read_table(y).column(0).coded()
+    column = read_column(y) if shape is None or len(shape) == 1 else read_table(y).column(0)
+    if isinstance(column, Numbers) and column.times:
+        raise TypeError(f"{what} holds times, but a label must be a string, a number or a boolean")
+    return column.coded()
 
 
 def read_column(data: Any) -> Column:
     """One column, from numpy, pandas, Polars or Arrow."""
     if isinstance(data, np.ndarray):
         return _from_numpy(data)
-    library = _library(data)
+    library = _library(type(data))
     if library == "polars":
         return _from_objects(data.to_list()) if data.dtype.is_object() else _from_arrow(data.to_arrow())
     if library != "pandas":
@@ -177,7 +181,7 @@ def _from_numpy(array: np.ndarray) -> Column:
         raise ValueError("Complex data not supported")
     if kind in "biuf":
         return Numbers(array)
-    return Numbers(seconds(array)) if kind in "mM" else _from_objects(array.tolist())
+    return Numbers(seconds(array), times=True) if kind in "mM" else _from_objects(array.tolist())
 
 
 def _from_objects(items: list[Any]) -> Column:

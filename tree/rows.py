@@ -121,7 +121,7 @@ def _piece(matrix: np.ndarray, order: np.ndarray | None, start: int, stop: int) 
 
 def _for_kernel(piece: np.ndarray) -> np.ndarray:
     """Bytes or float64: the two types that the pair kernels are compiled for."""
-    return _frozen(np.require(piece, np.uint8 if piece.dtype.char in "?B" else np.float64, "CAE"))
+    return _frozen(np.ascontiguousarray(piece, np.uint8 if piece.dtype.char in "?B" else np.float64))
 
 
 def find_pairs(matrix: np.ndarray, wanted: np.ndarray, order: np.ndarray | None) -> tuple[np.ndarray, ...]:

@@ -219,7 +219,7 @@ def _declaration(categorical: Any) -> Any:
 def _permutation(order: Any, rows: int) -> np.ndarray | None:
     if order is None:
         return None
-    order = np.require(order, np.int64, "CA")
+    order = np.ascontiguousarray(order, np.int64)
     if order.shape != (rows,) or (rows and not 0 <= order.min() <= order.max() < rows):
         raise ValueError(f"order must be a permutation of the {rows:,} rows")
     return order

@@ -48,6 +48,8 @@ def plain(value: Any) -> Any:
         return int(value)
     if isinstance(value, Real | Decimal):
         return plain(float(value))
+    if type(value).__name__ in ("Interval", "Period", "UUID"):  # the first is what pandas.cut makes
+        return str(value)
     raise TypeError(f"each argument must be a string, a number, a boolean or a time, not {value!r:.60}")
 
 
