@@ -20,7 +20,7 @@ if TYPE_CHECKING:
         sharp_gini,
     )
     from .expressions import K, N, delta, gap, step_gain, step_gini
-    from .formula import Formula
+    from .formula import Formula, source
     from .plotting import plot_epsilon
 
 __all__ = [
@@ -42,11 +42,12 @@ __all__ = [
     "plot_epsilon",
     "sharp_gain",
     "sharp_gini",
+    "source",
     "step_gain",
     "step_gini",
 ]
 
-_HOMES = {"Formula": "formula", "plot_epsilon": "plotting"}
+_HOMES = {"Formula": "formula", "source": "formula", "plot_epsilon": "plotting"}
 _HOMES |= dict.fromkeys(["K", "N", "delta", "gap", "step_gain", "step_gini"], "expressions")
 
 

@@ -14,7 +14,7 @@ from .printing import stabilise
 
 CRITERIA = ("gini", "gain")
 
-_STATEMENT = "P(f - E[f] > epsilon) <= delta, where f is the difference of two attributes' {} on n examples."
+_STATEMENT = "P(f - E[f] > epsilon) <= delta, for the gap f between two attributes' {} on n examples."
 _MEASURES = {"gini": "Gini gains", "gain": "information gains", None: "gains"}
 _ASSUMPTIONS = (
     "The examples are independent and identically distributed.",

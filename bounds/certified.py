@@ -31,7 +31,7 @@ beta = Formula(
     [ex.dof, ex.nats],
     steps=list(zip(_iterates, _values, strict=True)),
     rounded=(1 + MARGIN) * ex.beta_of_excess.subs(ex.excess, _iterates[-1]),
-    limits={ex.dof: (1, 1e15)},  # the excess stays far above rounding error
+    limits={ex.dof: (1, 1e16)},  # the excess stays far above rounding error
 )
 share_nats = Formula(
     "share_nats",

@@ -53,7 +53,7 @@ def decode(tree: Any) -> Any:
             case ["pow", base, exponent]:
                 (base, degree), power = read(base, depth + 1), _rational(exponent)
                 if power.q > FINEST_EXPONENT:
-                    raise ValueError(f"c's exponents must have denominators of at most {FINEST_EXPONENT}")
+                    raise ValueError(f"c's exponents must be simple, such as Rational(2, 3), not {power}")
                 operands, degree = (base, power), degree * max(1, abs(power))
             case ["add" | "mul", _, _, *_] | ["log", _]:
                 operands, degrees = zip(*(read(child, depth + 1) for child in node[1:]), strict=True)

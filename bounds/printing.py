@@ -10,16 +10,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import sympy
-from sympy.codegen.cfunctions import log1p
+from sympy.codegen.cfunctions import log1p, log2
 
 from .expressions import K, N
 
-_TINY = sympy.Float(1e-300)
+
+class Nudged(sympy.Function):
+    """x + 1e-300, added last: a divisor that is not zero at x = 0, and is x itself for any usable x."""
+
+    def _eval_is_positive(self) -> bool | None:
+        return self.args[0].is_nonnegative or None
 
 
 def variable(symbol: Any) -> str:
     """What code calls a symbol."""
-    return {N: "n", K: "classes"}.get(symbol, symbol.name)
+    return {N: "n", K: "classes"}.get(symbol) or symbol.name
 
 
 def stabilise(expr: Any) -> Any:
@@ -31,15 +36,23 @@ def stabilise(expr: Any) -> Any:
         return log1p(x - 1) if x.is_Add and 1 in x.args else sympy.log(x)
 
     def product(*factors: Any) -> Any:
-        limits = {log1p(1 / x): log1p(1 / sympy.Max(x, _TINY, evaluate=False)) for x in factors}
+        nudged: Any = Nudged
+        limits: Any = {log1p(1 / x): log1p(1 / nudged(x)) for x in factors}
         return sympy.Mul(*(limits.get(factor, factor) for factor in factors))
 
     expr = expr.replace(sympy.log, logarithm)
     return expr.replace(lambda part: part.is_Mul and part.has(log1p), lambda part: product(*part.args))
 
 
+def define(name: str, code: str, namespace: dict[str, Any]) -> Any:
+    """Run Python code that this module printed, and return the function that it names."""
+    exec(compile(code, f"<mcdiarmid {name}>", "exec"), namespace)
+    return namespace[name]
+
+
 def _number(value: Any) -> str:
-    return repr(float(sympy.N(value, 30))).replace("e+", "e")
+    text = repr(float(sympy.N(value, 30)))
+    return re.sub(r"e\+?(-?)0*", r"e\1", text)
 
 
 @dataclass(frozen=True)
@@ -55,6 +68,7 @@ class Language:
     result: str
     both: str = " && "
     optional: str = ""
+    has_log2: bool = True
     imports: Callable[[str], str] = lambda code: ""
 
     def function(
@@ -88,6 +102,8 @@ class Language:
         if expr.is_Add:
             terms = sorted(map(self.spell, expr.as_ordered_terms()), key=lambda term: term.startswith("-"))
             return " + ".join(terms).replace("+ -", "- ")
+        if isinstance(expr, Nudged):
+            return f"({self.spell(expr.args[0])} + 1e-300)"
         if expr.is_Mul or expr.is_Pow:
             return self._product(sympy.Mul.make_args(expr))
         return self._apply(expr.func.__name__.lower(), *map(self.spell, expr.args))
@@ -101,6 +117,8 @@ class Language:
         above, below, rooted = [], [], []
         for factor in sorted((f for f in factors if not f.is_number), key=lambda f: (f.has(N), str(f))):
             base, power = factor.as_base_exp()
+            if self.has_log2 and factor.func is sympy.log and constant.has(1 / sympy.log(2)):
+                base, constant = log2(*base.args, evaluate=False), constant * sympy.log(2)
             if power.q == 2:
                 rooted.append(base ** sympy.sign(power))
                 power = sympy.Integer(int(power))
@@ -120,7 +138,7 @@ class Language:
 
 
 def _python_imports(code: str) -> str:
-    used = sorted(set(re.findall(r"\b(floor|inf|lgamma|log|log1p|pow|sqrt)\b", code)))
+    used = sorted(set(re.findall(r"\b(floor|inf|lgamma|log|log1p|log2|pow|sqrt)\b", code)))
     return f"from math import {', '.join(used)}\n\n\n"
 
 
@@ -153,6 +171,7 @@ LANGUAGES = {
     ),
     "java": Language(
         call=_renaming("Math."),
+        has_log2=False,
         comment="//",
         header="public static double {name}({parameters}) {{",
         parameter="double {}",

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from .bound import BOUNDS
 from .certified import FORMULAS
-from .printing import LANGUAGES
+from .formula import source
 
-_HEADER = '''"""The formulas of expressions.py as plain floating-point code, for callers that must not load sympy.
+_HEADER = '''"""The formulas as plain floating-point code, for callers that must not load sympy.
 
 Do not edit: `python -m mcdiarmid.bounds.regenerate` writes this file.
 """
@@ -18,8 +18,7 @@ Do not edit: `python -m mcdiarmid.bounds.regenerate` writes this file.
 
 def module_text() -> str:
     """What generated.py should hold."""
-    code = "\n\n".join(formula.definition("python") for formula in (BOUNDS | FORMULAS).values())
-    return _HEADER + LANGUAGES["python"].imports(code) + code
+    return _HEADER + source((BOUNDS | FORMULAS).values(), "python")
 
 
 if __name__ == "__main__":

@@ -6,10 +6,13 @@ and nothing here can tell whether c really bounds the effect of one example.
 
 import keyword
 import re
+from decimal import Decimal
 from itertools import pairwise
+from math import inf
 from typing import Any
 
 import sympy
+from sympy.codegen.cfunctions import log1p
 
 from .expressions import K, N
 from .formula import LARGEST, MARGIN, Formula
@@ -18,6 +21,8 @@ _SIZES = sorted({*range(2, 33), *(round(1.37**k) for k in range(11, 112)), *(10*
 _CLASSES = (2, 3, 10, 1000, 10**6)
 _DELTA = 0.05  # delta only scales epsilon
 
+_KNOWN = {sympy.Ne: "is_nonzero", sympy.Gt: "is_positive", sympy.Ge: "is_nonnegative"}
+
 # Words of C, Java and Rust, and the names that printed code relies on.
 _RESERVED = """abstract as assert async auto await become bool boolean box break byte case catch char class
 const continue crate default do double dyn else enum extends extern false final finally float fn for gen goto
@@ -25,7 +30,7 @@ if impl implements import in inline instanceof int interface let long loop macro
 native new null override package priv private protected pub public ref register restrict return self Self
 short signed sizeof static strictfp struct super switch synchronized this throw throws trait transient true
 try type typedef typeof union unsafe unsized unsigned use virtual void volatile where while yield
-floor fmax inf INFINITY lgamma log log1p max pow sqrt"""
+floor fmax inf INFINITY lgamma log log1p log2 max pow sqrt"""
 
 
 def check_name(name: Any) -> None:
@@ -42,17 +47,18 @@ def hazards(stable: Any) -> list[Any]:
     """The conditions, innermost first, under which no division, root or logarithm in it can fail."""
     valid = {N: 1 + sympy.Dummy(nonnegative=True), K: 2 + sympy.Dummy(nonnegative=True)}
     needed: list[Any] = []
-    for part in sympy.postorder_traversal(stable):
+    parts: Any = sympy.postorder_traversal(stable)
+    for part in parts:
         if part.is_Pow and part.exp.is_Integer:
             needed += [(sympy.Ne, part.base, 0)] * bool(part.exp < 0)
         elif part.is_Pow:
             needed.append((sympy.Gt if part.exp < 0 else sympy.Ge, part.base, 0))
-        elif part.is_Function and len(part.args) == 1:
+        elif part.func in (sympy.log, log1p):
             needed.append((sympy.Gt, part.args[0], 0 if part.func is sympy.log else -1))
     return [
         relation(value, end, evaluate=False)
         for relation, value, end in dict.fromkeys(needed)
-        if not value.is_number and relation(value.xreplace(valid), end) is not sympy.true
+        if not value.is_number and not getattr((value - end).xreplace(valid), _KNOWN[relation])
     ]
 
 
@@ -61,14 +67,15 @@ def check_values(bound: Formula) -> None:
     for classes in _CLASSES if bound.expr.has(K) else _CLASSES[:1]:
         exact = {n: _exact(bound, n, classes) for n in [1, *_SIZES, int(LARGEST)]}
         falls = [after < before for before, after in pairwise(exact.values())]
+        if not (falls[-1] and _exact(bound, 10**600, classes) < 0.9 * _exact(bound, 10**300, classes)):
+            raise ValueError("c must fall faster than 1/sqrt(N), or epsilon does not tend to 0")
         if falls != sorted(falls):
             n = _SIZES[falls.index(False, falls.index(True)) - 1]
             raise ValueError(f"c makes epsilon rise again after N = {n}; once falling, it must keep falling")
-        if not (falls[-1] and _exact(bound, 10**1000, classes) < exact[2] / 10**6):
-            raise ValueError("c must fall faster than 1/sqrt(N), by a power of N, for epsilon to tend to 0")
         for n, value in exact.items():
             _check_rounding(bound, n, classes, value)
-    _check_rounding(bound, 2, LARGEST, _exact(bound, 2, LARGEST))
+    for n in (2, int(LARGEST)):  # where a power would overflow first
+        _check_rounding(bound, n, LARGEST, _exact(bound, n, LARGEST))
 
 
 def _exact(bound: Formula, n: int, classes: float) -> Any:
@@ -76,8 +83,10 @@ def _exact(bound: Formula, n: int, classes: float) -> Any:
         value = bound.exact(n, _DELTA, classes, digits=60 + n.bit_length() // 2)
     except (ArithmeticError, NotImplementedError, TypeError):
         value = None
-    if value is None or value.imag or not (value > 0 or (n == 1 and value == 0)):
-        raise ValueError(f"c must be positive, but is not at N = {sympy.N(n, 6):g}, K = {classes:g}")
+    if value is None or value.imag or not (value >= 0 if n == 1 else 0 < value < inf):
+        raise ValueError(
+            f"c must be positive and finite, but is not at N = {Decimal(n):.6g}, K = {classes:g}"
+        )
     return value
 
 
@@ -88,7 +97,7 @@ def _check_rounding(bound: Formula, n: int, classes: float, exact: Any) -> None:
     except (ArithmeticError, ValueError) as error:
         raise ValueError(f"c cannot be computed in doubles at N = {n:g}, K = {classes:g}") from error
     margin = float(MARGIN)
-    if not (computed == exact or abs(computed - exact * (1 + margin)) <= exact * margin / 4 < float("inf")):
+    if not (computed == exact or abs(computed - exact * (1 + margin)) <= exact * margin / 4 < inf):
         raise ValueError(
             f"c loses too many digits in doubles at N = {n:g}, K = {classes:g}. Avoid subtracting nearly "
             "equal terms: write log(1 + 1/N) for log(N + 1) - log(N), or build on bounds.step_gain"
