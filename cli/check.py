@@ -1,0 +1,72 @@
+"""`mcdiarmid check`: run every claim, and say what kind of evidence each has."""
+
+import json
+import shutil
+import tempfile
+import textwrap
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from ..proofs_check.claims import Outcome
+
+
+def _status(outcome: "Outcome") -> str:
+    return "FAILED" if outcome.failed else "ok" if outcome.claim.by_machine else "trusted"
+
+
+def _print(outcome: "Outcome", brief: bool) -> None:
+    claim, indent = outcome.claim, " " * 8
+    lines = [f"{_status(outcome):<8}{claim.name} ({claim.evidence})"]
+    if outcome.failed or not brief:
+        width = min(110, max(40, shutil.get_terminal_size().columns))
+        for text in claim.statement, f"[{outcome.detail}]":
+            lines.append(textwrap.fill(text, width, initial_indent=indent, subsequent_indent=indent))
+    print("\n".join(lines), flush=True)
+
+
+def _summary(outcomes: "list[Outcome]") -> str:
+    kinds = Counter(outcome.claim.evidence for outcome in outcomes if not outcome.failed)
+    counts = [f"{count} {kind}" for kind, count in kinds.most_common()]
+    return ", ".join([*counts, f"{sum(outcome.failed for outcome in outcomes)} failed."])
+
+
+def _record(outcome: "Outcome") -> dict[str, object]:
+    about = {field: getattr(outcome.claim, field) for field in ("name", "statement", "evidence", "covers")}
+    return about | {"status": _status(outcome).lower(), "detail": outcome.detail, "seconds": outcome.seconds}
+
+
+def check(
+    names: Annotated[list[str] | None, typer.Argument(help="Run only the claims with these names.")] = None,
+    deep: Annotated[bool, typer.Option("--deep", help="Search longer and enumerate further.")] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="Only the main claims on the constants.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
+) -> None:
+    """Prove and attack every bound. Exits with 1 if a claim fails."""
+    from hypothesis.configuration import set_hypothesis_home_dir
+
+    from ..proofs_check.registry import all_claims
+
+    claims = list(all_claims(quick and not names))
+    if names:
+        known = {claim.name: claim for claim in claims}
+        if unknown := [name for name in names if name not in known]:
+            raise ValueError(f"no claim is named {unknown[0]!r}; the claims are {', '.join(known)}")
+        claims = [known[name] for name in names]
+
+    outcomes = []
+    # Otherwise Hypothesis leaves a cache folder in the user's working directory.
+    with tempfile.TemporaryDirectory() as cache:
+        set_hypothesis_home_dir(cache)
+        try:
+            for claim in claims:
+                outcomes.append(claim.run(deep))
+                if not as_json:
+                    _print(outcomes[-1], brief=quick)
+        finally:
+            set_hypothesis_home_dir(None)
+    print(json.dumps([*map(_record, outcomes)], indent=2) if as_json else f"\n{_summary(outcomes)}")
+    if any(outcome.failed for outcome in outcomes):
+        raise typer.Exit(1)
