@@ -78,6 +78,7 @@ class Table:
     names: list[str] | None
     rows: int
     width: int
+    grows: bool = False  # its columns are the model's, in order, and then any that the model should gain
 
     @property
     def matrix(self) -> np.ndarray | None:
@@ -105,6 +106,8 @@ def _array(data: Any) -> np.ndarray:
 
 def read_table(X: Any) -> Table:
     """Recognise X, and check its shape and its names."""
+    if isinstance(X, Table):
+        return X
     library = _library(type(X))
     if library == "scipy":
         raise TypeError("X is sparse, and sparse input is not supported: pass X.toarray()")
@@ -141,6 +144,8 @@ def _check_width(shape: tuple[int, ...]) -> None:
 
 def read_labels(y: Any, what: str = "y") -> Coded:
     """A sequence of labels, or a table of one column."""
+    if isinstance(y, Coded):
+        return y
     if y is None:
         raise ValueError(f"learning requires {what} to be passed, but the target {what} is None")
     if not _library(type(y)):

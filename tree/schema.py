@@ -17,14 +17,22 @@ from .rows import Rows, Source, find_pairs, first_seen
 from .values import from_json, plain, to_json
 from .vocabulary import KINDS, MAX_CATEGORIES, MAX_CLASSES, Attribute, admit_label
 
-__all__ = ["MAX_CATEGORIES", "MAX_CLASSES", "MAX_COLUMNS", "Rows", "Schema"]
+__all__ = [
+    "MAX_CATEGORIES",
+    "MAX_CLASSES",
+    "MAX_COLUMNS",
+    "Rows",
+    "Schema",
+    "distinct_labels",
+    "read_declaration",
+]
 
 
 class Schema:
     """Columns and classes. `categorical` declares columns: names, indices, a boolean mask or "all"."""
 
     def __init__(self, categorical: Any = None) -> None:
-        self.declaration = _declaration(categorical)
+        self.declaration = read_declaration(categorical)
         self.names: list[str] | None = None
         self.attributes: list[Attribute] = []
         self.categorical = np.zeros(0, bool)
@@ -47,12 +55,15 @@ class Schema:
         if len(labels) != table.rows:
             raise ValueError(f"X has {table.rows:,} rows but y has {len(labels):,} labels")
         order = _permutation(order, table.rows)
-        class_codes = self._with_classes(classes)
+        class_codes = self.with_classes(classes)
         closed = self.declared or classes is not None
         if len(labels) and labels.positions.min() < 0:
             raise ValueError(f"y, row {labels.row_of(-1)}: the label is missing (None or NaN)")
         codes = _translate(labels, partial(admit_label, class_codes, closed=closed), order, "y")
-        if self.attributes:
+        if table.grows and table.names:
+            added = table.names[len(self.attributes) :]
+            names, attributes = table.names, [*self.attributes, *map(self.new_attribute, added)]
+        elif self.attributes:
             names, attributes = self.names, self.attributes.copy()
         else:
             names, attributes = table.names, self._first_attributes(table)
@@ -79,6 +90,15 @@ class Schema:
         declared = self.declaration == "all" or name in self.declaration
         return Attribute("category" if declared else None)
 
+    def name_columns(self) -> None:
+        """Name unnamed columns "0", "1" and so on, and restate the declaration in names."""
+        names = self.names = self.names or [str(j) for j in range(len(self.attributes))]
+        if names and self.declaration != "all":
+            chosen = self.declaration
+            if chosen and isinstance(chosen[0], bool):
+                chosen = np.flatnonzero(chosen).tolist()
+            self.declaration = [item if isinstance(item, str) else names[item] for item in chosen]
+
     def commit(self, names: list[str] | None, attributes: list[Attribute], classes: dict[Any, int]) -> None:
         """Adopt drafts that have passed every check. Columns may be added at the end."""
         if len(attributes) > MAX_COLUMNS:
@@ -97,7 +117,8 @@ class Schema:
         self._numeric = bool(attributes) and all(attribute.kind == "number" for attribute in attributes)
         self.names, self.attributes, self.categorical, self._values = names, attributes, categorical, None
 
-    def _with_classes(self, classes: Any) -> dict[Any, int]:
+    def with_classes(self, classes: Any) -> dict[Any, int]:
+        """A draft of the class codes, with these classes declared."""
         codes = self.class_codes.copy()
         if classes is not None:
             given = read_labels(classes, "classes")
@@ -203,7 +224,15 @@ class Schema:
         return schema
 
 
-def _declaration(categorical: Any) -> Any:
+def distinct_labels(y: Any) -> list[Any]:
+    """The labels that learning from y would find, sorted."""
+    codes: dict[Any, int] = {}
+    _translate(read_labels(y), partial(admit_label, codes), None, "y")
+    return sorted(codes)
+
+
+def read_declaration(categorical: Any) -> Any:
+    """The user's `categorical=` as "all" or a plain list."""
     if categorical is None:
         return []
     if isinstance(categorical, str) and categorical == "all":
@@ -238,7 +267,9 @@ def _match(table: Table, names: list[str] | None, width: int, learning: bool) ->
     """Where each of the model's columns is in the table: by name if both have names, else by position."""
     if names is None or table.names is None or names == table.names:
         if table.width != width:
-            raise ValueError(f"X has {table.width} features, but the model is expecting {width} features")
+            raise ValueError(
+                f"X has {table.width} features, but mcdiarmid is expecting {width} features as input"
+            )
         return range(width)
     index = {name: j for j, name in enumerate(table.names)}
     if absent := [name for name in names if name not in index]:

@@ -47,7 +47,7 @@ class Attribute:
             raise ValueError(f"{value!r:.60} is not a boolean, but the column holds booleans")
         if self.kind == "category" and (twin := _other_spelling(value)) in self.codes:
             raise ValueError(f"{value!r} was given as {twin!r} before; use one type for both")
-        return None
+        return MAX_CATEGORIES if self.overflowed else None
 
     def encode(self, value: Any) -> float:
         """As `look_up`, for prediction. A column with no kind has nothing to say."""

@@ -1,0 +1,277 @@
+"""The two learners as scikit-learn classifiers."""
+
+from __future__ import annotations
+
+import warnings
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import DataConversionWarning, NotFittedError
+
+from . import storage
+from .columns import Coded, read_labels, read_table
+from .learner import Learner, threads
+from .model import Model, Path, labels_by_code
+from .schema import distinct_labels, read_declaration
+
+if TYPE_CHECKING:
+    from ..bounds import Bound
+
+
+class _Classifier(Model, ClassifierMixin, BaseEstimator):
+    """Every fitted attribute is read from `learner_`, so none can go stale, even after Ctrl-C."""
+
+    categorical: Any
+    shuffle: bool
+    random_state: Any
+    n_jobs: int | None
+
+    def fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Start afresh and learn each row once, in a random order unless `shuffle` is False.
+
+        With the certified rule and a tolerance, `classes` defaults to the labels in y.
+        """
+        learner, table, labels = Learner(self._settings(self.categorical)), read_table(X), _labels(y)
+        if not table.rows:
+            raise ValueError("X has no rows, and fit needs at least one")
+        if classes is None and learner.settings.near_best:
+            classes = distinct_labels(labels) or None
+        self._learn(learner, table, labels, classes, order=self._order(table.rows))
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Learn more rows, in their order. Without `classes`, a new class may arrive at any time."""
+        self._learn(self._continued(), X, _labels(y), classes)
+        return self
+
+    def prequential(self, X: Any, y: Any, classes: Any = None) -> np.ndarray:
+        """As `partial_fit`, and return the label predicted for each row before it was learned.
+
+        A model's very first row has nothing to go on, and gets the zero of the labels' type: 0, False or "".
+        """
+        learner = self._continued()
+        codes, labels = self._learn(learner, X, _labels(y), classes, predict=True), labels_by_code(learner)
+        if not len(codes):
+            return labels[:0]
+        blank = np.array([type(learner.schema.classes[0])()], labels.dtype)
+        return np.concatenate([labels, blank]).take(codes)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's likeliest label."""
+        learner = self._fitted()
+        return labels_by_code(learner).take(learner.predict(X, self.n_jobs))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each row's probability of each class, in the order of `classes_`."""
+        learner = self._fitted()
+        return learner.probabilities(X, self.n_jobs).take(labels_by_code(learner).argsort(), axis=1)
+
+    def apply(self, X: Any) -> np.ndarray:
+        """The index of the node at which each row's path ends."""
+        return self._fitted().apply(X, self.n_jobs)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels seen or declared so far, sorted."""
+        return np.sort(labels_by_code(self._fitted()))
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns."""
+        return len(self._fitted().schema.categorical)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The columns' names, if the first table had any."""
+        names = self._fitted().schema.names
+        if names is None:
+            raise AttributeError("feature_names_in_ needs a model fitted on a table with named columns")
+        return np.array(names, dtype=object)
+
+    def save(self, path: Path) -> None:
+        """Write the model atomically, in a format that `load` reads without running any code."""
+        extras = {name: getattr(self, name) for name in ("random_state", "n_jobs")}
+        kept = {name: int(value) if isinstance(value, Integral) else None for name, value in extras.items()}
+        self._fitted().notes["estimator"] = kept | {"shuffle": bool(self.shuffle)}
+        super().save(path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "learner_") and self.learner_.rows > 0
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _fitted(self) -> Learner:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit or partial_fit")
+        return self.learner_
+
+    def _continued(self) -> Learner:
+        """The learner to go on with. Its guarantee rests on its settings, so they cannot change."""
+        settings = self._settings(self.categorical)
+        if not hasattr(self, "learner_"):
+            return Learner(settings)
+        for name, was in self._parameters_of(self.learner_).items():
+            now = getattr(settings, name)
+            if _comparable(name, now) != _comparable(name, was):
+                raise ValueError(
+                    f"{name} has changed from {was!r} to {now!r} since learning began: "
+                    "set it back to continue, or call fit to start afresh"
+                )
+        return self.learner_
+
+    def _learn(self, learner: Learner, X: Any, y: Coded, classes: Any, **options: Any) -> np.ndarray:
+        threads(self.n_jobs)
+        try:
+            return learner.learn(X, y, classes, **options)
+        finally:
+            if learner.schema.attributes:  # the batch was accepted, though it may have been interrupted
+                self.learner_ = learner
+
+    def _order(self, rows: int) -> np.ndarray | None:
+        if not isinstance(self.shuffle, bool | np.bool_):
+            raise ValueError(f"shuffle must be True or False, not {self.shuffle!r}")
+        if not self.shuffle:
+            return None
+        seed = self.random_state
+        try:
+            generator = seed if isinstance(seed, np.random.RandomState) else np.random.default_rng(seed)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"random_state must be a seed, a generator or None, not {seed!r}") from error
+        return generator.permutation(rows)
+
+
+def _comparable(name: str, value: Any) -> Any:
+    """A parameter in a form that stays equal through saving and pickling."""
+    if name == "categorical":
+        return read_declaration(value)
+    return value.to_data() if hasattr(value, "to_data") else value
+
+
+def _labels(y: Any) -> Coded:
+    labels = read_labels(y)
+    if isinstance(y, np.ndarray) and y.ndim == 2:
+        message = "A column-vector y was passed when a 1d array was expected; use y.ravel()"
+        warnings.warn(message, DataConversionWarning, stacklevel=3)
+    return labels
+
+
+class McDiarmidTreeClassifier(_Classifier):
+    """A decision tree that learns from a stream, and splits only when a bound allows it.
+
+    Parameters
+    ----------
+    rule : "certified", "paper", "sharp", "hoeffding" or a Bound
+        The test that a split must pass. "certified" bounds the chance that any split of the tree, ever,
+        has no real gain. The others compare the two best columns, as Table 1 of the paper does.
+    criterion : "gini" or "gain"
+        The split measure: Gini gain or information gain.
+    delta : float
+        The error probability: of the whole tree for "certified", and of one test for other rules.
+    tolerance : float or None
+        For "certified", each split must also be shown to be within this of the best. For other rules,
+        the tie-break: a leaf splits once epsilon is below it.
+    leaves : "bayes" or "majority"
+        How a leaf predicts.
+    max_memory_mb : float
+        At this size the least promising leaves stop learning.
+    categorical : names, indices, a boolean mask, "all" or None
+        Numeric columns to treat as categories. Strings, booleans and categoricals always are.
+    shuffle : bool
+        Whether `fit` learns the rows in a random order. `partial_fit` never does.
+    random_state : int, numpy generator or None
+        The seed of that order.
+    n_jobs : int or None
+        Threads for prediction; -1 is one a core. It changes no result.
+
+    References
+    ----------
+    Rutkowski, Pietruczuk, Duda and Jaworski, "Decision Trees for Mining Data Streams Based on the
+    McDiarmid's Bound", IEEE TKDE 25(6), 2013.
+
+    Examples
+    --------
+    >>> model = McDiarmidTreeClassifier().fit([["red"], ["green"]] * 100, ["stop", "go"] * 100)
+    >>> model.predict([["green"]]).tolist()
+    ['go']
+    """
+
+    _kind = "mcdiarmid"
+
+    def __init__(
+        self,
+        rule: str | Bound = "certified",
+        *,
+        criterion: str = "gini",
+        delta: float = 0.01,
+        tolerance: float | None = None,
+        leaves: str = "bayes",
+        max_memory_mb: float = 1024,
+        categorical: Any = None,
+        shuffle: bool = True,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.rule, self.criterion, self.delta, self.tolerance = rule, criterion, delta, tolerance
+        self.leaves, self.max_memory_mb, self.categorical = leaves, max_memory_mb, categorical
+        self.shuffle, self.random_state, self.n_jobs = shuffle, random_state, n_jobs
+
+
+class DTFSClassifier(_Classifier):
+    """DTFS: a stream tree whose leaves store `s` examples, then branch on the class means of one column.
+
+    Parameters
+    ----------
+    s : int
+        The examples that a leaf stores before it expands.
+    rule : None, a rule's name or a Bound
+        None expands a leaf as soon as it is full, as published, with no guarantee. With a rule, the stored
+        examples fix the candidates, and the leaf expands when later examples pass that rule's test.
+
+    The other parameters are `McDiarmidTreeClassifier`'s; `criterion`, `delta` and `tolerance` need a rule.
+
+    Examples
+    --------
+    >>> DTFSClassifier(s=10).fit([[0.0], [1.0]] * 20, ["low", "high"] * 20).predict([[0.9]]).tolist()
+    ['high']
+    """
+
+    _kind = "dtfs"
+
+    def __init__(
+        self,
+        s: int = 100,
+        *,
+        rule: str | Bound | None = None,
+        criterion: str = "gini",
+        delta: float = 0.01,
+        tolerance: float | None = None,
+        max_memory_mb: float = 1024,
+        categorical: Any = None,
+        shuffle: bool = True,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.s, self.max_memory_mb, self.categorical = s, max_memory_mb, categorical
+        self.rule, self.criterion, self.delta, self.tolerance = rule, criterion, delta, tolerance
+        self.shuffle, self.random_state, self.n_jobs = shuffle, random_state, n_jobs
+
+
+def from_learner(learner: Learner) -> McDiarmidTreeClassifier | DTFSClassifier:
+    """The estimator that predicts with this learner, and goes on training it."""
+    kind = DTFSClassifier if learner.settings.learner == "dtfs" else McDiarmidTreeClassifier
+    model, extras = kind(**kind._parameters_of(learner)), learner.notes.get("estimator")
+    for name in ("shuffle", "random_state", "n_jobs"):
+        if isinstance(extras, dict) and name in extras:
+            setattr(model, name, extras[name])
+    model.learner_ = learner
+    return model
+
+
+def load(path: Path) -> McDiarmidTreeClassifier | DTFSClassifier:
+    """Read a model written by `save` or `mcdiarmid fit`. It continues exactly where it stopped."""
+    return from_learner(storage.read(path))

@@ -1,0 +1,72 @@
+"""What the scikit-learn estimators and the River adapters both offer, on top of a `Learner`."""
+
+import dataclasses
+import inspect
+import os
+from typing import Any, ClassVar
+
+import numpy as np
+
+from . import storage
+from .evidence import Certificate, Pending
+from .importance import feature_importances
+from .learner import Learner
+from .schema import read_declaration
+from .settings import Settings
+
+Path = str | os.PathLike[str]
+_SETTINGS = tuple(field.name for field in dataclasses.fields(Settings))
+
+
+class Model:
+    """A classifier whose parameters are attributes named as in `Settings`."""
+
+    _kind: ClassVar[str]  # Settings.learner
+    learner_: Learner
+
+    def _fitted(self) -> Learner:
+        return self.learner_
+
+    def _settings(self, categorical: Any) -> Settings:
+        given = {name: value for name, value in vars(self).items() if name in _SETTINGS}
+        given["categorical"] = read_declaration(categorical) or None
+        return Settings(learner=self._kind, **given)
+
+    @classmethod
+    def _parameters_of(cls, learner: Learner) -> dict[str, Any]:
+        accepted = inspect.signature(cls).parameters
+        return {name: getattr(learner.settings, name) for name in _SETTINGS if name in accepted}
+
+    @property
+    def n_nodes_(self) -> int:
+        """The number of tests and leaves."""
+        return self._fitted().n_nodes
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the gain of all splits, weighted by the examples that reach them."""
+        return feature_importances(self._fitted())
+
+    def certificates(self) -> list[Certificate]:
+        """The evidence for each tested split, oldest first."""
+        return self._fitted().certificates()
+
+    def pending(self) -> list[Pending]:
+        """What each leaf has seen, and how far it is from splitting."""
+        return self._fitted().pending()
+
+    def save(self, path: Path) -> None:
+        """Write the model atomically, in a format that `load` reads without running any code."""
+        storage.write(self._fitted(), path)
+
+
+def labels_by_code(learner: Learner) -> np.ndarray:
+    """The classes as an array that holds each exactly."""
+    classes = learner.schema.classes
+    if (
+        classes
+        and not isinstance(classes[0], str | bytes)
+        and (array := np.array(classes)).tolist() == classes
+    ):
+        return array
+    return np.array(classes, dtype=object)

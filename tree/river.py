@@ -1,0 +1,182 @@
+"""The two learners as River classifiers, and `with_bound`, which puts our bounds in River's own tree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import storage
+from .columns import Table, read_table
+from .learner import Learner
+from .model import Model, Path, labels_by_code
+from .records import Records
+from .river_bound import BoundedHoeffdingTreeClassifier, with_bound  # says how to install River if need be
+
+# isort: split
+from river import base
+from river.utils import dataframe
+
+if TYPE_CHECKING:
+    from ..bounds import Bound
+
+__all__ = [
+    "BoundedHoeffdingTreeClassifier",
+    "DTFSClassifier",
+    "McDiarmidTreeClassifier",
+    "load",
+    "with_bound",
+]
+
+
+class _Classifier(Model, base.Classifier):
+    def _start(self, categorical: Any, classes: Any) -> None:
+        self.categorical, self.classes = categorical, classes
+        if isinstance(categorical, Iterable) and not isinstance(categorical, str | bytes):
+            categorical = [str(key) for key in categorical]
+        learner = Learner(self._settings(categorical))
+        if classes is not None:
+            learner.schema.commit(None, [], learner.schema.with_classes(classes))
+            learner.schema.declared = True
+        self._adopt(learner)
+
+    def _adopt(self, learner: Learner) -> None:
+        self.learner_, self._records = learner, Records(learner)
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    def learn_one(self, x: dict[Any, Any], y: Any) -> None:
+        """Learn one example. Keys may appear and vanish; None, NaN and an absent key all mean missing."""
+        self._records.learn(x, y)
+
+    def predict_one(self, x: dict[Any, Any], **kwargs: Any) -> Any:
+        """The likeliest label, or None before any learning."""
+        return self._records.predict(x)
+
+    def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
+        """The probability of each known label; empty before any learning."""
+        return self._records.probabilities(x)
+
+    def learn_many(self, X: Any, y: Any) -> None:
+        """Learn a data frame's rows, exactly as `learn_one` would learn each."""
+        table = self._aligned(X, grows=True)
+        try:
+            self.learner_.learn(table, y)
+        finally:
+            self._adopt(self.learner_)
+
+    def predict_many(self, X: Any) -> Any:
+        """`predict_one` for each row, as a series of X's library."""
+        like, learner = dataframe.into_frame(X), self.learner_
+        if not learner.rows:
+            return dataframe.to_native_series([None] * len(like), name=None, like=like)
+        labels = labels_by_code(learner).take(learner.predict(self._aligned(X)))
+        values = labels.tolist() if labels.dtype == object else labels
+        return dataframe.to_native_series(values, name=None, like=like)
+
+    def predict_proba_many(self, X: Any) -> Any:
+        """`predict_proba_one` for each row, as a data frame with a column for each label."""
+        like, learner = dataframe.into_frame(X), self.learner_
+        if not learner.rows:
+            return dataframe.to_native_frame(np.empty((len(like), 0)), like=like, columns=[])
+        probabilities = learner.probabilities(self._aligned(X))
+        return dataframe.to_native_frame(probabilities, like=like, columns=learner.schema.classes)
+
+    def _aligned(self, X: Any, grows: bool = False) -> Table:
+        """X with the model's columns, missing where it lacks one, and then its new ones if they are wanted."""
+        keys, table = dataframe.into_frame(X).columns, read_table(X)
+        given = dict(zip(map(str, keys), table.source, strict=True))
+        names = self.learner_.schema.names or []
+        if grows:
+            names = [*names, *sorted(given.keys() - set(names))]
+        absent = np.broadcast_to(np.nan, table.rows)
+        return Table([given.get(name, absent) for name in names], names, table.rows, len(names), grows)
+
+
+class McDiarmidTreeClassifier(_Classifier):
+    """A decision tree that splits only when a bound allows it.
+
+    The parameters are those of `mcdiarmid.tree.McDiarmidTreeClassifier`, but for these.
+
+    Parameters
+    ----------
+    categorical
+        Keys whose numbers are categories, or "all". Strings and booleans always are.
+    classes
+        Every label that the stream can hold. By default, a new one may arrive at any time.
+
+    Examples
+    --------
+    >>> model = McDiarmidTreeClassifier()
+    >>> for colour, action in [("red", "stop"), ("green", "go")] * 100:
+    ...     model.learn_one({"colour": colour}, action)
+    >>> model.predict_one({"colour": "green"})
+    'go'
+    """
+
+    _kind = "mcdiarmid"
+
+    def __init__(
+        self,
+        rule: str | Bound = "certified",
+        criterion: str = "gini",
+        delta: float = 0.01,
+        tolerance: float | None = None,
+        leaves: str = "bayes",
+        max_memory_mb: float = 1024,
+        categorical: Any = None,
+        classes: Any = None,
+    ) -> None:
+        self.rule, self.criterion, self.delta, self.tolerance = rule, criterion, delta, tolerance
+        self.leaves, self.max_memory_mb = leaves, max_memory_mb
+        self._start(categorical, classes)
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield {}
+        yield {"rule": "hoeffding", "delta": 0.5, "tolerance": 0.5}  # splits within a few rows
+
+
+class DTFSClassifier(_Classifier):
+    """DTFS: a stream tree whose leaves store `s` examples, then branch on the class means of one column.
+
+    The parameters are those of `mcdiarmid.tree.DTFSClassifier`, with `categorical` and `classes` as in
+    this module's `McDiarmidTreeClassifier`.
+    """
+
+    _kind = "dtfs"
+
+    def __init__(
+        self,
+        s: int = 100,
+        rule: str | Bound | None = None,
+        criterion: str = "gini",
+        delta: float = 0.01,
+        tolerance: float | None = None,
+        max_memory_mb: float = 1024,
+        categorical: Any = None,
+        classes: Any = None,
+    ) -> None:
+        self.s, self.max_memory_mb = s, max_memory_mb
+        self.rule, self.criterion, self.delta, self.tolerance = rule, criterion, delta, tolerance
+        self._start(categorical, classes)
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield {}
+        yield {"s": 5}
+
+
+def load(path: Path) -> McDiarmidTreeClassifier | DTFSClassifier:
+    """Read any saved model as a River classifier. If its columns had no names, their keys are 0, 1, ..."""
+    learner = storage.read(path)
+    kind = DTFSClassifier if learner.settings.learner == "dtfs" else McDiarmidTreeClassifier
+    schema, parameters = learner.schema, kind._parameters_of(learner)
+    schema.name_columns()
+    parameters["categorical"] = schema.declaration or None
+    model = kind(**parameters, classes=tuple(schema.classes) if schema.declared else None)
+    model._adopt(learner)
+    return model
