@@ -7,25 +7,27 @@ know "True" where Parquet says "true". A value's *essence* is what such spelling
 import re
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
 
-from .names import loosely, tidy
+from .names import plainly
 
 _MANY = 1000  # distinct values in one batch
 
 
-def essence(value: Any) -> Any:
-    """A boolean or a number where the value spells one, and otherwise its text without regard to case."""
-    if not isinstance(value, str | bytes):
-        return value
-    text = loosely(value.decode(errors="replace") if isinstance(value, bytes) else value)
-    if re.fullmatch(r"[-+]?(0|[1-9]\d{0,17})", text):
-        return int(text)
-    if re.fullmatch(r"[-+]?\d{1,15}([.,]\d*)?(e[-+]?\d+)?", text):
-        return float(text.replace(",", "."))
-    return {"true": True, "false": False}.get(text, text)
+def spelt(value: Any) -> str:
+    """A category or a label as text."""
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def essence(value: Any) -> bool | int | str:
+    """A boolean or a whole number where the value spells one, and otherwise its plain text."""
+    text = plainly(spelt(value))
+    if whole := re.fullmatch(r"([-+]?(0|[1-9]\d{0,30}))([.,]0+)?", text):
+        return int(whole[1])
+    return {"true": True, "false": False}.get(text.lower(), text)
 
 
 class Categories:
@@ -60,22 +62,19 @@ class Categories:
         exact = text.encode() if self._type is bytes else text
         if exact in self._known:
             return exact
-        meaning = essence(text)
-        alike = self._by_essence.get(meaning, [])
-        if self._type in (str, bytes):
-            # Other text differs by case as it does for the learner; only spaces and accents are let pass.
-            alike = [
-                v
-                for v in alike
-                if isinstance(v, self._type) and (meaning != loosely(text) or tidy(str(v)) == tidy(text))
-            ]
-            return alike[0] if len(alike) == 1 else exact
-        if alike:
+        alike = self._by_essence.get(essence(text), [])
+        if len(alike) == 1 and (self._type is not str or isinstance(alike[0], str)):
             return alike[0]
-        if isinstance(meaning, str) or (self._type is bool and meaning not in (0, 1)):
-            held = "booleans" if self._type is bool else "numbers"
-            raise ValueError(f"column {self._name!r} holds {text[:60]!r}, but the model knows it as {held}")
-        return bool(meaning) if self._type is bool else meaning + 0
+        if self._type in (str, bytes):
+            return exact
+        meaning = essence(text)
+        if self._type is bool and meaning in (0, 1):
+            return bool(meaning)
+        if self._type is not bool:
+            with suppress(ValueError):
+                return int(meaning) if isinstance(meaning, int) else float(meaning.replace(",", "."))
+        held = "booleans" if self._type is bool else "numbers"
+        raise ValueError(f"column {self._name!r} holds {text[:60]!r}, but the model knows it as {held}")
 
 
 def encoded(batch: pa.RecordBatch, coders: Sequence[Categories | None]) -> pa.RecordBatch:

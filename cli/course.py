@@ -1,7 +1,6 @@
 """A *course* is the rows that a model has still to learn from a file, in the order of learning."""
 
 import csv
-import os
 import time
 import warnings
 from collections.abc import Iterator
@@ -99,7 +98,7 @@ class Course:
     def _entry(self, request: Request) -> ledger.Entry:
         if not self._rows.peek(1):
             raise ValueError(f"no row has a label in column {self._columns[-1].name!r}")
-        entry = ledger.find_entry(self.others, self._rows, os.path.basename(self._table.source.name))
+        entry = ledger.find_entry(self.others, self._rows)
         learned = entry.base.rows + entry.part.rows
         if request.must_continue and not learned:
             raise ValueError("the checkpoint is from other data; remove it, or add to it with --resume")
@@ -109,7 +108,7 @@ class Course:
             )
         if entry.part.rows:
             return entry  # an unfinished pass keeps its order
-        seed = None if self._table.source.name == "standard input" else request.seed
+        seed = None if request.file == "-" else request.seed
         return replace(entry, seed=seed, known=tuple(len(column.known) for column in self._columns))
 
     def classes(self) -> Any:
@@ -130,10 +129,10 @@ class Course:
 
     def _lessons(self) -> Iterator[Lesson]:
         rows, entry = self._rows, self.entry
-        ledger.pass_over(rows, entry.base, entry)
+        ledger.pass_over(rows, entry.base)
         if entry.seed is not None:
             rows = Rows(shuffled(self._shown(rows), entry.seed))
-        ledger.pass_over(rows, entry.part, entry)
+        ledger.pass_over(rows, entry.part)
         for batch in rows:
             coded = encoded(batch, self._coders)
             yield Lesson(batch, coded.remove_column(len(self._coders) - 1), coded[-1])

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ import pyarrow.csv
 
 from .arrays import first_true, holds, pc
 from .names import loosely
-from .streams import BLOCK, Stream
+from .streams import BLOCK, Loan, Stream
 
 SEPARATORS = ",;\t|"
 _BLANK = SEPARATORS + ' \r\n"'
@@ -131,41 +131,49 @@ def arff_layout(head: bytes) -> Layout:
     return Layout(names, len(text[: data.end()].encode()), separator, quote, True, categorical)
 
 
-def read_rows(stream: Stream, layout: Layout, keep_blank: bool) -> Iterator[pa.RecordBatch]:
+def read_rows(stream: Stream, layout: Layout, loan: Loan, keep_blank: bool) -> Iterator[pa.RecordBatch]:
     """Every column as text, with null for an empty cell. `keep_blank` keeps rows of empty cells."""
     stream.read(layout.start)
     if not stream.head[layout.start :].strip() and len(stream.head) < BLOCK:
         return
-    ragged = _Ragged(layout)
-    columns = [str(index) for index in range(len(layout.names))]
-    rows = 0
+    ragged, rows = _Ragged(layout), 0
     try:
-        for batch in _arrow.open_csv(
-            stream,
-            # One thread, or Arrow cannot number a bad row. The stream has been checked to be UTF-8.
-            _arrow.ReadOptions(column_names=columns, block_size=BLOCK, use_threads=False),
-            _arrow.ParseOptions(
-                delimiter=layout.separator,
-                quote_char=layout.quote,
-                escape_char=layout.arff and "\\",
-                newlines_in_values=not layout.arff,
-                invalid_row_handler=ragged,
-            ),
-            _arrow.ConvertOptions(
-                column_types=dict.fromkeys(columns, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                check_utf8=False,
-            ),
-        ):
+        for batch in _open(loan, layout, ragged):
+            loan.check()
             _check_quotes(batch, layout, rows)
             batch = _tidy_arff(batch) if layout.arff else batch if keep_blank else _drop_blank(batch)
             rows += len(batch)
             yield batch
     except pa.ArrowInvalid as error:
-        if ragged.complaint is None and "straddl" in str(error):
-            raise ValueError(f"a row after row {rows:,} has an unclosed quote, or is over 1 MB") from None
-        raise ValueError(ragged.complaint or str(error)) from None
+        too_long = (
+            "straddl" in str(error) and f"after row {rows:,}, a row has an unclosed quote or is over 1 MB"
+        )
+        ragged.complaint = ragged.complaint or too_long or str(error)
+    loan.check()
+    if ragged.complaint:
+        raise ValueError(ragged.complaint)
+
+
+def _open(loan: Loan, layout: Layout, ragged: "_Ragged") -> Iterator[pa.RecordBatch]:
+    columns = [str(index) for index in range(len(layout.names))]
+    return _arrow.open_csv(
+        loan.file(),
+        # One thread, or Arrow cannot number a bad row. The stream has been checked to be UTF-8.
+        _arrow.ReadOptions(column_names=columns, block_size=BLOCK, use_threads=False),
+        _arrow.ParseOptions(
+            delimiter=layout.separator,
+            quote_char=layout.quote,
+            escape_char=layout.arff and "\\",
+            newlines_in_values=not layout.arff,
+            invalid_row_handler=loan.lend(partial(ragged)),
+        ),
+        _arrow.ConvertOptions(
+            column_types=dict.fromkeys(columns, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )
 
 
 class _Ragged:

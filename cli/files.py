@@ -21,7 +21,7 @@ import pyarrow as pa
 from . import delimited
 from .arrays import Rows
 from .names import Names, listed
-from .streams import Source, Stream, as_utf8
+from .streams import Loan, Source, Stream, as_utf8
 
 SAMPLE_ROWS = 10_000  # the rows that settle what the columns are
 _BATCH_CELLS = 1 << 18
@@ -84,7 +84,7 @@ def _table(source: Source, expected: Collection[str], encoding: str, header: boo
     if stream.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise ValueError("the file is a workbook or a zip archive; save it as CSV")
     stream = as_utf8(stream, encoding)
-    if b"\0" in stream.head:
+    if b"\0" in stream.head[:8]:  # as in UTF-16, where it is valid UTF-8 too
         raise UnicodeDecodeError(encoding, b"\0", 0, 1, "not text")
 
     def fraction() -> float | None:
@@ -99,9 +99,11 @@ def _table(source: Source, expected: Collection[str], encoding: str, header: boo
         layout = delimited.arff_layout(stream.head)
     else:
         layout = delimited.csv_layout(stream.head, expected, header)
+    loan = Loan(stream)
+    source.resources.callback(loan.recall)
 
     def read(columns: Sequence[int], keep_blank: bool) -> Iterator[pa.RecordBatch]:
-        return (batch.select(columns) for batch in delimited.read_rows(stream, layout, keep_blank))
+        return (batch.select(columns) for batch in delimited.read_rows(stream, layout, loan, keep_blank))
 
     return Table(source, Names(layout.names), read, fraction, layout.separator, layout.categorical)
 

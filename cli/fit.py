@@ -95,6 +95,8 @@ def fit(
 
 
 def _result(training: "Training", skipped: int) -> dict[str, Any]:
+    from .categories import spelt
+
     model, entry = training.model, training.entry
     root = model.pending()[0] if model.n_nodes == 1 else None
     names = model.schema.names or range(len(model.schema.categorical))
@@ -107,10 +109,7 @@ def _result(training: "Training", skipped: int) -> dict[str, Any]:
         "accuracy": entry.right / entry.scored if entry.scored else None,
         "seconds": training.seconds,
         "rows_per_second": training.rows / training.seconds,
-        "classes": [
-            label.decode(errors="replace") if isinstance(label, bytes) else label
-            for label in model.schema.classes
-        ],
+        "classes": [spelt(label) for label in model.schema.classes],
         "numeric": [name for name, categorical in kinds if not categorical],
         "categorical": [name for name, categorical in kinds if categorical],
         "seed": entry.seed,

@@ -16,6 +16,7 @@ from .names import listed
 
 _FEW = 20  # distinct values: this many could well be categories, even if they are numbers
 _WITH_UNIT = r"^[^\pL\d]{0,3}\d[\d.,' ]*[^\d]{0,6}$"  # $5, 12%, (3.50), 7 kg
+_LOCAL_DATE = r"^(\d\d?[-/. ](\d\d?|\pL{3,9})[-/. ]\d\d(\d\d)?|\d{4}[/.]\d\d?[/.]\d\d?)\b"
 
 
 def sample_rows(width: int) -> int:
@@ -43,6 +44,11 @@ def is_categorical(name: str, cells: pa.Array, numbers: Numbers) -> bool:
     numeric = looks_numeric(text)
     if _mostly(text, numeric):
         return False
+    dates = pc.match_substring_regex(text, _LOCAL_DATE)
+    if dates.true_count > dates.false_count:
+        advice = "dates are read as times only in the form 2024-12-31"
+        warnings.warn(f"column {name!r} is read as categories: {advice}", stacklevel=1)
+        return True
     dressed = pc.or_(numeric, pc.match_substring_regex(text, _WITH_UNIT))
     if dressed.true_count <= dressed.false_count:
         return True

@@ -47,7 +47,9 @@ def tally(batches: Iterable[pa.RecordBatch]) -> Tally:
 
 def _bits(cells: pa.Array) -> np.ndarray:
     if cells.type == pa.float64():
-        return cells.to_numpy().view(np.uint64)
+        numbers = cells.to_numpy() + 0.0  # formats differ in the sign they give to a zero or a NaN
+        numbers[np.isnan(numbers)] = np.nan
+        return numbers.view(np.uint64)
     coded = cells.dictionary_encode(null_encoding="encode")
     sums = [zlib.crc32(repr(text).encode()) for text in coded.dictionary.to_pylist()]
     return np.array(sums, np.uint64).take(coded.indices.to_numpy())
@@ -57,7 +59,6 @@ def _bits(cells: pa.Array) -> np.ndarray:
 class Entry:
     """How far a model has got with one table. A *pass* learns the rows after `base`, ordered by `seed`."""
 
-    file: str
     opening: Tally
     base: Tally = NOTHING  # the table's first rows, which finished passes have learned
     part: Tally = NOTHING  # the first rows of the unfinished pass
@@ -83,19 +84,19 @@ class Entry:
             raise ValueError("the model's record of the files it has learned is damaged") from None
 
 
-def find_entry(entries: list[Entry], rows: Rows, file: str) -> Entry:
+def find_entry(entries: list[Entry], rows: Rows) -> Entry:
     """Take the table's entry out of the list, or make a new one."""
     for entry in sorted(entries, key=lambda entry: -entry.opening.rows):
         if tally(rows.peek(entry.opening.rows)) == entry.opening:
             entries.remove(entry)
             return replace(entry, opening=tally(rows.peek(_OPENING)))
-    return Entry(file, tally(rows.peek(_OPENING)))
+    return Entry(tally(rows.peek(_OPENING)))
 
 
-def pass_over(rows: Rows, learned: Tally, entry: Entry) -> None:
+def pass_over(rows: Rows, learned: Tally) -> None:
     """Consume rows that the model has learned, and make sure that they are those rows."""
     if tally(rows.take(learned.rows)) != learned:
         raise ValueError(
-            f"the data begins as {entry.file!r} did when the model learned it, but differs further on, so "
+            "the data begins with rows that the model has learned, but differs further on, so "
             "some rows would be learned twice; pass only the new rows, or start a new model"
         )

@@ -9,9 +9,11 @@ import typer
 
 from .bound import bound
 from .check import check
+from .demo import demo
 from .examples import examples
 from .fit import fit
 from .predict import predict
+from .show import show
 
 # Plain help: importing Rich's formatter would double the time that `--help` takes.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -40,11 +42,13 @@ def _root(
 
 
 # One line a command, in the order of `--help`.
+app.command()(demo)
 app.command()(examples)
 app.command()(bound)
 app.command()(check)
 app.command()(fit)
 app.command()(predict)
+app.command()(show)
 
 
 def _say(message: object) -> None:

@@ -4,15 +4,22 @@ import difflib
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+_STRAIGHT = str.maketrans("‘’“”", "''\"\"")
+
 
 def tidy(name: str) -> str:
     """A name without surrounding spaces, and with each accent spelt one way."""
     return unicodedata.normalize("NFC", name).strip()
 
 
+def plainly(text: str) -> str:
+    """Text without what editors change unasked: the kind and number of spaces, and curly quotes."""
+    return " ".join(tidy(text).translate(_STRAIGHT).split())
+
+
 def loosely(name: str) -> str:
     """What two spellings of one name have in common."""
-    return " ".join(tidy(name).casefold().split())
+    return plainly(name).casefold()
 
 
 def listed(values: Iterable[object], most: int = 8) -> str:

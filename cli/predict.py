@@ -25,7 +25,7 @@ def predict(
 
     from ..tree import storage
     from .arrays import pc, spare_pandas
-    from .categories import Categories, encoded
+    from .categories import Categories, encoded, spelt
     from .files import open_table
     from .progress import Bar
     from .reading import Reader, model_columns, remembered
@@ -37,9 +37,7 @@ def predict(
         raise ValueError(f"{model} has learned nothing, so it has no class to predict")
     if header is None and schema.names is not None:
         header = True
-    texts = [
-        label.decode(errors="replace") if isinstance(label, bytes) else str(label) for label in schema.classes
-    ]
+    texts = [spelt(label) for label in schema.classes]
     labels = pa.array([cell(text) for text in texts])
     heading = ["prediction", *(cell(f"p({text})") for text in texts if proba)]
 

@@ -153,7 +153,7 @@ class Labels:
             if len(self.seen) == self._limit:
                 raise refuse(label, f"more than {self._limit:,} classes; is this an ID or a quantity?")
             self.seen.add(label)
-            twin = self._spellings.setdefault(essence(label), label)
+            twin = self._spellings.setdefault(essence(label.casefold()), label)
             if twin != label:
                 warnings.warn(f"column {name!r}: {twin!r} and {label!r} count as two classes", stacklevel=1)
         self.rows += len(batch)

@@ -10,9 +10,11 @@ import os
 import stat
 import sys
 import threading
+import time
+import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
@@ -107,11 +109,51 @@ def blocks(file: Any) -> Iterator[bytes]:
     return iter(lambda: file.read(BLOCK), b"")
 
 
+class Loan:
+    """Lends a stream and other Python objects to Arrow's own threads, and waits to get them back.
+
+    A thread of Arrow's that touches one of them while Python exits aborts the process.
+    """
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream: Stream | None = stream
+        self._out: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self._error: Exception | None = None
+
+    def lend(self, thing: T) -> T:
+        self._out[id(thing)] = thing
+        return thing
+
+    def file(self) -> Any:
+        """The stream. To Arrow a failure looks like its end, so `check` before using what was read."""
+        file: Any = io.RawIOBase()
+        file.read, file.readable = self._read, lambda: True
+        return pa.PythonFile(self.lend(file), mode="r")
+
+    def _read(self, size: int) -> memoryview | bytes:
+        try:
+            if stream := self._stream:
+                return self.lend(memoryview(stream.read(size)))
+        except Exception as error:
+            self._stream, self._error = None, error
+        return b""
+
+    def check(self) -> None:
+        if self._error:
+            raise self._error
+
+    def recall(self) -> None:
+        """End the stream, and wait a moment for Arrow to let go."""
+        self._stream = None
+        deadline = time.monotonic() + 0.5
+        while self._out and time.monotonic() < deadline:
+            time.sleep(0.001)
+
+
 class Source:
     """An open file, or standard input for `-`. A path is only ever a local path."""
 
     def __init__(self, path: str) -> None:
-        self.name = "standard input" if path == "-" else path
         self._threads: list[Ahead[Any]] = []
         self.resources = ExitStack()
         self.file = io.FileIO(sys.stdin.fileno(), closefd=False) if path == "-" else io.FileIO(path)
@@ -139,8 +181,7 @@ class Source:
         for thread in self._threads:
             thread.join()
         self.resources.close()
-        with suppress(OSError):
-            self.file.close()
+        self.file.close()
 
 
 def as_utf8(stream: Stream, encoding: str) -> Stream:

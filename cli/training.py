@@ -22,7 +22,7 @@ class Training:
     def __init__(self, model: Learner, saver: Saver, curve: Path | None) -> None:
         self.model, self._saver = model, saver
         self._curve = Curve(curve) if curve else None
-        self.entry = Entry("", Tally())
+        self.entry = Entry(Tally())
         self.rows = 0
         self.seconds = 0.0
         self.interrupted = False

@@ -1,0 +1,331 @@
+"""`fit` and `predict`, from the command line to the saved model."""
+
+import csv
+import gzip
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mcdiarmid.cli import shuffle
+from mcdiarmid.cli.main import main
+from mcdiarmid.cli.predict import cell
+from mcdiarmid.tree import storage
+from mcdiarmid.tree.learner import Learner
+from mcdiarmid.tree.settings import Settings
+
+pytestmark = pytest.mark.filterwarnings("always")
+COMMAND = [sys.executable, "-c", "import sys; from mcdiarmid.cli.main import main; sys.exit(main())"]
+
+
+def frame(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    x, colour = rng.normal(size=rows).round(3), rng.choice(["red", "green", "blue"], rows)
+    label = np.where(((x > 0) ^ (colour == "red")) ^ (rng.random(rows) < 0.05), "yes", "no")
+    return pd.DataFrame({"x": x, "class": label, "colour": colour, "noise": rng.integers(100, size=rows)})
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame(4000).to_csv("data.csv", index=False)
+
+
+@pytest.fixture
+def run(capsys):
+    def run(line, status=0):
+        code, (out, err) = main(line.split()), capsys.readouterr()
+        assert code == status, err
+        if status == 2:
+            assert err.splitlines()[-1].startswith("mcdiarmid: ")
+            return err.splitlines()[-1]
+        run.err = err
+        return json.loads(out) if "--json" in line else out
+
+    return run
+
+
+def content(path):
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def test_fit_reports_what_the_learner_scores(run):
+    result = run("fit data.csv --target class --in-order --json")
+    data, model = frame(4000), Learner(Settings())
+    predicted = model.learn(data.drop(columns="class"), data["class"], predict=True)
+    assert result["accuracy"] == np.mean(predicted == model.schema.encode_labels(data["class"])) > 0.8
+    assert (result["rows"], result["nodes"]) == (4000, model.n_nodes)
+    assert (result["numeric"], result["categorical"]) == (["x", "noise"], ["colour"])
+    assert result["rows_per_second"] == pytest.approx(4000 / result["seconds"])
+
+
+def test_options_reach_the_learner(run):
+    options = (
+        "--learner dtfs --rule sharp --criterion gain --delta 0.2 --tolerance 0.1 --leaves majority --s 50"
+    )
+    run(
+        f"fit data.csv --target class {options} --max-memory-mb 64 --categorical noise --ignore x,colour --model m"
+    )
+    model = storage.read("m")
+    assert model.settings == Settings("dtfs", "sharp", "gain", 0.2, 0.1, "majority", 50, 64)
+    assert (model.schema.names, list(model.schema.categorical)) == (["noise"], [True])
+    run("fit data.csv --target class --learner dtfs --model m")
+    assert storage.read("m").settings.rule is None
+
+
+def test_a_tree_that_has_not_split_says_what_it_needs(run):
+    line = "fit data.csv --target class --rule paper --delta 1e-7 --tolerance 0.05"
+    needs = run(f"{line} --json")["needs"]
+    assert needs > 1000
+    assert "has not split" in (text := run(line)) and f"{needs:,} more" in text
+
+
+def test_every_format_gives_the_same_model(run, tmp_path):
+    data = frame(4000)
+    data.to_parquet("data.parquet", row_group_size=333)
+    data.to_json("data.jsonl", orient="records", lines=True)
+    data.to_csv("data.tsv.gz", sep="\t", index=False)
+    header = "@relation r\n@attribute x real\n@attribute class {no,yes}\n@attribute colour {blue,green,red}\n"
+    rows = data.to_csv(index=False, header=False)
+    (tmp_path / "data.arff").write_text(f"{header}@attribute noise integer\n@data\n{rows}")
+    run("fit data.csv --target class --model csv")
+    for name in ("parquet", "jsonl", "tsv.gz", "arff"):
+        run(f"fit data.{name} --target class --model other")
+        assert content("other") == content("csv"), name
+    run("fit data.csv --target class --model other --seed 1")
+    assert storage.read("other").certificates() != storage.read("csv").certificates()
+
+
+def test_a_sorted_file_scores_like_a_shuffled_one(run):
+    frame(4000).sort_values("class").to_csv("sorted.csv", index=False)
+    scores = [run(f"fit {name}.csv --target class --json")["accuracy"] for name in ("data", "sorted")]
+    assert scores[1] == pytest.approx(scores[0], abs=0.03)
+
+
+def test_classes_come_from_the_shuffle_or_are_asked_for(run):
+    line = "fit data.csv --target class --criterion gain --tolerance 0.1 --json"
+    assert run(line)["classes"] == ["no", "yes"]
+    assert "--classes" in run(f"{line} --in-order", 2)
+    assert run(f"{line} --in-order --classes yes,no,maybe")["classes"] == ["yes", "no", "maybe"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit data.csv --target clas", "no column is named 'clas' (--target); did you mean 'class'?"),
+        ("fit data.csv", "--target"),
+        ("fit data.csv --target x", "the target 'x' looks like a quantity"),
+        ("fit data.csv --target noise", "the target 'noise' looks like a quantity"),
+        ("fit absent.csv --target class", "absent.csv: No such file"),
+        ("fit data.csv --target class --delta 2", "delta"),
+        ("fit data.csv --target class --rule shrap", "'sharp'"),
+        ("fit data.csv --target class --seed x", "--seed"),
+        ("fit data.csv --target class --s 5", "--learner dtfs"),
+        ("fit data.csv --target class --ignore class", "--ignore names the target"),
+        ("fit data.csv --target class --ignore x,colour,noise", "columns besides the target"),
+        ("fit data.csv --target class --classes yes", "column 'class': the label 'no' is not in --classes"),
+        ("fit data.csv --target class --encoding klingon", "--encoding"),
+        ("fit data.csv --target class --model data.csv", "would be overwritten"),
+        ("fit data.csv --target class --model no/m", "cannot be written"),
+        ("fit data.csv --target class --curve c.txt", "picture format"),
+        ("predict data.csv data.csv", "data.csv"),
+    ],
+)
+def test_a_mistake_gets_one_line(run, line, message):
+    assert message in run(line, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,class\n", "no rows"),
+        ("x,x,class\n1,2,a\n", "2 columns are named 'x'"),
+        ("x,class\n1,a\n2,\n", "row 2, column 'class': the label is missing"),
+        ("x,class\n" + "".join(f"1,u{i}\n" for i in range(100)), "'class' looks like an ID"),
+        (
+            "x,class\n" + "1,a\n" * 10_000 + "".join(f"1,u{i}\n" for i in range(5000)),
+            "row 14,096, column 'class'",
+        ),
+    ],
+    ids=range(5),
+)
+def test_a_bad_table_gets_one_line_and_no_model(run, tmp_path, text, message):
+    (tmp_path / "bad.csv").write_text(text)
+    assert message in run("fit bad.csv --target class --model m", 2)
+    assert not os.path.exists("m")
+
+
+def test_rows_are_left_out_only_on_request_and_counted(run, tmp_path):
+    (tmp_path / "some.csv").write_text("x,class\n1,a\n2,\n3,?\n4,b\n")
+    result = run("fit some.csv --target class --skip-unlabelled --json")
+    assert (result["rows"], result["unlabelled_rows"]) == (2, 2)
+
+
+def test_the_curve_is_drawn(run):
+    run("fit data.csv --target class --curve curve.png")
+    assert content("curve.png").startswith(b"\x89PNG")
+
+
+def test_resume_continues_as_if_the_files_were_one(run):
+    data = frame(4000)
+    data[:1500].to_csv("first.csv", index=False)
+    data[1500:].iloc[:, ::-1].to_parquet("second.parquet")
+    run("fit first.csv --target class --in-order --model m")
+    assert run("fit second.parquet --resume m --in-order --model m --json")["new_rows"] == 2500
+    run("fit data.csv --target class --in-order --model whole")
+    assert storage.read("m").certificates() == storage.read("whole").certificates() != []
+    assert "--delta is 0.5" in run("fit data.csv --resume m --delta 0.5", 2)
+
+
+def test_no_row_is_learned_twice(run):
+    run("fit data.csv --target class --model m")
+    with gzip.open("copy.gz", "wb") as file:
+        file.write(content("data.csv"))
+    assert run("fit copy.gz --resume m --json")["new_rows"] == 0
+    grown = pd.concat([frame(4000), frame(500, seed=1)], ignore_index=True)
+    grown.to_csv("grown.csv", index=False)
+    assert run("fit grown.csv --resume m --json")["rows"] == 4500
+    grown.drop(3000).to_csv("edited.csv", index=False)
+    assert "learned twice" in run("fit edited.csv --resume m", 2)
+    frame(100, seed=2).to_csv("other.csv", index=False)
+    assert "checkpoint is from other data" in run("fit other.csv --checkpoint m", 2)
+
+
+@pytest.mark.parametrize("order", ["", "--in-order"])
+def test_ctrl_c_in_mid_batch_loses_and_repeats_nothing(run, monkeypatch, order):
+    line, learn = f"fit data.csv --target class {order} --json", Learner.learn
+    run(f"{line} --model whole")
+
+    def interrupted(self, X, y, *args, **kwargs):
+        left = 1234 - self.rows
+        predicted = learn(self, X[:left], y[:left], *args, **kwargs)
+        if left < len(y):
+            raise KeyboardInterrupt
+        return predicted
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Learner, "learn", interrupted)
+        assert run(f"{line} --model whole", 130)["model"] == "whole.partial"
+    assert run(f"{line} --resume whole.partial --model m")["new_rows"] == 4000 - 1234
+    assert storage.read("m").certificates() == storage.read("whole").certificates()
+
+
+def test_a_checkpoint_survives_sigkill(run, monkeypatch):
+    monkeypatch.setattr(shuffle, "_BATCH_BYTES", 10_000)
+    killed = """
+import os, sys
+from mcdiarmid.cli import main, saving, shuffle
+from mcdiarmid.tree.learner import Learner
+saving.FIRST_SAVE, shuffle._BATCH_BYTES, learn = 0, 30_000, Learner.learn
+Learner.learn = lambda self, *a, **k: os.kill(os.getpid(), 9) if self.rows > 2000 else learn(self, *a, **k)
+main.main()"""
+    line = "fit data.csv --target class --seed 3 --json"
+    child = subprocess.run([sys.executable, "-c", killed, *line.split(), "--checkpoint", "c"])
+    assert child.returncode == -signal.SIGKILL
+    assert 0 < storage.read("c").rows < 4000
+    resumed, whole = run(f"{line} --checkpoint c"), run(f"{line} --model whole")
+    assert content("c") == content("whole")
+    assert resumed["accuracy"] == whole["accuracy"]
+
+
+def test_standard_input_keeps_its_order_and_loads_nothing_heavy(run):
+    heavy = "{'pandas', 'sklearn', 'sympy', 'rich', 'matplotlib'} & set(sys.modules)"
+    code = f"import sys; from mcdiarmid.cli.main import main; assert main() == 0; assert not {heavy}"
+    line = "fit - --target class --model piped".split()
+    subprocess.run([sys.executable, "-c", code, *line], input=gzip.compress(content("data.csv")), check=True)
+    run("fit data.csv --target class --in-order --model m")
+    assert content("piped") == content("m")
+
+
+def test_ctrl_c_ends_a_stream_that_has_stalled():
+    with subprocess.Popen(
+        [*COMMAND, *"fit - --target class --checkpoint c".split()], stdin=subprocess.PIPE
+    ) as child:
+        rows = frame(100_000).to_csv(index=False).encode()
+        child.stdin.write(rows)
+        while not os.path.exists("c") and child.poll() is None:
+            child.stdin.write(rows.partition(b"\n")[2])
+            time.sleep(0.3)
+        child.send_signal(signal.SIGINT)
+        assert child.wait(60) == 130
+    assert storage.read("c").rows > 0
+
+
+def test_a_closed_pipe_is_quiet(run):
+    run("fit data.csv --target class --model m")
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "predict", "m", "data.csv", "--proba"], **pipes) as child:
+        child.stdout.close()
+        assert child.stderr.read() == b""
+
+
+def test_predict_matches_columns_by_name(run):
+    run("fit data.csv --target class --model m")
+    data, model = frame(300, seed=1), storage.read("m")
+    data.assign(id="z").iloc[:, ::-1].to_csv("new.csv", sep=";", decimal=",", index=False)
+    out = pd.read_csv(io.StringIO(run("predict m new.csv --proba")))
+    assert list(out) == ["prediction", *(f"p({label})" for label in model.schema.classes)]
+    assert list(out["prediction"]) == [model.schema.classes[code] for code in model.predict(data)]
+    assert np.allclose(out.iloc[:, 1:], model.probabilities(data), rtol=1e-12, atol=0)
+    data.drop(columns="colour").to_csv("new.csv", index=False)
+    assert "no column is named 'colour'" in run("predict m new.csv", 2)
+
+
+def test_predict_takes_kinds_and_missing_values_from_the_model(run, tmp_path):
+    (tmp_path / "a.csv").write_text("zip,x,class\n" + "01,nil,007\nA1,2,1.50\n" * 200)
+    run("fit a.csv --target class --categorical zip --missing nil --model m")
+    (tmp_path / "b.csv").write_text("zip,x\n01,nil\n\n,\n01,\n")
+    lines = run("predict m b.csv").split()
+    assert (len(lines), lines[1], lines[3]) == (4, "007", "007")
+    (tmp_path / "b.csv").write_text("zip,x\n")
+    assert run("predict m b.csv") == "prediction\n"
+
+
+@pytest.mark.parametrize(
+    "values", [[True, False], [7, -1], [0.5, 2.0], [" a", "?"], ["True", "Zürich"], [b"a", b"b"]], ids=str
+)
+def test_a_model_from_python_predicts_and_resumes(run, values):
+    data = pd.DataFrame({"c": values * 200, "y": [10**12, -1] * 200})
+    model = Learner(Settings(categorical=["c"]))
+    model.learn(data[["c"]], data["y"])
+    storage.write(model, "m")
+    data.to_parquet("new.parquet")
+    data.map(lambda v: v.decode() if isinstance(v, bytes) else v).to_csv("new.csv", index=False)
+    for name in ("new.parquet", "new.csv"):
+        assert run(f"predict m {name}").split()[1:] == [str(label) for label in data["y"]]
+    run("fit new.csv --target y --resume m --model m")
+    assert (storage.read("m").schema.values, storage.read("m").schema.classes) == ([values], [10**12, -1])
+
+
+def test_a_model_without_names_takes_columns_in_order(run):
+    X = np.random.default_rng(0).normal(size=(500, 2))
+    model = Learner(Settings())
+    model.learn(X, X[:, 1] > 0)
+    storage.write(model, "m")
+    expected = [str(model.schema.classes[code]) for code in model.predict(X)]
+    np.savetxt("bare.csv", X, delimiter=",")
+    pd.DataFrame(X, columns=["a", "b"]).assign(id="z").to_csv("named.csv", index=False)
+    assert (
+        run("predict m bare.csv").split()[1:]
+        == run("predict m named.csv --ignore id").split()[1:]
+        == expected
+    )
+    assert "--ignore" in run("predict m named.csv", 2)
+
+
+@pytest.mark.parametrize("label", ["-1", "+2.5", "-", "<=50K", "a,b", 'say "x"', "é\nè"])
+def test_a_label_comes_back_as_written(label):
+    assert list(csv.reader(io.StringIO(cell(label)))) == [[label]]
+
+
+@pytest.mark.parametrize("label", ["=1+1", "@SUM(A1)", "-2+3", "+cmd|' /C calc'!A0", "\t=1"])
+def test_a_label_is_never_a_formula(label):
+    assert next(csv.reader([cell(label)]))[0].startswith("'")
