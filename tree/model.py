@@ -9,7 +9,7 @@ import numpy as np
 
 from . import storage
 from .evidence import Certificate, Pending
-from .importance import feature_importances
+from .inspection import Inspection
 from .learner import Learner
 from .schema import read_declaration
 from .settings import Settings
@@ -18,7 +18,7 @@ Path = str | os.PathLike[str]
 _SETTINGS = tuple(field.name for field in dataclasses.fields(Settings))
 
 
-class Model:
+class Model(Inspection):
     """A classifier whose parameters are attributes named as in `Settings`."""
 
     _kind: ClassVar[str]  # Settings.learner
@@ -41,11 +41,6 @@ class Model:
     def n_nodes_(self) -> int:
         """The number of tests and leaves."""
         return self._fitted().n_nodes
-
-    @property
-    def feature_importances_(self) -> np.ndarray:
-        """Each column's share of the gain of all splits, weighted by the examples that reach them."""
-        return feature_importances(self._fitted())
 
     def certificates(self) -> list[Certificate]:
         """The evidence for each tested split, oldest first."""

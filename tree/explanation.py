@@ -1,0 +1,92 @@
+"""The path that one prediction took."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .columns import read_table
+from .evidence import Certificate
+from .learner import Learner
+from .outline import Outline
+from .spelling import number, percent, printable
+from .values import plain
+
+
+@dataclass(frozen=True)
+class Step:
+    """One split on a row's path."""
+
+    node: int
+    feature: str | int
+    value: Any  # the row's; None if it is missing, and seconds if it is a time
+    condition: str  # of the branch that it took, with every digit and value
+    evidence: str  # for the split
+    certificate: Certificate | None  # DTFS as published has none
+
+    def __str__(self) -> str:
+        value = number(self.value) if isinstance(self.value, float) else repr(self.value)
+        return f"#{self.node} {self.condition} (it is {'missing' if self.value is None else value})"
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """A row's way from the root to the node that made its prediction."""
+
+    steps: tuple[Step, ...]
+    node: int  # a leaf, or else a split that has no branch for the row's value
+    is_leaf: bool
+    majority: Any  # the node's class, which a Bayes leaf may overrule
+    prediction: Any
+    probabilities: dict[Any, float]
+
+    def __repr__(self) -> str:
+        place = "leaf" if self.is_leaf else "no branch for the row's value"
+        chance = percent(self.probabilities[self.prediction])
+        end = f"#{self.node} {place}: predicts {printable(self.prediction)} with probability {chance}"
+        if self.prediction != self.majority:
+            end += f"; the majority class here is {printable(self.majority)}"
+        return "\n".join([*map(str, self.steps), end])
+
+
+def explain(model: Learner, row: Any) -> Explanation:
+    """Follow one row: a sequence of values, a mapping or pandas Series by name, or a table of one row."""
+    if not model.rows:
+        raise ValueError("the model has learned nothing, so it has no prediction to explain")
+    X = _as_table(row, model.schema.names)
+    table = read_table(X)
+    if table.rows != 1:
+        raise ValueError(f"row must be one row, but it holds {table.rows:,}")
+    outline, classes = Outline(model), model.schema.classes
+    node = end = int(model.apply(X)[0])
+    places: dict[Any, int] = {name: place for place, name in enumerate(table.names or ())}
+    steps = []
+    while node:
+        branch, node = outline.branch(node), outline.parents[node]
+        column = table.column(places.get(branch.feature, int(outline.nodes[node].feature))).coded()
+        value = plain(column.values[column.positions[0]]) if column.positions[0] >= 0 else None
+        evidence = outline.evidence(node), outline.certificates.get(node)
+        steps.append(Step(node, branch.feature, value, str(branch), *evidence))
+    return Explanation(
+        steps=tuple(reversed(steps)),
+        node=end,
+        is_leaf=end not in outline.splits,
+        majority=outline.majority(end)[0],
+        prediction=classes[model.predict(X)[0]],
+        probabilities=dict(zip(classes, model.probabilities(X)[0].tolist(), strict=True)),
+    )
+
+
+def _as_table(row: Any, names: list[str] | None) -> Any:
+    if not isinstance(row, Mapping):
+        if np.ndim(row) != 1:
+            return row
+        if names is None or not hasattr(row, "keys") or not any(isinstance(key, str) for key in row.index):
+            return row[None] if isinstance(row, np.ndarray) else [list(row)]
+    if names is None:
+        raise TypeError("the model's columns have no names, so row must be a sequence, not a mapping")
+    values = {str(key): value for key, value in row.items()}
+    if absent := [name for name in names if name not in values]:
+        raise ValueError(f"row lacks columns that the model has learned from: {absent!r:.200}")
+    return [[values[name] for name in names]]

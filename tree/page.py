@@ -1,0 +1,103 @@
+"""A tree as one web page that loads nothing else, and as a frame for notebooks.
+
+The nodes travel as a flat JSON list, and `page.js` draws those that are open. So the page nests no
+deeper for a deep tree, and users' text only ever becomes text nodes.
+"""
+
+import base64
+import hashlib
+import html
+import json
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from .learner import Learner
+from .outline import Outline
+from .spelling import percent, printable, title
+
+CLASSES = 6  # the commonest that a node's bar and table of counts tell apart
+FRAMED = 5_000  # nodes in a notebook, which stores every output that it shows
+
+
+def page(model: Learner, depth: int | None = None) -> str:
+    """The page for a model's tree, down to `depth`."""
+    outline = Outline(model)
+    nodes = outline.walk(depth)
+    short = outline.short(nodes)
+    data = {
+        "heading": outline.heading(),
+        "classes": [printable(label) for label in model.schema.classes],
+        "importances": [(title(feature), share, percent(share)) for feature, share in outline.ranking()],
+        "nodes": [_node(outline, node, short) for node in nodes],
+    }
+    markup, style, script = (
+        Path(__file__).with_suffix(f".{kind}").read_text("utf-8") for kind in ("html", "css", "js")
+    )
+    return Template(markup).substitute(
+        style=style,
+        script=script,
+        digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
+    )
+
+
+def frame(model: Learner) -> str:
+    """The page in a sandboxed frame, which shares no style, id or script with its host."""
+    by_depth = np.bincount(Outline(model).depths).cumsum()
+    source = html.escape(page(model, int((by_depth <= FRAMED).sum()) - 1))
+    style = "width:100%;height:560px;border:1px solid #8885;border-radius:8px;box-sizing:border-box"
+    return (
+        f'<iframe title="Decision tree" sandbox="allow-scripts" style="{style}" srcdoc="{source}"></iframe>'
+    )
+
+
+def _node(outline: Outline, node: int, short: dict[Any, dict[float, str]]) -> dict[str, Any]:
+    totals = outline.tree.totals[node]
+    seen = float(totals.sum())
+    data: dict[str, Any] = {
+        "id": node,
+        "depth": outline.depths[node],
+        "reach": percent(outline.shares[node]),
+        "mix": [
+            (k, round(totals[k] / seen, 4), percent(totals[k] / seen))
+            for k in _commonest(totals)
+            if seen >= 1
+        ],
+        "evidence": outline.evidence(node),
+    }
+    if node:
+        branch = outline.branch(node)
+        test, exact = branch.test(short[branch.feature]), branch.test()
+        data |= {"test": test, "missing": branch.also_missing} | ({} if exact == test else {"exact": exact})
+    if node in outline.splits:
+        return data | _split(outline, node)
+    label = int(outline.nodes[node].label) if outline.model.rows else None
+    return data | {"label": label, "progress": round(outline.pending[node].progress, 3)}
+
+
+def _split(outline: Outline, node: int) -> dict[str, Any]:
+    split, counts, certificate = outline.splits[node], outline.counts(node), outline.certificates.get(node)
+    shown = _commonest(counts.sum(axis=0))
+    rest = counts.sum(axis=1) - counts[:, shown].sum(axis=1)
+    table = np.column_stack([counts[:, shown], rest]) if rest.any() else counts[:, shown]
+    facts = {"Made at example": f"{split.row:,}", "Gain": f"{split.gain:.4g}"}
+    if certificate and certificate.rival is not None:
+        facts["Runner-up"] = title(certificate.rival)
+        facts["Its gain, at most" if certificate.spending else "Its gain"] = f"{certificate.rival_gain:.4g}"
+    return {
+        "feature": title(outline.feature(node)),
+        "below": outline.sizes[node],
+        "reason": certificate.reason if certificate else "untested",
+        "n": int(split.n),
+        "facts": facts,
+        "shown": shown,
+        "counts": dict(zip(outline.children[node], table.tolist(), strict=False)),
+    }
+
+
+def _commonest(counts: np.ndarray) -> list[int]:
+    """The codes of the commonest classes present, in the order of the codes."""
+    return sorted(k for k in np.argsort(-counts.astype(float), kind="stable")[:CLASSES].tolist() if counts[k])

@@ -1,0 +1,64 @@
+"""A tree as plain text, with no character that a terminal would act on."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from .learner import Learner
+from .outline import Outline
+from .spelling import counted, percent, printable, title
+
+LEVELS = 16  # of indentation; a deeper subtree is continued further down, from the margin
+RANKED = 10  # columns whose importance is listed
+
+
+def lines(
+    model: Learner, depth: int | None = None, exact: bool = False, brief: bool = False
+) -> Iterator[str]:
+    """The tree down to `depth`. `exact` shortens no number or set; `brief` leaves the evidence out."""
+    outline = Outline(model)
+    nodes = outline.walk(depth)
+    short = {} if exact else outline.short(nodes)
+    name, size, settings = outline.heading()
+    yield from (f"{name}: {size}", settings)
+
+    parts = deque([0])
+    while parts:
+        top = parts.popleft()
+        yield ""
+        stack = [(top, "", "")]
+        while stack:
+            node, lead, indent = stack.pop()
+            if node == top:
+                condition = f"continued, at depth {outline.depths[node]:,}" if node else "all rows"
+            else:
+                branch = outline.branch(node)
+                condition = branch.text(short.get(branch.feature))
+            yield f"{lead}#{node} {condition}: {_summary(outline, node)}"
+            hidden = outline.depths[node] == depth
+            children = [] if hidden else outline.below(node)
+            if children and outline.depths[node] - outline.depths[top] == LEVELS:
+                parts.append(node)
+                yield f"{indent}  (continued below)"
+                continue
+            if not brief:
+                yield f"{indent}{'│' if children else ' '} {outline.evidence(node)}"
+            if hidden and outline.sizes[node]:
+                yield f"{indent}  ({counted(outline.sizes[node], 'node')} below, not shown)"
+            for child in reversed(children):
+                fork, rail = ("└─ ", "   ") if child == children[-1] else ("├─ ", "│  ")
+                stack.append((child, indent + fork, indent + rail))
+
+    if ranking := outline.ranking():
+        listed = [f"{title(feature)} {percent(share)}" for feature, share in ranking[:RANKED]]
+        more = f" and {len(ranking) - RANKED:,} more" if len(ranking) > RANKED else ""
+        yield from ("", f"Importance: {', '.join(listed)}{more}")
+
+
+def _summary(outline: Outline, node: int) -> str:
+    reach = f" [{percent(outline.shares[node])} of rows]" if node else ""
+    if node in outline.splits:
+        return f"split on {title(outline.feature(node))}{reach}"
+    label, purity = outline.majority(node)
+    if label is None:
+        return "no class yet"
+    return f"class {printable(label)}{'' if purity is None else f' ({percent(purity)})'}{reach}"
