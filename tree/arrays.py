@@ -3,11 +3,13 @@
 Each function returns a new `Tree`, so an interrupt leaves either the old one or the new one.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
 from .core import layout as L
+from .core.bayes import FIRST_WEIGHT
 from .core.binning import SAMPLE
 from .core.layout import Array, Bench, Scratch, Tree
 from .core.stream import move
@@ -22,7 +24,6 @@ POOLED = {
     L.SPLITS: ("splits",),
     L.COUNTS: ("counts",),
 }
-TUNE = dict(k0=1.0, k1=0.2, k2=10.0, k3=0.7, k4=30.0, k5=1.0, k6=0.25, k7=1.0, k8=0.6, k9=0.5)
 
 
 def empty(settings: Settings) -> Tree:
@@ -35,11 +36,9 @@ def empty(settings: Settings) -> Tree:
     head["delta"] = settings.delta
     head["tolerance"] = np.nan if settings.tolerance is None else settings.tolerance
     head["memory"] = min(settings.max_memory_mb * 2**20, 2**62)
-    for k, v in TUNE.items():
-        head[k] = v
     pools["free"] = L.NONE
     pools["used"][L.NODES] = pools["live"][L.NODES] = 1
-    nodes["leaf"], nodes["parent"] = L.UNOPENED, L.NONE
+    nodes["leaf"], nodes["parent"], nodes["threshold"] = L.UNOPENED, L.NONE, np.inf
     return Tree(
         head=head,
         pools=pools,
@@ -84,9 +83,10 @@ def bench(t: Tree) -> Bench:
     longest = max(slots, classes, t.sample.shape[1] + L.BINS)
     return Bench(
         classes=np.zeros(classes, np.uint32),
-        sums=np.zeros((3, classes)),
-        table=np.zeros((slots, classes)),
-        merged=np.zeros((slots, classes)),
+        sums=np.zeros((2, classes)),
+        cuts=np.zeros((3, max(slots, len(t.columns)))),
+        table=np.zeros((classes + 1, slots)),
+        merged=np.zeros((classes + 1, slots)),
         side=np.zeros(slots, np.int32),
         ranked=np.zeros(longest, np.uint32),
         keys=np.zeros((2, longest)),
@@ -118,7 +118,7 @@ def with_room(t: Tree) -> Tree:
             for name, array in zip(names, arrays, strict=True):
                 grown[name] = _resized(array, used, (capacity, *array.shape[1:]))
         pools["safe"][pool] = capacity - margin
-        pools["bytes"][pool] = sum(a.itemsize * int(np.prod(a.shape[1:])) for a in arrays)
+        pools["bytes"][pool] = sum(a.itemsize * math.prod(a.shape[1:]) for a in arrays)
     return t._replace(pools=pools, **grown)
 
 
@@ -212,7 +212,7 @@ def widened(old: Tree, row: Array, categorical: Array, classes: int) -> Tree:
             leaves=states,
             plane_of=_resized(t.plane_of, leaves, (capacity, classes), L.NONE),
             known=_resized(t.known, leaves, (capacity, len(row)), L.NONE if head.dtfs else 0),
-            weights=_resized(t.weights, leaves, (capacity, len(row) * int(head.bayes)), TUNE["k3"]),
+            weights=_resized(t.weights, leaves, (capacity, len(row) * int(head.bayes)), FIRST_WEIGHT),
             edges=edges,
             sample=sample,
             **moved,

@@ -77,11 +77,13 @@ def _check_nodes(t: Tree) -> None:
     _within(nodes["parent"], np.where(index, 0, L.NONE), index - 1, "a node's parent")
     require(nodes["test"][nodes["parent"][1:]] != L.TIP, "a tip has children")
     _within(nodes["missing"], 0, 1, "a node's branch for missing values")
+    loops = (nodes["child"] == index) & (nodes["threshold"] == np.inf) & (nodes["missing"] == 0)
+    require(loops | (nodes["test"] != L.TIP), "a tip leads on")
     reached = np.zeros(len(nodes), bool)
     for at in np.flatnonzero(nodes["test"] != L.TIP):
         node = nodes[at]
         child, size = int(node.child), 2 if node.test == L.BELOW else int(node.span)
-        require(child >= 0 and 0 < size <= MAX_CATEGORIES + 1, "a node's branches are out of range")
+        require(0 < size <= MAX_CATEGORIES + 1, "a node's branches are out of range")
         children = np.arange(child, child + size)
         if node.test == L.LOOKUP:
             column, children = t.columns[node.feature], t.routes[child : child + size + 2]

@@ -12,9 +12,9 @@ from .core import layout as L
 from .core.layout import Array
 from .schema import Rows, Schema
 from .settings import Settings
-from .store import NO_CODES, NO_PROBABILITIES, Store
+from .store import Store
 
-CELLS = 1 << 16  # values that a kernel gets at once: they stay in cache, and Ctrl-C is seen between calls
+CELLS = 1 << 17  # values that a kernel gets at once: they stay in cache, and Ctrl-C is seen between calls
 
 
 class Learner:
@@ -28,7 +28,7 @@ class Learner:
 
     @property
     def rows(self) -> int:
-        return int(self.store.head.rows)
+        return self.store.rows
 
     @property
     def n_nodes(self) -> int:
@@ -46,7 +46,7 @@ class Learner:
         self.follow_schema()
         out = np.empty(len(rows) if predict else 0, np.int32)
         for start, stop in self._blocks(0, len(rows)):
-            block = np.require(rows.block(start, stop), np.float64, "CA")
+            block = rows.lean_block(start, stop)
             self.store.learn(block, codes[start:stop], self.schema.categorical, out[start:stop])
         return out
 
@@ -108,7 +108,7 @@ class Learner:
         def run(blocks: list[tuple[int, int]]) -> None:
             own, scratch = copy.copy(rows), arrays.scratch(self.store.tree)
             for start, stop in blocks:
-                block = np.require(own.block(start, stop)[:, :width], np.float64, "CA")
+                block = np.ascontiguousarray(own.lean_block(start, stop)[:, :width])
                 self.store.predict(block, scratch, **{name: result[start:stop]})
 
         blocks = self._blocks(0, len(rows))
@@ -126,46 +126,3 @@ def threads(n_jobs: int | None) -> int:
     if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}")
     return 1 if n_jobs is None else n_jobs if n_jobs > 0 else max((os.cpu_count() or 1) + 1 + n_jobs, 1)
-
-
-class OneRow:
-    """Learning and predicting a row at a time, in well under a microsecond.
-
-    The caller extends the schema, calls `Learner.follow_schema` and makes a new OneRow whenever columns
-    or classes are added. It writes each row's encoded values into `row`. Not for two threads at once.
-    """
-
-    def __init__(self, learner: Learner) -> None:
-        learner.require_classes()
-        self.schema, self.store = learner.schema, learner.store
-        self.row = np.zeros((1, len(self.schema.categorical)))
-        self._code = np.zeros(1, np.int32)
-        self._view = self._code.data
-        self._quick = 0  # rows that may be learned before the counters' width is looked at again
-        self._learn, self._predict = self.store.learner(), self.store.predictor()
-
-    def learn(self, code: int) -> None:
-        self._view[0], store = code, self.store
-        self._quick -= 1
-        if self._quick < 0:
-            self._quick = 1 << 20
-            store.allow(self._quick + 1)
-            self._learn, self._predict = store.learner(), store.predictor()
-        t, w, b = store.state
-        learned = self._learn(t, w, b, self.row, self._code, 0, NO_CODES, 1)
-        if learned < 0:
-            store.make_room()
-        elif learned == 0:
-            store.learn(self.row, self._code, self.schema.categorical)
-
-    def predict(self) -> int:
-        """The likeliest class's code. At least one row must have been learned."""
-        t, w, _ = self.store.state
-        self._predict(t, w, self.row, self._code, NO_CODES, NO_PROBABILITIES)
-        return self._view[0]
-
-    def probabilities(self) -> list[float]:
-        t, w, _ = self.store.state
-        result = np.empty((1, len(w.scores)))
-        self._predict(t, w, self.row, NO_CODES, NO_CODES, result)
-        return result[0].tolist()

@@ -20,14 +20,14 @@ _DTYPES = [np.dtype(name) for name in ("f8", "i8", "f4", "i4", "u1")]
 _F8, _I8, _F4, _I4, _U1, _CODED = range(6)
 
 
-def _frozen(array: np.ndarray) -> np.ndarray:
+def frozen(array: np.ndarray) -> np.ndarray:
     """A read-only view: numba would otherwise compile a kernel for both kinds of array."""
     view = array.view()
     view.setflags(write=False)
     return view
 
 
-_IN_ORDER = _frozen(np.empty(0, np.int64))
+_IN_ORDER = frozen(np.empty(0, np.int64))
 
 
 @intrinsic
@@ -108,8 +108,8 @@ def _first_seen(positions: np.ndarray, order: np.ndarray, seen: np.ndarray, out:
 def first_seen(positions: np.ndarray, distinct: int, order: np.ndarray | None) -> list[int]:
     """The positions that occur, in the order that they first do."""
     out = np.empty(distinct, np.int32)
-    rows = _IN_ORDER if order is None else _frozen(order)
-    return out[: _first_seen(_frozen(positions), rows, np.zeros(distinct, bool), out)].tolist()
+    rows = _IN_ORDER if order is None else frozen(order)
+    return out[: _first_seen(frozen(positions), rows, np.zeros(distinct, bool), out)].tolist()
 
 
 def _piece(matrix: np.ndarray, order: np.ndarray | None, start: int, stop: int) -> np.ndarray:
@@ -121,16 +121,20 @@ def _piece(matrix: np.ndarray, order: np.ndarray | None, start: int, stop: int) 
 
 def _for_kernel(piece: np.ndarray) -> np.ndarray:
     """Bytes or float64: the two types that the pair kernels are compiled for."""
-    return _frozen(np.ascontiguousarray(piece, np.uint8 if piece.dtype.char in "?B" else np.float64))
+    return frozen(np.ascontiguousarray(piece, np.uint8 if piece.dtype.char in "?B" else np.float64))
 
 
 def find_pairs(matrix: np.ndarray, wanted: np.ndarray, order: np.ndarray | None) -> tuple[np.ndarray, ...]:
     """Each column's first two values (NaN where it has fewer), and which wanted columns have no third."""
     pairs, is_pair = np.full((2, matrix.shape[1]), np.nan), wanted.astype(np.int64)
     step = max(1, _SCAN_CELLS // matrix.shape[1])
+    # Integers from 0 to 1 hold no third value, and numpy finds that out faster than the kernel.
+    binary = matrix.dtype == bool or (
+        matrix.dtype.kind in "iu" and matrix.view(f"u{matrix.itemsize}").max(initial=0) <= 1
+    )
     for start in range(0, len(matrix), step):
         _extend_pairs(_for_kernel(_piece(matrix, order, start, start + step)), pairs, is_pair)
-        if not is_pair.any() or (matrix.dtype == bool and not np.isnan(pairs[1]).any()):
+        if not is_pair.any() or (binary and not np.isnan(pairs[1, wanted]).any()):
             break
     return pairs, is_pair.astype(bool)
 
@@ -148,6 +152,7 @@ class Rows:
     ) -> None:
         self.shape, self._order, self._matrix, self._pairs = shape, order, matrix, pairs
         self._buffer = np.empty((0, shape[1]))
+        self._small = pairs is None or not (pairs[1] > 255).any()
         self._alive, layout = [], []  # the layout holds bare addresses, so their arrays are kept here
         for j, (array, codes) in (sources or {}).items():
             array = array if array.dtype in _DTYPES else array.astype(np.float64)
@@ -182,5 +187,16 @@ class Rows:
         elif piece is not None:
             np.copyto(out, piece)
         if self._alive:
-            _gather(self._layout, _IN_ORDER if self._order is None else _frozen(self._order), start, out)
+            _gather(self._layout, _IN_ORDER if self._order is None else frozen(self._order), start, out)
+        return out
+
+    def lean_block(self, start: int, stop: int) -> np.ndarray:
+        """As `block`, but in bytes if the table and its codes are, which the core counts faster."""
+        if self._matrix is None or self._matrix.dtype.char not in "?B" or self._alive or not self._small:
+            return self.block(start, stop)
+        piece = _for_kernel(_piece(self._matrix, self._order, start, stop))
+        if self._pairs is None:
+            return piece
+        out = np.empty(piece.shape, np.uint8)
+        _recode(piece, *self._pairs, out)
         return out

@@ -18,11 +18,6 @@ from .settings import Settings
 
 KEEP = 0.75  # the share of the memory limit that is still in use after leaves are retired
 NO_CODES, NO_PROBABILITIES = np.zeros(0, np.int32), np.zeros((0, 0))
-_ROWS, _CODES, _MATRIX = (
-    numba.types.Array(numba.float64, 2, "C", True),
-    numba.int32[::1],
-    numba.float64[:, ::1],
-)
 
 
 class MemoryLimitWarning(UserWarning):
@@ -39,15 +34,21 @@ def _compiled(bound: Any) -> Any:
 
 
 @cache
-def _types(counter: np.dtype[Any]) -> tuple[Any, ...]:
-    """The numba types of a tree, its scratch and its bench."""
+def _entry(kernel: Any, counter: np.dtype[Any], values: np.dtype[Any] | None = None) -> Callable[..., Any]:
+    """A kernel, compiled for one type of counter and one type of value in a row."""
     t = arrays.empty(Settings())
     t = t._replace(planes=t.planes.astype(counter))
-    return tuple(numba.typeof(x) for x in (t, arrays.scratch(t), arrays.bench(t)))
+    tree, scratch, bench = (numba.typeof(x) for x in (t, arrays.scratch(t), arrays.bench(t)))
+    if kernel is stream.preview:
+        return entry(kernel, tree, bench, numba.int64)
+    rows, codes = numba.types.Array(numba.from_dtype(values), 2, "C", readonly=True), numba.int32[::1]
+    if kernel is stream.predict:
+        return entry(kernel, tree, scratch, rows, codes, codes, numba.float64[:, ::1])
+    return entry(kernel, tree, scratch, bench, rows, codes, numba.int64, codes, numba.int64)
 
 
 class Store:
-    """A tree that learns from float64 rows and int32 class codes, both contiguous."""
+    """A tree that learns from float64 or uint8 rows and int32 class codes, both contiguous."""
 
     def __init__(self, settings: Settings, tree: Tree | None = None) -> None:
         self.settings = settings
@@ -75,12 +76,9 @@ class Store:
         """The bytes that count towards the limit."""
         return int(self.tree.pools["live"] @ self.tree.pools["bytes"])
 
-    def learner(self) -> Callable[..., int]:
-        kernel = dtfs.learn if self.settings.learner == "dtfs" else mcdiarmid.learn
-        return entry(kernel, *_types(self.tree.planes.dtype), _ROWS, _CODES, numba.int64, _CODES, numba.int64)
-
-    def predictor(self) -> Callable[..., None]:
-        return entry(stream.predict, *_types(self.tree.planes.dtype)[:2], _ROWS, _CODES, _CODES, _MATRIX)
+    @property
+    def rows(self) -> int:
+        return int(self.state[0].head["rows"][0])
 
     def widen(self, row: Array, categorical: Array, classes: int) -> None:
         self.adopt(arrays.widened(self.tree, row, categorical, classes))
@@ -89,13 +87,14 @@ class Store:
     def allow(self, rows: int) -> None:
         """Counts take 32 bits until that could be too few."""
         t = self.tree
-        if self.head.rows + rows >= 2**32 - 1 and t.planes.dtype == np.uint32:
+        if self.rows + rows >= 2**32 - 1 and t.planes.dtype == np.uint32:
             self.adopt(arrays.with_room(t._replace(planes=t.planes.astype(np.int64))))
 
     def learn(self, X: Array, y: Array, categorical: Array, out: Array = NO_CODES) -> None:
         """Learn rows in order. Unless `out` is empty, it gets the prediction made before each."""
         self.allow(len(X))
-        learn, at, first = self.learner(), 0, 0 if len(out) else len(X)
+        kernel = dtfs.learn if self.settings.learner == "dtfs" else mcdiarmid.learn
+        learn, at, first = _entry(kernel, self.tree.planes.dtype, X.dtype), 0, 0 if len(out) else len(X)
         while at < len(X):
             at = learn(*self.state, X, y, at, out, first)
             if at < 0:
@@ -105,7 +104,7 @@ class Store:
                 if at >= first:  # predict now, before the tree hears of the row's class
                     self.predict(X[at : at + 1], self.state[1], labels=out[at : at + 1])
                     first = at + 1
-                self.widen(X[at], categorical, int(y[at]) + 1)
+                self.widen(X[at].astype(float), categorical, int(y[at]) + 1)
 
     def predict(
         self,
@@ -116,16 +115,16 @@ class Store:
         probabilities: Array = NO_PROBABILITIES,
     ) -> None:
         """Fill the outputs that are given. With no example learned, the label is -1."""
-        if self.head.rows:
-            self.predictor()(self.tree, scratch, X, labels, nodes, probabilities)
+        if self.rows:
+            t = self.tree
+            _entry(stream.predict, t.planes.dtype, X.dtype)(t, scratch, X, labels, nodes, probabilities)
         else:
             labels[:], nodes[:], probabilities[:] = -1, 0, 1 / max(probabilities.shape[1], 1)
 
     def preview(self, leaf: int) -> L.Record:
         """What a check of the leaf would find now."""
         t, _, b = self.state
-        tree_type, _, bench_type = _types(t.planes.dtype)
-        entry(stream.preview, tree_type, bench_type, numba.int64)(t, b, leaf)
+        _entry(stream.preview, t.planes.dtype)(t, b, leaf)
         return t.splits[t.pools[L.SPLITS].used].copy()
 
     def make_room(self) -> None:

@@ -9,12 +9,14 @@ import math
 
 import numpy as np
 
-from .jit import helper, inline, unordered
+from .jit import inline, unordered
 from .layout import BINS, NONE, Array, Scratch, Tree
 from .machine import bin_of
 
-FIRST_WEIGHT = 0.7
-UNSEEN = 0.05  # examples' worth of probability that is spread over all classes
+FIRST_WEIGHT = 0.6
+SHRINK = 0.4  # examples added to a count and to its expectation, so that a rare slot says little
+RATE, CALM = 0.4, 4.0  # a step is RATE times the gradient over sqrt(CALM + the squared gradients so far)
+UNSEEN = 0.5  # examples' worth of probability that is spread over all classes
 _F = np.float32
 
 
@@ -26,84 +28,79 @@ def _log(x: np.float32) -> np.float32:
     return _F((bits >> 23) - 127) * _F(math.log(2)) + m * (_F(0.986) + m * (_F(-0.4053) + m * _F(0.11245)))
 
 
+@inline
+def locate(t: Tree, w: Scratch, leaf: int, X: Array, i: int) -> None:
+    """Find row i in the leaf's planes: its count in column a is `every * plane[0] + sign * plane[cell]`.
+
+    A value that cannot have been counted gets a count of 0.
+    """
+    head, row = t.head[0], X[i]
+    every, sign = w.factors[0], w.factors[1]
+    for a in range(len(w.cells) if head.wide < len(w.cells) else 0):
+        w.cells[a] = 1 + a if t.flags[a] else 0
+        zero, one = _F((t.flags[a] != 0) & (row[a] == 0)), _F((t.flags[a] != 0) & (row[a] == 1))
+        every[a], sign[a] = zero, one - zero
+    for position in range(head.numeric):
+        a = t.order[position]
+        w.cells[a] = t.columns[a].offset + bin_of(t.edges, leaf, position * BINS, row[a])
+        every[a], sign[a] = 0, 1
+    for a in t.order[head.numeric : head.wide]:
+        x, column = row[a], t.columns[a]
+        w.cells[a] = column.offset + (int(x) if x <= column.top else column.width - 1)
+        every[a], sign[a] = 0, _F(not x > column.top)
+
+
 @unordered
-def _dot(a: Array, i: int, b: Array, j: int) -> float:
+def _evidence(terms: Array, pooled: Array, share: float, weights: Array) -> float:
+    """Turn a class's counts into ln(count / what independence would give), and add them up by weight."""
     total = _F(0)
-    for c in range(a.shape[1]):
-        total += a[i, c] * b[j, c]
+    for a in range(len(terms)):
+        terms[a] = _log((terms[a] + _F(SHRINK)) / (pooled[a] * _F(share) + _F(SHRINK)))
+        total += weights[a] * terms[a]
     return float(total)
 
 
 @inline
-def locate(t: Tree, w: Scratch, leaf: int, X: Array, i: int) -> None:
-    """Find row i in the leaf's planes: its count in column a is `all * plane[0] + sign * plane[cell]`.
-
-    A value that cannot have been counted gets a count of 0.
-    """
-    head = t.head[0]
-    every, sign = w.factors[0], w.factors[1]
-    for a in range(len(w.cells)):
-        x, flag = X[i, a], t.flags[a] != 0
-        w.cells[a] = 1 + a if flag else 0
-        every[a] = _F(flag & (x == 0))
-        sign[a] = _F(flag & (x == 1)) - every[a]
-    for position in range(head.numeric):
-        a = t.order[position]
-        w.cells[a] = t.columns[a].offset + bin_of(t.edges, leaf, position * BINS, X[i, a])
-        sign[a] = 1
-    for position in range(head.numeric, head.wide):
-        a = t.order[position]
-        x, column = X[i, a], t.columns[a]
-        w.cells[a] = column.offset + (int(x) if x <= column.top else column.width - 1)
-        sign[a] = _F(not x > column.top)
+def _likelihoods(t: Tree, w: Scratch, leaf: int) -> None:
+    """Fill `w.scores` with each class's weighted likelihood of the located row, the highest being 1."""
+    every, sign, pooled = w.factors[0], w.factors[1], w.factors[2]
+    total, top = 0.0, -math.inf
+    for k in range(len(w.scores)):
+        if t.plane_of[leaf, k] != NONE:
+            counts, priors = t.planes[t.plane_of[leaf, k]], t.priors[t.plane_of[leaf, k]]
+            mass, terms = _F(counts[0]) + priors[0], w.terms[k]
+            for a in range(len(terms)):
+                cell = w.cells[a]
+                count = max(every[a] * mass + sign[a] * (_F(counts[cell]) + priors[cell]), _F(0))
+                terms[a], pooled[a] = count, count + pooled[a] if total else count
+            w.scores[k] = mass
+            total += mass
+    for k in range(len(w.scores)):
+        met = t.plane_of[leaf, k] != NONE
+        w.scores[k] = (
+            _evidence(w.terms[k], pooled, w.scores[k] / total, t.weights[leaf]) if met else -math.inf
+        )
+        top = max(top, w.scores[k])
+    for k in range(len(w.scores)):
+        gap = w.scores[k] - top
+        w.scores[k] = 0.0 if gap < -40 else math.exp(gap) if gap < 0 else 1.0
 
 
 @inline
-def _likelihoods(t: Tree, w: Scratch, leaf: int) -> None:
-    """Fill `w.terms` with ln(count / the count expected if class and column were independent)."""
-    every, sign, pooled = w.factors[0], w.factors[1], w.factors[2]
-    pooled[:] = 0
-    total = _F(0)
-    for k in range(len(w.scores)):
-        p = t.plane_of[leaf, k]
-        if p != NONE:
-            mass = _F(t.planes[p, 0]) + t.priors[p, 0]
-            total += mass
-            for a in range(len(w.cells)):
-                w.terms[k, a] = _F(t.planes[p, w.cells[a]]) + t.priors[p, w.cells[a]]
-            for a in range(len(w.cells)):
-                w.terms[k, a] = max(every[a] * mass + sign[a] * w.terms[k, a], _F(0))
-                pooled[a] += w.terms[k, a]
-    shrink = _F(t.head[0].k0)
-    for k in range(len(w.scores)):
-        p = t.plane_of[leaf, k]
-        if p != NONE:
-            share = (_F(t.planes[p, 0]) + t.priors[p, 0]) / total
-            for a in range(len(w.cells)):
-                w.terms[k, a] = _log((w.terms[k, a] + shrink) / (pooled[a] * share + shrink))
-
-
-@helper
 def posterior(t: Tree, w: Scratch, node: int, X: Array, i: int) -> int:
     """Fill `w.scores` with row i's class probabilities at a node, and return the likeliest class."""
     leaf, classes = t.nodes[node].leaf, len(w.scores)
-    w.scores[:] = 1.0
     if t.head[0].bayes and leaf >= 0:
         locate(t, w, leaf, X, i)
         _likelihoods(t, w, leaf)
-        top = -math.inf
-        for k in range(classes):
-            w.scores[k] = _dot(t.weights, leaf, w.terms, k) if t.plane_of[leaf, k] != NONE else -math.inf
-            top = max(top, w.scores[k])
-        for k in range(classes):
-            gap = w.scores[k] - top
-            w.scores[k] = 0.0 if gap < -40 else math.exp(gap) if gap < 0 else 1.0
+    else:
+        w.scores[:] = 1.0
     seen = total = 0.0
     for k in range(classes):
         w.scores[k] *= t.totals[node, k]
         seen += t.totals[node, k]
         total += w.scores[k]
-    spare = t.head[0].k9 / (seen + 1) if total > 0 else 1.0
+    spare = UNSEEN / (seen + 1) if total > 0 else 1.0
     scale, best = (1 - spare) / total if total > 0 else 0.0, 0
     for k in range(classes):
         w.scores[k] = w.scores[k] * scale + spare / classes
@@ -119,7 +116,15 @@ def tuning(rows: int) -> bool:
     return chance * min(rows, 32 << 14) <= 1 << 38
 
 
-@helper
+@unordered
+def _squared(values: Array) -> float:
+    total = _F(0)
+    for a in range(len(values)):
+        total += values[a] * values[a]
+    return float(total)
+
+
+@inline
 def tune(t: Tree, w: Scratch, leaf: int, y: int) -> None:
     """One gradient step on the log loss of the row that `posterior` has just scored."""
     if t.plane_of[leaf, y] == NONE or w.scores[y] > 0.995:
@@ -132,7 +137,7 @@ def tune(t: Tree, w: Scratch, leaf: int, y: int) -> None:
             for a in range(len(slope)):
                 slope[a] += error * w.terms[k, a]
     state = t.leaves[leaf]
-    state.energy += _dot(w.factors, 2, w.factors, 2)
-    rate = _F(t.head[0].k1 / math.sqrt(state.energy + t.head[0].k2))
+    state.energy += _squared(slope)
+    rate = _F(RATE / math.sqrt(state.energy + CALM))
     for a in range(len(slope)):
         t.weights[leaf, a] = max(t.weights[leaf, a] + rate * slope[a], _F(0))

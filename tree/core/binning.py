@@ -70,20 +70,21 @@ def draw_edges(t: Tree, b: Bench, old: int, new: int, a: int, first: int, last: 
 
 @inline
 def _blurred(t: Tree, b: Bench, leaf: int, a: int) -> float:
-    """The largest share of the sample that one bin holds besides its commonest value."""
-    rows, slots = min(t.leaves[leaf].stored, SAMPLE), b.keys[0]
+    """The largest share of the sample that one bin holds, unless it is all one repeated value."""
+    rows, start = min(t.leaves[leaf].stored, SAMPLE), t.columns[a].edge
+    first, off_first, off_edge = b.cuts[0], b.cuts[1], b.cuts[2]
+    for slot in range(BINS):
+        first[slot], off_first[slot], off_edge[slot] = math.nan, 0.0, 0.0
     for row in range(rows):
-        slots[row] = bin_of(t.edges, leaf, t.columns[a].edge, t.sample[leaf, row, a])
-        b.keys[1, row] = t.sample[leaf, row, a]
-    b.side[: BINS + 1] = SAMPLE
-    for row in range(rows):
-        others = 0
-        for other in range(rows):
-            others += (slots[other] == slots[row]) & (b.keys[1, other] != b.keys[1, row])
-        b.side[int(slots[row])] = min(b.side[int(slots[row])], others)
-    worst = 0
-    for others in b.side[:BINS]:
-        worst = max(worst, others % SAMPLE)
+        x = t.sample[leaf, row, a]
+        slot = bin_of(t.edges, leaf, start, x)
+        if slot < BINS:
+            first[slot] = x if math.isnan(first[slot]) else first[slot]
+            off_first[slot] += x != first[slot]
+            off_edge[slot] += x != t.edges[leaf, start + slot]
+    worst = 0.0
+    for slot in range(BINS):
+        worst = max(worst, min(off_first[slot], off_edge[slot]))
     return worst / max(rows, 1)
 
 

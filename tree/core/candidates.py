@@ -1,71 +1,57 @@
 """Each column's best candidate split of a leaf.
 
-`tabulate` lays a column's counts out by slot and class. Its last two slots are the *rest* (above the
-last edge, or categories that were unknown when the round began) and the missing values. A candidate
-is a `side` for each slot, and `merge` adds the slots up into its branch-by-class table.
+`Bench.table` holds one column's counts by class and slot. Its last two slots are the *rest* (above
+the last edge, or categories that were unknown when the round began) and the missing values. A
+candidate is a `side` for each slot, and `merge` adds the slots up into its class-by-branch table.
+
+A group's *purity* is its size times minus its impurity, up to a term that cancels in a gain.
 """
 
 import math
 
 from .jit import helper, inline
-from .layout import (
-    CERTIFIED,
-    FLAG,
-    NONE,
-    ORDERED,
-    PER_TEST,
-    ROUNDING,
-    SINGLE,
-    SUBSETS,
-    Array,
-    Bench,
-    Tree,
-)
+from .layout import CERTIFIED, FLAG, NONE, ORDERED, PER_TEST, ROUNDING, SINGLE, SUBSETS, Array, Bench, Tree
 from .pools import cell
 
 EXHAUSTIVE = 12  # with more than two classes, the most values whose partitions are all tried
-TOTAL, LEFT, RIGHT = range(3)  # rows of Bench.sums
+TOTAL, PART = range(2)  # rows of Bench.sums
+SIZE, LEFT, RIGHT = range(3)  # rows of Bench.cuts: the size of the left, and each side's summed terms
 
 
 @inline
-def _purity(table: Array, row: int, classes: int, entropy: bool) -> float:
-    """A row's size times minus its impurity, up to a term that cancels in a gain."""
-    n = total = 0.0
-    for k in range(classes):
-        count = table[row, k]
-        n += count
-        if entropy:
-            total += count * math.log2(count) if count > 0 else 0.0
-        else:
-            total += count * count
-    return 0.0 if n == 0 else total - n * math.log2(n) if entropy else total / n
+def _term(count: float, entropy: bool) -> float:
+    if entropy:
+        return count * math.log2(count) if count > 0 else 0.0
+    return count * count
 
 
 @inline
-def size(table: Array, row: int, classes: int) -> float:
-    total = 0.0
-    for k in range(classes):
-        total += table[row, k]
-    return total
+def _purity(terms: float, size: float, entropy: bool) -> float:
+    """From the sum of `_term` over a group's class counts."""
+    return terms - _term(size, True) if entropy else terms / size
 
 
 @inline
-def _move(b: Bench, slot: int, classes: int, sign: float) -> None:
-    """Move a slot from the right to the left, or back."""
-    for k in range(classes):
-        b.sums[LEFT, k] += sign * b.table[slot, k]
-        b.sums[RIGHT, k] -= sign * b.table[slot, k]
+def _clear_cuts(b: Bench, count: int) -> None:
+    for j in range(count):
+        b.cuts[SIZE, j] = b.cuts[LEFT, j] = b.cuts[RIGHT, j] = 0.0
 
 
 @inline
-def _all_right(b: Bench, classes: int) -> None:
-    for k in range(classes):
-        b.sums[LEFT, k], b.sums[RIGHT, k] = 0.0, b.sums[TOTAL, k]
+def _add_class(b: Bench, j: int, left: float, total: float, entropy: bool) -> None:
+    """Add a class to two-way split j: `left` of its `total` examples go left."""
+    b.cuts[SIZE, j] += left
+    b.cuts[LEFT, j] += _term(left, entropy)
+    b.cuts[RIGHT, j] += _term(total - left, entropy)
 
 
 @inline
-def _both(b: Bench, classes: int, entropy: bool) -> float:
-    return _purity(b.sums, LEFT, classes, entropy) + _purity(b.sums, RIGHT, classes, entropy)
+def _cut_purity(b: Bench, j: int, n: float, entropy: bool) -> float:
+    """The purity of two-way split j; minus infinity if all examples go one way."""
+    size = b.cuts[SIZE, j]
+    if size == 0 or size == n:
+        return -math.inf
+    return _purity(b.cuts[LEFT, j], size, entropy) + _purity(b.cuts[RIGHT, j], n - size, entropy)
 
 
 @helper
@@ -85,22 +71,22 @@ def sort_by(keys: Array, items: Array, count: int) -> None:
 
 
 @inline
-def _best_threshold(b: Bench, slots: int, classes: int, entropy: bool, tie: float) -> float:
+def _best_threshold(b: Bench, slots: int, classes: int, n: float, entropy: bool) -> float:
     """The best cut of ordered slots, with the missing values on either side or on their own."""
     missing, best, cut, missing_left = slots - 1, -math.inf, 0, False
-    absent, n = size(b.table, missing, classes), size(b.sums, TOTAL, classes)
-    for left in range(2 if absent else 1):
-        _all_right(b, classes)
-        _move(b, missing, classes, left)
-        below = 0.0
+    absent = b.table[-1, missing] > 0
+    for with_missing in range(1 + absent):
+        _clear_cuts(b, missing)
+        for k in range(classes):
+            left, total = with_missing * b.table[k, missing], b.sums[TOTAL, k]
+            for slot in range(missing):
+                left += b.table[k, slot]
+                _add_class(b, slot, left, total, entropy)
         for slot in range(missing):
-            here = size(b.table, slot, classes)
-            below += here
-            if here and below + left * absent < n:
-                _move(b, slot, classes, 1.0)
-                purity = _both(b, classes, entropy)
-                if purity > best + tie:
-                    best, cut, missing_left = purity, slot, left == 1 if absent else 2 * below > n
+            purity = _cut_purity(b, slot, n, entropy)
+            if purity > best + ROUNDING * n:
+                best, cut = purity, slot
+                missing_left = with_missing == 1 if absent else 2 * b.cuts[SIZE, slot] > n
     for slot in range(missing):
         b.side[slot] = slot > cut
     b.side[missing] = not missing_left
@@ -108,18 +94,22 @@ def _best_threshold(b: Bench, slots: int, classes: int, entropy: bool, tie: floa
 
 
 @inline
-def _try_all(b: Bench, present: int, classes: int, entropy: bool, tie: float) -> float:
+def _try_all(b: Bench, present: int, classes: int, n: float, entropy: bool) -> float:
     """Eq. 34 by trying every partition, in the Gray order that moves one slot at a time."""
     best, chosen, members = -math.inf, 0, 0
-    _all_right(b, classes)
+    b.sums[PART, :classes] = 0.0
     for count in range(1, 1 << (present - 1)):
         j = 0
         while not count >> j & 1:
             j += 1
         members ^= 1 << j
-        _move(b, b.ranked[j], classes, 1.0 if members >> j & 1 else -1.0)
-        purity = _both(b, classes, entropy)
-        if purity > best + tie:
+        slot, sign = b.ranked[j], 1.0 if members >> j & 1 else -1.0
+        _clear_cuts(b, 1)
+        for k in range(classes):
+            b.sums[PART, k] += sign * b.table[k, slot]
+            _add_class(b, 0, b.sums[PART, k], b.sums[TOTAL, k], entropy)
+        purity = _cut_purity(b, 0, n, entropy)
+        if purity > best + ROUNDING * n:
             best, chosen = purity, members
     for j in range(present):
         b.side[b.ranked[j]] = 1 - (chosen >> j & 1)
@@ -127,19 +117,23 @@ def _try_all(b: Bench, present: int, classes: int, entropy: bool, tie: float) ->
 
 
 @inline
-def _try_sorted(b: Bench, present: int, classes: int, entropy: bool, tie: float) -> float:
+def _try_sorted(b: Bench, present: int, classes: int, n: float, entropy: bool) -> float:
     """The best cut of the slots sorted by a common class's share: Eq. 34 itself for two classes."""
     best = -math.inf
-    for k in range(1 if classes == 2 else min(classes, 3)):
+    for by in range(1 if classes == 2 else 3):
         for slot in b.ranked[:present]:
-            b.keys[0, slot] = b.table[slot, k] / size(b.table, slot, classes)
+            b.keys[0, slot] = b.table[by, slot] / b.table[-1, slot]
         sort_by(b.keys[0], b.ranked, present)
-        _all_right(b, classes)
+        _clear_cuts(b, present)
+        for k in range(classes):
+            left, total = 0.0, b.sums[TOTAL, k]
+            for j in range(present - 1):
+                left += b.table[k, b.ranked[j]]
+                _add_class(b, j, left, total, entropy)
         cut = NONE
         for j in range(present - 1):
-            _move(b, b.ranked[j], classes, 1.0)
-            purity = _both(b, classes, entropy)
-            if purity > best + tie:
+            purity = _cut_purity(b, j, n, entropy)
+            if purity > best + ROUNDING * n:
                 best, cut = purity, j
         if cut != NONE:
             for j in range(present):
@@ -148,12 +142,22 @@ def _try_sorted(b: Bench, present: int, classes: int, entropy: bool, tie: float)
 
 
 @inline
-def _name_the_smaller_side(b: Bench, slots: int, present: int, classes: int) -> None:
+def _one_branch_each(b: Bench, present: int, classes: int, entropy: bool) -> float:
+    purity = 0.0
+    for slot in b.ranked[:present]:
+        terms = 0.0
+        for k in range(classes):
+            terms += _term(b.table[k, slot], entropy)
+        purity += _purity(terms, b.table[-1, slot], entropy)
+    return purity
+
+
+@inline
+def _name_the_smaller_side(b: Bench, present: int, n: float) -> None:
     """Make side 0 the one with fewer slots, or else fewer examples. Empty slots are on side 1."""
     balance = 0.0
-    n = size(b.sums, TOTAL, classes)
     for slot in b.ranked[:present]:
-        balance += (1 - 2 * b.side[slot]) * (1 + size(b.table, slot, classes) / (2 * n))
+        balance += (1 - 2 * b.side[slot]) * (1 + b.table[-1, slot] / (2 * n))
     if balance > 0:
         for slot in b.ranked[:present]:
             b.side[slot] = 1 - b.side[slot]
@@ -176,15 +180,19 @@ def count_classes(t: Tree, b: Bench, leaf: int) -> int:
 
 @inline
 def _tabulate(t: Tree, b: Bench, leaf: int, a: int, slots: int, classes: int) -> None:
-    column = t.columns[a]
+    column, sizes = t.columns[a], b.table[-1]
+    sizes[:slots] = 0.0
     for j in range(classes):
         p = t.plane_of[leaf, b.classes[j]]
         missing = cell(t.planes, p, column, column.width - 1)
         rest = b.sums[TOTAL, j] - missing
         for slot in range(slots - 2):
-            b.table[slot, j] = cell(t.planes, p, column, slot)
-            rest -= b.table[slot, j]
-        b.table[slots - 2, j], b.table[slots - 1, j] = rest, missing
+            count = b.table[j, slot] = cell(t.planes, p, column, slot)
+            sizes[slot] += count
+            rest -= count
+        b.table[j, slots - 2], b.table[j, slots - 1] = rest, missing
+        sizes[slots - 2] += rest
+        sizes[slots - 1] += missing
 
 
 @inline
@@ -202,75 +210,98 @@ def family_of(t: Tree, leaf: int, a: int) -> tuple[int, int]:
 
 
 @inline
+def _unsplit(b: Bench, classes: int, n: float, entropy: bool) -> float:
+    terms = 0.0
+    for k in range(classes):
+        terms += _term(b.sums[TOTAL, k], entropy)
+    return _purity(terms, n, entropy)
+
+
+@inline
+def _note_gain(b: Bench, a: int, best: float, bound: float, unsplit: float, n: float) -> None:
+    b.gains[0, a] = best if best == -math.inf else max(best - unsplit, 0.0) / n
+    b.gains[1, a] = max(bound - unsplit, 0.0) / n
+
+
+@inline
 def best_candidate(t: Tree, b: Bench, leaf: int, a: int, classes: int) -> int:
     """Find a column's best candidate, and return its number of branches: 0 if all go one way.
 
     Sets `b.table`, `b.side` and the column's `b.gains`.
     """
     head, n = t.head[0], float(t.leaves[leaf].n)
-    entropy, tie = head.entropy, ROUNDING * n
+    entropy, branches, best, bound = head.entropy, 2, -math.inf, -math.inf
     family, slots = family_of(t, leaf, a)
     _tabulate(t, b, leaf, a, slots, classes)
-    branches, best, bound = 2, -math.inf, -math.inf
     if family == ORDERED:
-        best = _best_threshold(b, slots, classes, entropy, tie)
+        best = _best_threshold(b, slots, classes, n, entropy)
     else:
-        present, apart = 0, 0.0
+        present = 0
         for slot in range(slots):
-            b.side[slot] = 1 if family == SUBSETS else NONE
-            if size(b.table, slot, classes):
-                apart += _purity(b.table, slot, classes, entropy)
-                b.ranked[present] = slot
-                present += 1
+            b.side[slot], b.ranked[present] = 1 if family == SUBSETS else NONE, slot
+            present += b.table[-1, slot] > 0
         exact = head.rule != CERTIFIED or not math.isnan(head.tolerance)
         if present > 1 and family == SINGLE:
-            best, branches = apart, slots - 2 if head.dtfs else present
+            best, branches = (
+                _one_branch_each(b, present, classes, entropy),
+                slots - 2 if head.dtfs else present,
+            )
             for j in range(branches):
                 b.side[j if head.dtfs else b.ranked[j]] = j
         elif present > 1:
             if classes > 2 and present <= (EXHAUSTIVE if exact else 4):
-                best = _try_all(b, present, classes, entropy, tie)
+                best = _try_all(b, present, classes, n, entropy)
             else:
-                best = _try_sorted(b, present, classes, entropy, tie)
-                bound = apart if classes > 2 else best
-            _name_the_smaller_side(b, slots, present, classes)
-    if best == -math.inf:
-        b.gains[0, a], b.gains[1, a] = -math.inf, 0.0
-        return 0
-    whole = _purity(b.sums, TOTAL, classes, entropy)
-    b.gains[0, a], b.gains[1, a] = max(best - whole, 0.0) / n, max(max(best, bound) - whole, 0.0) / n
-    return branches
+                best = _try_sorted(b, present, classes, n, entropy)
+                bound = _one_branch_each(b, present, classes, entropy) if classes > 2 and exact else best
+            _name_the_smaller_side(b, present, n)
+    _note_gain(b, a, best, max(best, bound), _unsplit(b, classes, n, entropy), n)
+    return branches if best > -math.inf else 0
+
+
+@inline
+def _survey_flags(t: Tree, b: Bench, leaf: int, classes: int) -> None:
+    """The gains of all flags in one sweep, as they are counted. Other columns' come out as nonsense."""
+    n, entropy, columns = float(t.leaves[leaf].n), t.head[0].entropy, len(t.flags)
+    _clear_cuts(b, columns)
+    for k in range(classes):
+        p, total = t.plane_of[leaf, b.classes[k]], b.sums[TOTAL, k]
+        for a in range(columns):
+            _add_class(b, a, float(t.planes[p, 1 + a]), total, entropy)
+    unsplit = _unsplit(b, classes, n, entropy)
+    for a in range(columns):
+        purity = _cut_purity(b, a, n, entropy)
+        _note_gain(b, a, purity, purity, unsplit, n)
+
+
+@helper
+def survey(t: Tree, b: Bench, leaf: int, classes: int) -> None:
+    """Set every column's `b.gains`."""
+    if t.head[0].stored > t.head[0].wide:
+        _survey_flags(t, b, leaf, classes)
+    for a in range(t.leaves[leaf].columns):
+        if t.known[leaf, a] == NONE:
+            b.gains[0, a] = b.gains[1, a] = -math.inf
+        elif not t.flags[a]:
+            best_candidate(t, b, leaf, a, classes)
 
 
 @helper
 def merge(b: Bench, slots: int, branches: int, classes: int) -> None:
     """Add the slots up by side, into `b.merged`."""
-    b.merged[:branches, :classes] = 0.0
-    for slot in range(slots):
-        if b.side[slot] != NONE:
-            for k in range(classes):
-                b.merged[b.side[slot], k] += b.table[slot, k]
+    for k in range(-1, classes):
+        b.merged[k, :branches] = 0.0
+        for slot in range(slots):
+            if b.side[slot] != NONE:
+                b.merged[k, b.side[slot]] += b.table[k, slot]
 
 
-@helper
-def information(b: Bench, branches: int, classes: int) -> float:
+@inline
+def information(b: Bench, branches: int, classes: int, n: int) -> float:
     """N times the mutual information of branch and class in `b.merged`, in nats."""
-    n, total = size(b.sums, TOTAL, classes), 0.0
-    for v in range(branches):
-        share = size(b.merged, v, classes) / n
-        for k in range(classes):
-            if b.merged[v, k] > 0:
-                total += b.merged[v, k] * math.log(b.merged[v, k] / (share * b.sums[TOTAL, k]))
+    total = 0.0
+    for k in range(classes):
+        for v in range(branches):
+            if b.merged[k, v] > 0:
+                total += b.merged[k, v] * math.log(b.merged[k, v] * n / (b.merged[-1, v] * b.sums[TOTAL, k]))
     return total
-
-
-@helper
-def survey(t: Tree, b: Bench, leaf: int, first: int, last: int, classes: int) -> int:
-    """`best_candidate` for a range of columns. Returns the last one's number of branches."""
-    branches = 0
-    for a in range(first, last):
-        if t.known[leaf, a] == NONE:
-            b.gains[0, a] = b.gains[1, a] = -math.inf
-        else:
-            branches = best_candidate(t, b, leaf, a, classes)
-    return branches

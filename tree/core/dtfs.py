@@ -142,7 +142,7 @@ def _expand(t: Tree, b: Bench, leaf: int, classes: int) -> None:
         if published:
             child, most = new_node(t, index, value), 0
             for j in range(classes):
-                most = j if b.merged[branch, j] > b.merged[branch, most] else most
+                most = j if b.merged[j, branch] > b.merged[most, branch] else most
             t.nodes[child].label = b.classes[most] if column.categorical else b.ranked[branch]
             t.totals[child, t.nodes[child].label] = 0.5  # decides only an empty leaf, or a tie
         else:

@@ -2,9 +2,8 @@
 
 import math
 
-from .bayes import locate
+from .bayes import FIRST_WEIGHT, locate
 from .binning import SAMPLE, draw_edges, stale
-from .candidates import size
 from .jit import helper, inline
 from .layout import (
     BELOW,
@@ -31,6 +30,9 @@ from .rules import check, file_draft, start_round
 
 WARM_UP = 32  # rows that a leaf with no parent's help needs to fix its candidates
 PATIENCE = 256  # examples before a round's candidates may first be found stale
+INHERITED = 300.0  # the most examples of a class that a leaf's priors are worth
+REPLAYED = 0.5  # the worth of a row of the sample, which the inherited counts also hold
+COOLING = 0.15  # of the gradients' energy that a new leaf keeps, so that its weights can move again
 WHOLE = NONE  # in place of a branch: all of the old leaf
 
 
@@ -38,7 +40,7 @@ WHOLE = NONE  # in place of a branch: all of the old leaf
 def open_leaf(t: Tree, node: int) -> int:
     """Start a leaf from nothing: the root, or a branch of a split with one branch a value."""
     leaf = new_leaf(t, node)
-    t.weights[leaf, :] = t.head[0].k3
+    t.weights[leaf, :] = FIRST_WEIGHT
     numeric = False
     for a in range(len(t.columns)):
         numeric |= t.columns[a].state != EMPTY and not t.columns[a].categorical
@@ -113,24 +115,24 @@ def _start_priors(t: Tree, w: Scratch, b: Bench, old: int, new: int, branch: int
     made, share = t.splits[t.pools[SPLITS].used - 1], w.scores
     share[:] = 1.0
     if branch != WHOLE:
-        share[:] = size(b.merged, branch, classes) / t.leaves[old].n
+        share[:] = b.merged[-1, branch] / t.leaves[old].n
         for j in range(classes):
-            share[b.classes[j]] = b.merged[branch, j] / (b.merged[0, j] + b.merged[1, j])
+            share[b.classes[j]] = b.merged[j, branch] / (b.merged[j, 0] + b.merged[j, 1])
     for k in range(len(share)):
         p = t.plane_of[old, k]
         if p != NONE:
             mass = share[k] * (t.planes[p, 0] + t.priors[p, 0])
             if mass >= 0.5:
-                _inherit(t, b, old, new, k, min(mass * t.head[0].k7, t.head[0].k4), branch, made)
+                _inherit(t, b, old, new, k, min(mass, INHERITED), branch, made)
     for row in range(t.leaves[new].stored):
         locate(t, w, new, t.sample[new], row)
         q = plane(t, new, int(t.sample[new, row, -1]))
-        t.priors[q, 0] += t.head[0].k5
+        t.priors[q, 0] += REPLAYED
         for a in range(len(w.cells)):
-            t.priors[q, w.cells[a]] += t.head[0].k5 * (w.factors[1, a] > 0)
+            t.priors[q, w.cells[a]] += REPLAYED * (w.factors[1, a] > 0)
     for a in range(len(w.cells)):
         t.weights[new, a] = t.weights[old, a]
-    t.leaves[new].energy = t.leaves[old].energy * t.head[0].k6
+    t.leaves[new].energy = t.leaves[old].energy * COOLING
 
 
 @helper
@@ -140,7 +142,7 @@ def _succeed(t: Tree, w: Scratch, b: Bench, old: int, node: int, branch: int, cl
     state, stored = t.leaves[new], t.leaves[old].stored
     for age in range(min(stored, t.sample.shape[1]), 0, -1):
         row = (stored - age) % SAMPLE
-        if branch == WHOLE or step(t, parent, t.sample[old], row) == node:
+        if branch == WHOLE or step(t.nodes, t.routes, t.values, parent, t.sample[old, row]) == node:
             for a in range(t.sample.shape[2]):
                 t.sample[new, state.stored, a] = t.sample[old, row, a]
             state.stored += 1
@@ -166,9 +168,9 @@ def _succeed(t: Tree, w: Scratch, b: Bench, old: int, node: int, branch: int, cl
 @helper
 def add_child(t: Tree, b: Bench, parent: int, branch: int, value: float, classes: int) -> int:
     """A tip that predicts from its branch's counts, with one example's worth of its parent's shares."""
-    child, seen = new_node(t, parent, value), size(t.totals, parent, t.totals.shape[1])
+    child, seen = new_node(t, parent, value), t.totals[parent].sum()
     for j in range(classes):
-        t.totals[child, b.classes[j]] = b.merged[branch, j]
+        t.totals[child, b.classes[j]] = b.merged[j, branch]
     for k in range(t.totals.shape[1]):
         t.totals[child, k] += t.totals[parent, k] / seen
         if t.totals[child, k] > t.totals[child, t.nodes[child].label]:

@@ -27,7 +27,7 @@ UNTESTED, PER_TEST, CERTIFIED = range(3)
 # missing, FLAG (one cell, for the ones) while all are 0 or 1, and WIDE (a cell a slot) after that.
 EMPTY, FLAG, WIDE = range(3)
 # Node.test, and how it picks a child:
-TIP = 0
+TIP = 0  # its own child, below an infinite threshold
 BELOW = 1  # `child` up to the threshold and the next node above it; `missing` is 0 or 1
 LOOKUP = 2  # routes[child:] holds the nodes for missing, for unknown values, then for `span` codes
 NEAREST = 3  # of `span` nodes from `child` on, the one with the nearest value; the first if missing
@@ -64,16 +64,6 @@ HEAD = _record(
     limited="?",  # leaves have been retired
     full="?",  # there is no memory for another leaf
     declared="?",  # the population has no classes but those known
-    k0="f8",
-    k1="f8",
-    k2="f8",
-    k3="f8",
-    k4="f8",
-    k5="f8",
-    k6="f8",
-    k7="f8",
-    k8="f8",
-    k9="f8",
 )
 POOL = _record(
     used="i8",  # items ever handed out
@@ -84,7 +74,7 @@ POOL = _record(
 )
 COLUMN = _record(
     top="f8",  # the highest category code that fits
-    offset="i4",  # of its cells in a plane
+    offset="u4",  # of its cells in a plane
     width="i4",  # slots
     edge="i4",  # offset of its edges in a leaf
     seen="i4",  # category codes met so far
@@ -93,8 +83,8 @@ COLUMN = _record(
 )
 NODE = _record(
     threshold="f8",
-    feature="i4",
-    child="i4",
+    feature="u4",
+    child="u4",
     span="i4",
     leaf="i4",
     parent="i4",
@@ -181,9 +171,10 @@ class Bench(NamedTuple):
     """Working space for checks and splits."""
 
     classes: Array  # those counted in this round
-    sums: Array  # three rows, by such class
-    table: Array  # by slot and such class
-    merged: Array  # by branch and such class
+    sums: Array  # two rows, by such class: its total, and the part of it on the left
+    cuts: Array  # three rows of running sums, by two-way split
+    table: Array  # by such class and slot; the last row adds the classes up
+    merged: Array  # likewise, by branch
     side: Array  # by slot: its branch
     ranked: Array  # slots in some order
     keys: Array  # two rows of numbers to sort

@@ -1,5 +1,7 @@
 """The McDiarmid tree's loop over a stream: Table 1 of the paper."""
 
+import numpy as np
+
 from .bayes import posterior, tune, tuning
 from .binning import SAMPLE
 from .growth import add_branch, attend, open_leaf
@@ -14,18 +16,18 @@ from .stream import keep, label
 @inline
 def count(t: Tree, leaf: int, p: int, X: Array, i: int) -> None:
     """Add row i to plane p of a leaf."""
-    head = t.head[0]
-    t.planes[p, 0] += 1
+    head, cells, row = t.head[0], t.planes[p], X[i]
+    cells[0] += 1
     if head.stored > head.wide:
-        for a in range(X.shape[1]):
-            t.planes[p, 1 + a] += X[i, a] == 1
+        ones = cells[1:]
+        for a in range(len(row)):
+            ones[a] += row[a] == 1
     for position in range(head.numeric):
         a = t.order[position]
-        t.planes[p, t.columns[a].offset + bin_of(t.edges, leaf, position * BINS, X[i, a])] += 1
-    for position in range(head.numeric, head.wide):
-        a = t.order[position]
-        x, column = X[i, a], t.columns[a]
-        t.planes[p, column.offset + (int(x) if x == x else column.width - 1)] += 1
+        cells[np.uintp(t.columns[a].offset + bin_of(t.edges, leaf, position * BINS, row[a]))] += 1
+    for a in t.order[head.numeric : head.wide]:
+        x, column = row[a], t.columns[a]
+        cells[np.uintp(column.offset + (int(x) if x == x else column.width - 1))] += 1
 
 
 @inline

@@ -42,7 +42,7 @@ def new_node(t: Tree, parent: int, value: float) -> int:
     index = take(t.pools[NODES], 1)
     node = t.nodes[index]
     node.test, node.leaf, node.parent = TIP, UNOPENED, parent
-    t.values[index] = value
+    node.child, node.threshold, t.values[index] = index, np.inf, value
     return index
 
 

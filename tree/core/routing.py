@@ -1,6 +1,8 @@
 """Sorting rows into tips, and spotting rows that the arrays have no place for yet."""
 
-from .jit import inline
+import numpy as np
+
+from .jit import helper, inline
 from .layout import BELOW, LOOKUP, NEAREST, NONE, TIP, Array, Scratch, Tree
 
 
@@ -20,47 +22,55 @@ def pick(values: Array, start: int, size: int, x: float, nearest: bool) -> int:
 
 
 @inline
-def step(t: Tree, index: int, X: Array, i: int) -> int:
-    """The child that row i goes to; NONE at a tip, or where its value has no branch yet."""
-    node = t.nodes[index]
-    x = X[i, node.feature]
-    if node.test == BELOW:
-        return int(node.child) + int((x > node.threshold) | ((x != x) & (node.missing != 0)))
-    if node.test == TIP:
-        return NONE
+def step(nodes: Array, routes: Array, values: Array, index: int, row: Array) -> int:
+    """The child that a row goes to; the same node at a tip, or if its value has no branch yet."""
+    node = nodes[np.uintp(index)]
+    x = row[node.feature]
+    if node.test <= BELOW and x == x:  # a tip's threshold is infinite and it is its own child
+        return int(node.child) + int(x > node.threshold)
+    if node.test <= BELOW:
+        return int(node.child) + int(node.missing)
     if node.test == LOOKUP:
-        return int(t.routes[node.child + (2 + int(x) if x < node.span else 1 if x == x else 0)])
-    return int(node.child) + pick(t.values, node.child, node.span, x, node.test == NEAREST)
+        child = int(routes[np.uintp(node.child + (2 + int(x) if x < node.span else 1 if x == x else 0))])
+        return index if child == NONE else child
+    return int(node.child) + pick(values, int(node.child), node.span, x, node.test == NEAREST)
 
 
 @inline
 def descend(t: Tree, node: int, X: Array, i: int) -> int:
     """The last node on row i's path, from `node` on."""
-    while True:
-        child = step(t, node, X, i)
-        if child == NONE:
-            return node
-        node = child
+    before = NONE
+    while node != before:
+        before, node = node, step(t.nodes, t.routes, t.values, node, X[i])
+    return node
+
+
+@helper
+def _walk(nodes: Array, routes: Array, values: Array, rows: Array, where: Array, active: Array) -> None:
+    count = len(rows)
+    for j in range(count):
+        where[j], active[j] = 0, j
+    count *= nodes[0].test != TIP
+    while count:
+        kept = 0
+        for position in range(count):
+            j = active[position]
+            before, row = int(where[j]), rows[j]
+            for _ in range(3):
+                before = step(nodes, routes, values, before, row)
+            node = step(nodes, routes, values, before, row)
+            where[j], active[np.uintp(kept)] = node, j
+            kept += int((node != before) & (nodes[np.uintp(node)].test != TIP))
+        count = kept
 
 
 @inline
 def route(t: Tree, w: Scratch, X: Array, start: int, stop: int) -> None:
     """Put the last node of each row's path in `w.where`.
 
-    The rows descend a level at a time, so the processor overlaps their walks and guesses no branch.
+    The rows descend four levels at a time, so the processor overlaps their walks and guesses no branch.
     """
-    for j in range(stop - start):
-        w.where[j], w.active[j] = 0, j
-    count = stop - start if t.nodes[0].test != TIP else 0
-    while count:
-        kept = 0
-        for position in range(count):
-            j = w.active[position]
-            child = step(t, w.where[j], X, start + int(j))
-            if child != NONE:
-                w.where[j], w.active[kept] = child, j
-                kept += int(t.nodes[w.where[j]].test != TIP)
-        count = kept
+    _walk(t.nodes, t.routes, t.values, X[start:stop], w.where, w.active)
 
 
 @inline

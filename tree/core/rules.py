@@ -7,7 +7,7 @@ else, so looking at a leaf decides nothing. `docs/guarantee.md` explains the sha
 import math
 
 from ...bounds import generated
-from .candidates import count_classes, family_of, information, merge, size, survey
+from .candidates import best_candidate, count_classes, family_of, information, merge, survey
 from .jit import helper, inline
 from .layout import (
     BY_GAP,
@@ -30,6 +30,7 @@ from .machine import call_bound
 
 FIRST_CHECK = 12
 ROUND_SCALE, CHECK_SCALE = 64.0, 12.0  # half of delta goes to this many rounds, or checks of a round
+HASTE = 0.6  # the next check comes when the statistic should reach this share of its threshold
 ARGUMENTS = 5  # with a tolerance: real gain, McDiarmid, and three confidence regions
 
 beta, radius, shortfall = helper(generated.beta), helper(generated.radius), helper(generated.shortfall)
@@ -55,17 +56,25 @@ def highest(gains: Array, row: int, columns: int, besides: int) -> int:
 
 
 @helper
+def _best_table(t: Tree, b: Bench, leaf: int, a: int, classes: int) -> int:
+    """Put the table of a column's best candidate in `b.merged`. Returns its number of branches."""
+    branches = best_candidate(t, b, leaf, a, classes)
+    if branches:
+        merge(b, family_of(t, leaf, a)[1], branches, classes)
+    return branches
+
+
+@inline
 def propose(t: Tree, b: Bench, leaf: int, a: int, classes: int) -> None:
     """Draft the split on a column's best candidate, and leave its table in `b.merged`."""
     draft = t.splits[t.pools[SPLITS].used]
-    draft.feature, draft.branches = a, survey(t, b, leaf, a, a + 1, classes)
+    draft.feature, draft.branches = a, _best_table(t, b, leaf, a, classes)
     draft.gain = b.gains[0, a]
     draft.family, draft.slots = family_of(t, leaf, a)
     draft.subset = 0
     if draft.family == SUBSETS:
         for slot in range(draft.slots):
             draft.subset += b.side[slot] == 0
-    merge(b, draft.slots, draft.branches, classes)
 
 
 @helper
@@ -81,7 +90,7 @@ def begin_draft(t: Tree, b: Bench, leaf: int) -> int:
     draft.widest, draft.rival_branches = 2, 0
     classes = count_classes(t, b, leaf)
     if classes > 1:
-        survey(t, b, leaf, 0, state.columns, classes)
+        survey(t, b, leaf, classes)
     else:
         b.gains[:, :] = -math.inf
     if head.dtfs:
@@ -151,7 +160,10 @@ def _certify(t: Tree, b: Bench, leaf: int, draft: Record, classes: int) -> None:
         elif draft.family == SUBSETS:
             draft.nats += subset_nats(float(draft.slots), float(draft.subset))
         dof = float((draft.branches - 1) * classes)
-        draft.statistic, draft.threshold = information(b, draft.branches, classes), beta(dof, draft.nats)
+        draft.statistic, draft.threshold = (
+            information(b, draft.branches, classes, draft.n),
+            beta(dof, draft.nats),
+        )
         _name_rival(draft, b, 1)
         if near_best:
             draft.shortfall = _shortfall(head, draft, check_nats)
@@ -209,7 +221,7 @@ def check(t: Tree, b: Bench, leaf: int) -> int:
     if certified:
         # Checks that are unlikely to pass are skipped for speed. Their shares go unused.
         progress = draft.statistic / draft.threshold if draft.feature != NONE else 0.0
-        while state.due <= state.n * (t.head[0].k8 / max(progress, 0.3)) or state.due <= state.n:
+        while state.due <= state.n * max(HASTE / max(progress, 0.3), 1.0):
             state.due, state.check = next_check(state.due), state.check + 1
     else:
         more = int(draft.n * (draft.threshold - draft.statistic) / 2) if draft.threshold < 2 else draft.n
@@ -223,9 +235,9 @@ def check(t: Tree, b: Bench, leaf: int) -> int:
 def _keep_table(t: Tree, b: Bench, table: Array, rows: int, classes: int, skip_empty: bool) -> int:
     pool, kept, width = t.pools[COUNTS], 0, t.totals.shape[1]
     for v in range(rows):
-        if not skip_empty or size(table, v, classes):
+        if not skip_empty or table[-1, v]:
             for k in range(classes):
-                t.counts[pool.used + b.classes[k]] = table[v, k]
+                t.counts[pool.used + b.classes[k]] = table[k, v]
             pool.used += width
             pool.live += width
             kept += 1
@@ -239,9 +251,8 @@ def file_draft(t: Tree, b: Bench, leaf: int, classes: int) -> None:
     draft.at = t.pools[COUNTS].used
     if draft.rival != NONE:
         a = draft.rival
-        branches, slots = survey(t, b, leaf, a, a + 1, classes), family_of(t, leaf, a)[1]
-        if branches and draft.rival_gain <= b.gains[0, a]:
-            merge(b, slots, branches, classes)
+        branches, slots = _best_table(t, b, leaf, a, classes), family_of(t, leaf, a)[1]
+        if branches and draft.rival_gain <= b.gains[0, a] + ROUNDING:
             draft.rival_branches = _keep_table(t, b, b.merged, branches, classes, False)
         else:  # the rival's gain is bounded by that of one branch a slot
             draft.rival_branches = _keep_table(t, b, b.table, slots, classes, True)
