@@ -6,7 +6,7 @@ thousands. Dates and times are numbers too: seconds since 1970.
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 import pyarrow as pa
@@ -42,6 +42,21 @@ def as_text(cells: pa.Array, missing: Iterable[str]) -> pa.Array:
     if pa.types.is_floating(cells.type):
         cells = pc.if_else(pc.is_nan(cells), None, cells)
     return without(pc.utf8_trim_whitespace(cells.cast(pa.string())), missing)
+
+
+class Texts:
+    """Reads one column as text. `watch`, if given, sees each batch's distinct values in order."""
+
+    def __init__(self, missing: Iterable[str], watch: Callable[[pa.Array], None] | None = None) -> None:
+        self._missing, self._watch = list(missing), watch
+
+    def __call__(self, cells: pa.Array) -> pa.Array:
+        plain = cells if cells.type == pa.string() else as_text(cells, ())
+        coded = plain.dictionary_encode()  # so that each value is cleaned once
+        values = as_text(coded.dictionary, self._missing)
+        if self._watch:
+            self._watch(values)
+        return plain if values.equals(coded.dictionary) else values.take(coded.indices)
 
 
 class NotANumber(ValueError):

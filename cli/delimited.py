@@ -83,6 +83,8 @@ def csv_layout(head: bytes, expected: Collection[str], header: bool | None) -> L
     if not candidates:
         raise ValueError("the file is empty")
     _, separator, line = max(candidates, key=lambda candidate: candidate[0])
+    if line.end == len(text) and len(head) == BLOCK:
+        raise ValueError("the header does not end in the file's first megabyte")
     if header is None:
         header = _is_header(line.cells)
     if header:
@@ -156,10 +158,11 @@ def read_rows(stream: Stream, layout: Layout, loan: Loan, keep_blank: bool) -> I
 
 def _open(loan: Loan, layout: Layout, ragged: "_Ragged") -> Iterator[pa.RecordBatch]:
     columns = [str(index) for index in range(len(layout.names))]
+    block = BLOCK * min(1 + len(columns) // 200, 8)  # a batch costs a little for each column
     return _arrow.open_csv(
         loan.file(),
         # One thread, or Arrow cannot number a bad row. The stream has been checked to be UTF-8.
-        _arrow.ReadOptions(column_names=columns, block_size=BLOCK, use_threads=False),
+        _arrow.ReadOptions(column_names=columns, block_size=block, use_threads=False),
         _arrow.ParseOptions(
             delimiter=layout.separator,
             quote_char=layout.quote,

@@ -123,7 +123,7 @@ def _parquet(source: Source, piped: Stream | None) -> Table:
         nonlocal done
         names = [fields[index].name for index in columns]
         for batch in parquet.iter_batches(
-            max(64, _BATCH_CELLS // len(names)), columns=names, use_threads=False
+            max(256, _BATCH_CELLS // len(names)), columns=names, use_threads=False
         ):
             done += len(batch)
             yield batch.select(names)

@@ -17,6 +17,7 @@ from .names import listed
 _FEW = 20  # distinct values: this many could well be categories, even if they are numbers
 _WITH_UNIT = r"^[^\pL\d]{0,3}\d[\d.,' ]*[^\d]{0,6}$"  # $5, 12%, (3.50), 7 kg
 _LOCAL_DATE = r"^(\d\d?[-/. ](\d\d?|\pL{3,9})[-/. ]\d\d(\d\d)?|\d{4}[/.]\d\d?[/.]\d\d?)\b"
+_ISO_ONLY = "dates are read as times only in the form 2024-12-31"
 
 
 def sample_rows(width: int) -> int:
@@ -26,6 +27,8 @@ def sample_rows(width: int) -> int:
 
 def not_a_number(name: str, row: int, text: str) -> ValueError:
     """The complaint about a cell of a numeric column."""
+    if pc.match_substring_regex(text, _LOCAL_DATE).as_py():
+        return ValueError(f"row {row:,}, column {name!r}: {text[:60]!r}: {_ISO_ONLY}")
     return ValueError(
         f"row {row:,}, column {name!r}: {text[:60]!r} is not a number. Correct it, or see --missing "
         "(a word for no value), --decimal (the decimal mark) and --categorical (a column of categories)"
@@ -46,8 +49,7 @@ def is_categorical(name: str, cells: pa.Array, numbers: Numbers) -> bool:
         return False
     dates = pc.match_substring_regex(text, _LOCAL_DATE)
     if dates.true_count > dates.false_count:
-        advice = "dates are read as times only in the form 2024-12-31"
-        warnings.warn(f"column {name!r} is read as categories: {advice}", stacklevel=1)
+        warnings.warn(f"column {name!r} is read as categories: {_ISO_ONLY}", stacklevel=1)
         return True
     dressed = pc.or_(numeric, pc.match_substring_regex(text, _WITH_UNIT))
     if dressed.true_count <= dressed.false_count:
@@ -70,6 +72,26 @@ def _mostly(text: pa.Array, mask: pa.Array) -> bool:
     if mask.true_count >= 9 * mask.false_count or mask.true_count > mask.false_count == 1:
         return True
     return _distinct(text, mask) > max(_FEW, _distinct(text, pc.invert(mask)))
+
+
+class LateNumbers:
+    """Watches a column that the sample made categorical, and refuses it if it goes on as numbers."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._values: dict[str, None] = {}
+
+    def __call__(self, values: pa.Array) -> None:
+        enough = 5 * _FEW
+        if len(self._values) >= enough:
+            return
+        self._values |= dict.fromkeys(values.drop_null()[: 2 * enough].to_pylist())
+        first = list(self._values)[:enough]
+        if len(first) == enough and looks_numeric(pa.array(first)).true_count >= enough - _FEW:
+            raise ValueError(
+                f"column {self._name!r} begins with text such as {first[0][:60]!r} and goes on as numbers; "
+                "pass --missing for a word that means no value, or --categorical"
+            )
 
 
 def check_target(name: str, labels: pa.Array) -> None:

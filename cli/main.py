@@ -11,6 +11,7 @@ from .bound import bound
 from .check import check
 from .demo import demo
 from .examples import examples
+from .figures import figures
 from .fit import fit
 from .predict import predict
 from .show import show
@@ -49,6 +50,7 @@ app.command()(check)
 app.command()(fit)
 app.command()(predict)
 app.command()(show)
+app.command()(figures)
 
 
 def _say(message: object) -> None:

@@ -7,7 +7,6 @@ the label as text. It is the same whatever the file's format.
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -15,7 +14,7 @@ import pyarrow as pa
 from . import kinds
 from .arrays import Rows
 from .categories import essence
-from .cells import MISSING_TEXT, NotANumber, Numbers, as_text, decimal_mark, is_text
+from .cells import MISSING_TEXT, NotANumber, Numbers, Texts, decimal_mark, is_text
 from .files import Table
 
 if TYPE_CHECKING:
@@ -77,12 +76,14 @@ class Reader:
         self.empty = not batches
         sample = pa.concat_batches(batches).columns if batches else [pa.nulls(0, pa.string())] * len(columns)
         self.sample = [_readable(column, cells) for column, cells in zip(columns, sample, strict=True)]
+        self._guessed: set[int] = set()
         numbers, texts = Numbers(".", missing), {}
         for column, cells in zip(columns, self.sample, strict=True):
             if column.categorical is None:
                 column.categorical = table.categorical.get(table.names.all[column.index])
             if column.categorical is None:
                 column.categorical = kinds.is_categorical(column.name, cells, numbers)
+                self._guessed.add(column.index)
             if not column.categorical and is_text(cells):
                 texts[column.name] = numbers.present(cells)
         self._mark = (
@@ -93,10 +94,10 @@ class Reader:
         """The function from a column's raw cells to clean ones."""
         if not column.categorical:
             return Numbers(self._mark, self._missing)
-        known = {
-            value.strip() for value in column.known if isinstance(value, str)
-        }  # Python may have taught "?"
-        return partial(as_text, missing=[*(set(MISSING_TEXT) - known), *self._missing])
+        watch = kinds.LateNumbers(column.name) if column.index in self._guessed else None
+        # A model trained from Python may know "?" as a category.
+        known = {value.strip() for value in column.known if isinstance(value, str)}
+        return Texts([*(set(MISSING_TEXT) - known), *self._missing], watch)
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         converters = [self.converter(column) for column in self.columns]

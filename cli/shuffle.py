@@ -44,7 +44,7 @@ def _sorted(batches: Iterator[pa.RecordBatch], memory: int, bits: int) -> Iterat
         return
     if last:
         order = np.argsort(rows[0].to_numpy(), kind="stable")
-        step = max(1, len(rows) * _BATCH_BYTES // rows.nbytes)
+        step = max(256, len(rows) * _BATCH_BYTES // rows.nbytes)
         for start in range(0, len(rows), step):
             yield rows.take(order[start : start + step])
         return

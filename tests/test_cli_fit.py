@@ -13,8 +13,6 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-
-from mcdiarmid.cli import shuffle
 from mcdiarmid.cli.main import main
 from mcdiarmid.cli.predict import cell
 from mcdiarmid.tree import storage
@@ -68,12 +66,11 @@ def test_fit_reports_what_the_learner_scores(run):
 
 
 def test_options_reach_the_learner(run):
+    columns = "--categorical noise --ignore x,colour"
     options = (
         "--learner dtfs --rule sharp --criterion gain --delta 0.2 --tolerance 0.1 --leaves majority --s 50"
     )
-    run(
-        f"fit data.csv --target class {options} --max-memory-mb 64 --categorical noise --ignore x,colour --model m"
-    )
+    run(f"fit data.csv --target class {options} --max-memory-mb 64 {columns} --model m")
     model = storage.read("m")
     assert model.settings == Settings("dtfs", "sharp", "gain", 0.2, 0.1, "majority", 50, 64)
     assert (model.schema.names, list(model.schema.categorical)) == (["noise"], [True])
@@ -218,8 +215,7 @@ def test_ctrl_c_in_mid_batch_loses_and_repeats_nothing(run, monkeypatch, order):
     assert storage.read("m").certificates() == storage.read("whole").certificates()
 
 
-def test_a_checkpoint_survives_sigkill(run, monkeypatch):
-    monkeypatch.setattr(shuffle, "_BATCH_BYTES", 10_000)
+def test_a_checkpoint_survives_sigkill(run):
     killed = """
 import os, sys
 from mcdiarmid.cli import main, saving, shuffle
@@ -239,7 +235,7 @@ main.main()"""
 def test_standard_input_keeps_its_order_and_loads_nothing_heavy(run):
     heavy = "{'pandas', 'sklearn', 'sympy', 'rich', 'matplotlib'} & set(sys.modules)"
     code = f"import sys; from mcdiarmid.cli.main import main; assert main() == 0; assert not {heavy}"
-    line = "fit - --target class --model piped".split()
+    line = ["fit", "-", "--target", "class", "--model", "piped"]
     subprocess.run([sys.executable, "-c", code, *line], input=gzip.compress(content("data.csv")), check=True)
     run("fit data.csv --target class --in-order --model m")
     assert content("piped") == content("m")
@@ -247,7 +243,7 @@ def test_standard_input_keeps_its_order_and_loads_nothing_heavy(run):
 
 def test_ctrl_c_ends_a_stream_that_has_stalled():
     with subprocess.Popen(
-        [*COMMAND, *"fit - --target class --checkpoint c".split()], stdin=subprocess.PIPE
+        [*COMMAND, *["fit", "-", "--target", "class", "--checkpoint", "c"]], stdin=subprocess.PIPE
     ) as child:
         rows = frame(100_000).to_csv(index=False).encode()
         child.stdin.write(rows)

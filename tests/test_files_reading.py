@@ -9,7 +9,6 @@ import math
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-
 from mcdiarmid.cli.files import open_table
 from mcdiarmid.cli.reading import Column, Reader
 
@@ -142,6 +141,7 @@ REFUSED = {
     r"row 1, column 'x': '\$0.5' is not a number": "x,class\n$" + numbers(50).replace("\n", "\n$")[:-1],
     "row 3, column 'x': '2024-13-01'": "x,class\n2024-01-01,a\n2024-01-02,a\n2024-13-01,b\n",
     "row 200,001 has 3 cells where the header has 2": f"x,class\n{numbers(200_000)}1,a,b\n",
+    "'x' begins with text such as 'unknown'": "x,class\n" + "unknown,a\n" * 12_000 + numbers(200),
     "row 2 has 1 cells": "x,class\n1,a\n2\n3,b\n",
     "row 2, column 'class': a quote opens": 'x,class\n1,a\n2,"b\n3,a\n4,b\n',
     "unclosed quote": f'x,class\n1,a\n2,"b\n{numbers(400_000)}',

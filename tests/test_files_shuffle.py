@@ -6,10 +6,9 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 import pytest
-from scipy.stats import chisquare
-
 from mcdiarmid.cli.ledger import tally
 from mcdiarmid.cli.shuffle import shuffled
+from scipy.stats import chisquare
 
 
 def batches(rows, size):
