@@ -7,7 +7,6 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import scipy.sparse
-
 from mcdiarmid.tree.schema import MAX_CLASSES, MAX_COLUMNS, Schema
 
 

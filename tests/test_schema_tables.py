@@ -13,9 +13,8 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from numpy.testing import assert_array_equal
-
 from mcdiarmid.tree.schema import MAX_CATEGORIES, Schema
+from numpy.testing import assert_array_equal
 
 nan = np.nan
 COLUMNS = {
@@ -115,6 +114,13 @@ def test_matrices_match_a_slow_encoder_whatever_the_order_and_the_cuts(dtype, la
     assert_array_equal(
         admitted(Schema(categorical), table, order=order), slow_encoding(X[order], categorical)
     )
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i8"])
+def test_a_binary_column_whose_second_value_comes_last(dtype):
+    X = np.ones((40_000, 2), dtype)
+    X[1, 0] = X[-1, 1] = 0
+    assert_array_equal(admitted(Schema("all"), X), X == 0)
 
 
 def test_plain_floats_are_not_copied_and_a_copy_has_its_own_buffer():

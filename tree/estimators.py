@@ -101,8 +101,10 @@ class _Classifier(Model, ClassifierMixin, BaseEstimator):
         return hasattr(self, "learner_") and self.learner_.rows > 0
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
+        tags: Any = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        # scikit-learn's bar is 83% from 300 rows, where only Bayes leaves have had the time to learn.
+        tags.classifier_tags.poor_score = getattr(self, "leaves", None) != "bayes"
         return tags
 
     def _fitted(self) -> Learner:

@@ -1,151 +1,138 @@
 """Learning and predicting from one dict at a time.
 
-A *record* maps keys to values; a column's name is `str(key)`. Any record can be encoded value by value.
-A *plan* does it in a few C calls, for a record with every column and nothing new in it. A plan gives up
-by raising, and then the general way decides whether the record is wrong or merely unusual.
+A *record* maps keys to values, and a column's name is `str(key)`. The kernels of `record_kernels` take
+the usual record. One that they decline is encoded here, value by value, which decides whether it is
+wrong or merely new.
 """
 
-import math
-import struct
 from collections.abc import Callable, Mapping
-from numbers import Real
-from operator import call, itemgetter, pos
+from itertools import zip_longest
 from typing import Any
 
-from .learner import Learner, OneRow
+import numpy as np
+
+from .learner import Learner
+from .record_kernels import CROWDED, Pinned
 from .schema import located
-from .values import TIMES, plain
+from .values import plain
 from .vocabulary import Attribute, admit_label
 
 Record = Mapping[Any, Any]
-_GIVES_UP = (KeyError, TypeError, ValueError, ArithmeticError, struct.error)
 
 
-class Records:
-    """A learner's door for records. Make a new one after anything else has trained the learner."""
+class RecordModel:
+    """The methods that take one record. A base class, since a further call would cost a tenth of the time."""
 
-    def __init__(self, learner: Learner) -> None:
-        self.learner, self.schema = learner, learner.schema
-        self.started = learner.rows > 0
-        self._follow()
+    learner_: Learner
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Records, (self.learner,)
+    def _adopt(self, learner: Learner) -> None:
+        self.learner_ = learner
+        self._columns: dict[Any, int] = {}  # by name, and by each other key that has had that name
+        self._state: Any = None  # the arrays that are pinned
+        self._pinned: Any = None
 
-    def _follow(self) -> None:
-        self.learner.follow_schema()
-        self._one, self._width = OneRow(self.learner), len(self.schema.attributes)
-        self._index = {name: j for j, name in enumerate(self.schema.names or ())}
-        self._pack = struct.Struct(f"{self._width}d").pack_into
-        self._row = self._one.row.data
-        self._get: Callable[[Record], tuple[Any, ...]] | None = None  # the plan
-        self._convert: list[Callable[[Any], float]] | None = None  # None if every column is numeric
-        self._held: tuple[Any, ...] | None = None  # the values whose encoding is in the row
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_columns": {}, "_state": None, "_pinned": None}
 
-    def learn(self, x: Record, y: Any) -> None:
-        """Learn one example. If it is refused, nothing has changed."""
-        try:
-            code = self.schema.class_codes[y]
-        except (KeyError, TypeError):
-            code = None
-        if code is None or not (self._planned(x) and len(x) == self._width):
-            code = self._admit(x, y, code)
-        self._one.learn(code)
-        self.started = True
+    def learn_one(self, x: Record, y: Any) -> None:
+        """Learn one example. Keys may appear and vanish; None, NaN and an absent key all mean missing."""
+        store = self.learner_.store
+        pinned = self._pinned if self._state is store.state else self._pin()
+        learn = pinned.learn  # Python would first look for a method of that name
+        outcome = learn(pinned.address, x, y)
+        if not outcome:
+            return
+        if outcome == CROWDED:
+            store.make_room()
+        else:
+            codes = np.array([self._admit(x, y)], np.int32)
+            store.learn(self._pinned.frame.row, codes, self.learner_.schema.categorical)
 
-    def predict(self, x: Record) -> Any:
+    def predict_one(self, x: Record) -> Any:
         """The likeliest label, or None before any learning."""
-        if not self.started:
+        learner = self.learner_
+        pinned = self._pinned if self._state is learner.store.state else self._pin()
+        predict = pinned.predict
+        code = predict(pinned.address, x, False)
+        if code < 0 and (code := self._predict_declined(x)) < 0:
             return None
-        if not self._planned(x):
-            self._encode(x, Attribute.encode)
-        return self.schema.classes[self._one.predict()]
+        return learner.schema.classes[code]
 
-    def probabilities(self, x: Record) -> dict[Any, float]:
+    def predict_proba_one(self, x: Record) -> dict[Any, float]:
         """The probability of each known label; empty before any learning."""
-        if not self.started:
+        learner = self.learner_
+        pinned = self._pinned if self._state is learner.store.state else self._pin()
+        if pinned.predict(pinned.address, x, True) < 0 and self._predict_declined(x) < 0:
             return {}
-        if not self._planned(x):
-            self._encode(x, Attribute.encode)
-        result = dict.fromkeys(self.schema.classes, 0.0)  # an interrupted batch may leave some unmet
-        result.update(zip(self.schema.classes, self._one.probabilities(), strict=False))
-        return result
+        # A batch that was interrupted may have left classes that the tree has not met.
+        return dict(
+            zip_longest(learner.schema.classes, pinned.frame.probabilities[0].tolist(), fillvalue=0.0)
+        )
 
-    def _planned(self, x: Record) -> bool:
-        """Encode by the plan, if it can. A dict's subclass is left out: it may invent absent keys."""
-        if self._get is None or type(x) is not dict:
-            return False
-        try:
-            values = self._get(x)
-            if self._convert is None:
-                self._pack(self._row, 0, *values)
-            elif values != self._held:  # else it was predicted just before it is learned
-                self._held = None
-                self._pack(self._row, 0, *map(call, self._convert, values))
-                self._held = values
-        except _GIVES_UP:
-            return False
-        return True
+    def _pin(self) -> Pinned:
+        self._state = None
+        self.learner_.follow_schema()
+        schema, state = self.learner_.schema, self.learner_.store.state
+        if schema.attributes and not schema.names:  # the learner was given an array
+            schema.name_columns()
+        names = schema.names or []
+        self._columns.update((name, j) for j, name in enumerate(names))
+        categories = [None if item.kind == "number" else item.codes for item in schema.attributes]
+        self._pinned = Pinned(state, names, categories, self._columns, schema.class_codes)
+        self._state = state
+        return self._pinned
+
+    def _predict_declined(self, x: Record) -> int:
+        self._encode(x, Attribute.encode)
+        f = self._pinned.frame
+        self.learner_.store.predict(f.row, f.w, labels=f.code, probabilities=f.probabilities)
+        return int(f.code[0])
 
     def _encode(self, x: Record, code: Callable[[Attribute, Any], float | None]) -> dict[str, Any]:
         """Write x into the row. Returns, by name, the values that have no column or no code."""
-        if type(x) is not dict and not isinstance(x, Mapping):
+        if not isinstance(x, Mapping):
             raise TypeError(f"x must be a dict, not {type(x).__name__}")
-        named = {str(key): value for key, value in x.items()}
-        if len(named) < len(x):
+        if len(set(map(str, x))) < len(x):
             raise ValueError(f"two keys of x have the same name, as 1 and '1' would: {list(x)!r:.200}")
-        row, news, attributes = [math.nan] * self._width, {}, self.schema.attributes
-        for name, value in named.items():
-            j = self._index.get(name)
-            try:
-                found = None if j is None else code(attributes[j], plain(value))
-            except (TypeError, ValueError, OverflowError) as error:
-                raise located(error, f"column {name!r}") from None
-            if j is None or found is None:
-                news[name] = value
+        row, news = self._pinned.frame.row[0], {}
+        row[:] = np.nan
+        for key, value in x.items():
+            j, found = self._columns.get(str(key)), None
+            if j is not None:
+                self._columns[key] = j
+                found = _coded(code, self.learner_.schema.attributes[j], str(key), value)
+            if found is None:
+                news[str(key)] = value
             else:
                 row[j] = found
-        self._held = None
-        self._pack(self._row, 0, *row)
-        if self._get is None and len(x) - len(news) == self._width > 0:
-            self._plan(x)
         return news
 
-    def _plan(self, x: Record) -> None:
-        """Make a plan from a record that has every column, unless a plan could not have read it."""
-        by_name = {str(key): key for key in x}
-        keys, convert = [by_name[name] for name in self._index], []
-        for key, attribute in zip(keys, self.schema.attributes, strict=True):
-            if attribute.kind != "number":
-                convert.append((attribute.codes | {None: math.nan}).__getitem__)
-            elif isinstance(x[key], Real) and not isinstance(x[key], TIMES):
-                convert.append(pos)
-            else:
-                return
-        self._convert = None if all(function is pos for function in convert) else convert
-        self._get = itemgetter(*keys) if len(keys) > 1 else lambda x: (x[keys[0]],)
-
-    def _admit(self, x: Record, y: Any, code: int | None) -> int:
+    def _admit(self, x: Record, y: Any) -> int:
         """Write x into the row, first giving the schema whatever is new. Returns the label's code."""
-        schema, news = self.schema, self._encode(x, Attribute.look_up)
-        if code is not None and not news:
-            return code
-        names, attributes, classes = list(self._index), schema.attributes.copy(), schema.class_codes.copy()
+        schema, news = self.learner_.schema, self._encode(x, Attribute.look_up)
+        classes = schema.class_codes.copy()
         code = admit_label(classes, y, closed=schema.declared)
+        if not news and code < len(schema.classes):
+            return code
+        names, attributes = list(schema.names or ()), schema.attributes.copy()
         for name in sorted(news):  # so that the order of a dict's keys makes no difference
-            if name in self._index:
-                j = self._index[name]
+            if (j := self._columns.get(name)) is not None:
                 attributes[j] = attribute = attributes[j].draft()
             else:
                 names.append(name)
                 attributes.append(attribute := schema.new_attribute(name))
-            try:
-                attribute.admit(plain(news[name]))
-            except (TypeError, ValueError, OverflowError) as error:
-                raise located(error, f"column {name!r}") from None
-        try:
-            schema.commit(names, attributes, classes)
-        finally:
-            self._follow()
+            _coded(Attribute.admit, attribute, name, news[name])
+        self._state = None
+        schema.commit(names, attributes, classes)
+        self._pin()
         self._encode(x, Attribute.look_up)
         return code
+
+
+def _coded(
+    code: Callable[[Attribute, Any], float | None], attribute: Attribute, name: str, value: Any
+) -> Any:
+    try:
+        return code(attribute, plain(value))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise located(error, f"column {name!r}") from None

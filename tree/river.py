@@ -9,9 +9,10 @@ import numpy as np
 
 from . import storage
 from .columns import Table, read_table
+from .inspection import RecordInspection
 from .learner import Learner
 from .model import Model, Path, labels_by_code
-from .records import Records
+from .records import RecordModel
 from .river_bound import BoundedHoeffdingTreeClassifier, with_bound  # says how to install River if need be
 
 # isort: split
@@ -30,7 +31,8 @@ __all__ = [
 ]
 
 
-class _Classifier(Model, base.Classifier):
+# The base class's unused **kwargs are left out, since they cost time on every call.
+class _Classifier(RecordModel, RecordInspection, Model, base.Classifier):  # pyright: ignore[reportIncompatibleMethodOverride]
     def _start(self, categorical: Any, classes: Any) -> None:
         self.categorical, self.classes = categorical, classes
         if isinstance(categorical, Iterable) and not isinstance(categorical, str | bytes):
@@ -39,26 +41,12 @@ class _Classifier(Model, base.Classifier):
         if classes is not None:
             learner.schema.commit(None, [], learner.schema.with_classes(classes))
             learner.schema.declared = True
+        learner.require_classes()
         self._adopt(learner)
-
-    def _adopt(self, learner: Learner) -> None:
-        self.learner_, self._records = learner, Records(learner)
 
     @property
     def _multiclass(self) -> bool:
         return True
-
-    def learn_one(self, x: dict[Any, Any], y: Any) -> None:
-        """Learn one example. Keys may appear and vanish; None, NaN and an absent key all mean missing."""
-        self._records.learn(x, y)
-
-    def predict_one(self, x: dict[Any, Any], **kwargs: Any) -> Any:
-        """The likeliest label, or None before any learning."""
-        return self._records.predict(x)
-
-    def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
-        """The probability of each known label; empty before any learning."""
-        return self._records.probabilities(x)
 
     def learn_many(self, X: Any, y: Any) -> None:
         """Learn a data frame's rows, exactly as `learn_one` would learn each."""
@@ -86,7 +74,7 @@ class _Classifier(Model, base.Classifier):
         return dataframe.to_native_frame(probabilities, like=like, columns=learner.schema.classes)
 
     def _aligned(self, X: Any, grows: bool = False) -> Table:
-        """X with the model's columns, missing where it lacks one, and then its new ones if they are wanted."""
+        """X with the model's columns, missing where it lacks one, and then its new ones if wanted."""
         keys, table = dataframe.into_frame(X).columns, read_table(X)
         given = dict(zip(map(str, keys), table.source, strict=True))
         names = self.learner_.schema.names or []

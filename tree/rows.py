@@ -5,11 +5,12 @@ sources written over some of its columns. A categorical column of a matrix that 
 values, its *pair*, is recoded by comparison, which vectorises; any other becomes a source.
 """
 
+import ctypes
 from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 
 from .core.jit import kernel
 
@@ -30,10 +31,13 @@ def frozen(array: np.ndarray) -> np.ndarray:
 _IN_ORDER = frozen(np.empty(0, np.int64))
 
 
+def load(address: int, scalar: Any) -> Any:
+    """The value at an address, so that one kernel reads any mix of columns."""
+    return np.frombuffer(ctypes.string_at(int(address), np.dtype(scalar).itemsize), scalar)[0]
+
+
 @intrinsic
 def _load(_context: Any, address: Any, scalar: Any) -> Any:
-    """The value at an address, so that one kernel reads any mix of columns."""
-
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = context.get_value_type(signature.return_type).as_pointer()
         return builder.load(builder.inttoptr(args[0], pointer), align=1)
@@ -41,7 +45,12 @@ def _load(_context: Any, address: Any, scalar: Any) -> Any:
     return scalar.instance_type(types.int64, scalar), build
 
 
-load: Any = _load
+@overload(load, jit_options={"_nrt": False})
+def _compiled_load(address: Any, scalar: Any) -> Any:
+    def compiled(address: Any, scalar: Any) -> Any:
+        return _load(address, scalar)  # pyright: ignore[reportCallIssue]
+
+    return compiled
 
 
 @kernel
@@ -121,7 +130,8 @@ def _piece(matrix: np.ndarray, order: np.ndarray | None, start: int, stop: int) 
 
 def _for_kernel(piece: np.ndarray) -> np.ndarray:
     """Bytes or float64: the two types that the pair kernels are compiled for."""
-    return frozen(np.ascontiguousarray(piece, np.uint8 if piece.dtype.char in "?B" else np.float64))
+    piece = piece.view(np.uint8) if piece.dtype.char in "?B" else piece.astype(np.float64, copy=False)
+    return frozen(np.ascontiguousarray(piece))
 
 
 def find_pairs(matrix: np.ndarray, wanted: np.ndarray, order: np.ndarray | None) -> tuple[np.ndarray, ...]:
