@@ -75,9 +75,8 @@ def test_the_models_make_every_kind_of_split():
         t = model.store.tree
         for split in t.splits[: t.pools[L.SPLITS].used]:
             node = t.nodes[split.node]
-            found.add(
-                (node.test, split.family, t.columns[node.feature].categorical, node.threshold == np.inf)
-            )
+            presence = node.test == L.BELOW and node.threshold == np.inf
+            found.add((node.test, split.family, t.columns[node.feature].categorical, presence))
     assert found >= {
         (L.BELOW, L.ORDERED, False, False),
         (L.BELOW, L.ORDERED, False, True),
