@@ -45,7 +45,7 @@ def _load(_context: Any, address: Any, scalar: Any) -> Any:
     return scalar.instance_type(types.int64, scalar), build
 
 
-@overload(load, jit_options={"_nrt": False})
+@overload(load, jit_options={"forceinline": True, "_nrt": False})  # pyright: ignore[reportArgumentType]
 def _compiled_load(address: Any, scalar: Any) -> Any:
     def compiled(address: Any, scalar: Any) -> Any:
         return _load(address, scalar)  # pyright: ignore[reportCallIssue]
