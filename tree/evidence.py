@@ -11,6 +11,7 @@ from .settings import Settings
 from .store import Store
 
 Table = tuple[tuple[int, ...], ...]
+CHANCE = 0.25  # on noise, the best candidate's N*I is seldom above this share of its threshold
 REASONS = {L.BY_GAP: "gap", L.BY_TIE_BREAK: "tie-break", L.BY_REAL_GAIN: "real gain"}
 FAMILIES = {L.SINGLE: "single", L.ORDERED: "ordered", L.SUBSETS: "subsets"}
 
@@ -146,7 +147,7 @@ def _pending(store: Store, schema: Schema, node: int) -> Pending:
     if leaf == L.RETIRED or (leaf == L.UNOPENED and store.head.full):
         return Pending(node, 0, "it was retired at the memory limit")
     if leaf == L.UNOPENED:
-        return Pending(node, 0, "no example has reached it")
+        return Pending(node, 0, "no example has reached it since it was made")
     state = t.leaves[leaf]
     if state.serial == L.NONE and settings.rule is None:
         return Pending(node, int(state.stored), "it is not full", needs=settings.s - int(state.stored))
@@ -157,14 +158,17 @@ def _pending(store: Store, schema: Schema, node: int) -> Pending:
         mixed = sum(t.planes[p, 0] > 0 for p in t.plane_of[leaf] if p != L.NONE) > 1
         return Pending(node, n, "no column separates them" if mixed else "no two differ in class")
     feature, statistic, threshold = column_name(schema, draft.feature), draft.statistic, draft.threshold
+    name = f"x[{feature}]" if schema.names is None else repr(feature)
     if settings.rule != "certified":
         needs = _table_1_needs(settings, n, statistic, max(int(draft.classes), 2))
-        why = f"{feature!r} leads by {statistic:.4g}, and epsilon is {threshold:.4g}"
+        why = f"{name} leads by {statistic:.4g}, and epsilon is {threshold:.4g}"
     else:
         # N*I grows like N, and the width of a shortfall bound shrinks like 1 / sqrt(N).
-        growth = threshold / statistic if statistic > 0 else math.inf
-        why = f"the best candidate, on {feature!r}, has N*I = {statistic:.4g} and must pass {threshold:.4g}"
-        if settings.tolerance is not None and draft.shortfall > settings.tolerance:
+        growth = threshold / statistic if statistic > CHANCE * threshold else math.inf
+        why = f"the best candidate, on {name}, has N*I = {statistic:.4g} and must pass {threshold:.4g}"
+        if growth == math.inf:
+            why += "; chance alone gives as much"
+        elif settings.tolerance is not None and draft.shortfall > settings.tolerance:
             gap = draft.gain - draft.rival_gain
             room = settings.tolerance + gap
             growth = max(growth, ((draft.shortfall + gap) / room) ** 2 if room > 0 else math.inf)

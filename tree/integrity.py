@@ -64,7 +64,7 @@ def _check_layout(t: Tree, settings: Settings, schema: Schema) -> Tree:
     for name in ("totals", "weights", "planes", "priors", "counts"):
         _within(getattr(t, name), 0, 2**62, name)
     require(0 <= head.rows < 2**62 and 0 <= head.rounds < 2**62, "a counter is out of range")
-    require(nodes > 0 and (head.rows == 0 or (columns and classes)), "the tree is empty")
+    require((nodes == 1 or (nodes and columns)) and (classes or head.rows == 0), "the tree is empty")
     return t
 
 

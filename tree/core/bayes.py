@@ -105,7 +105,8 @@ def posterior(t: Tree, w: Scratch, node: int, X: Array, i: int) -> int:
     for k in range(classes):
         w.scores[k] = w.scores[k] * scale + spare / classes
         best = k if w.scores[k] > w.scores[best] else best
-    w.scores[best] *= 1 + 1e-15  # so that the likeliest class is the same in any order of the classes
+    # A tie is broken here, so that the likeliest class is the same in any order of the classes.
+    w.scores[best] = min(w.scores[best] * (1 + 1e-15), 1.0)
     return best
 
 

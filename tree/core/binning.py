@@ -103,13 +103,14 @@ def _unknown(t: Tree, leaf: int, a: int) -> float:
 def stale(t: Tree, b: Bench, leaf: int) -> bool:
     """Whether new candidates would be worth starting the counts again."""
     n = t.leaves[leaf].n
+    quick = t.head[0].rule == CERTIFIED and math.isnan(t.head[0].tolerance)  # other tests need long rounds
     for a in range(len(t.columns)):
         column = t.columns[a]
         if a >= t.leaves[leaf].columns:
             return True
         if column.state == WIDE and (t.head[0].rule == CERTIFIED or not column.categorical):
             lost = _unknown(t, leaf, a) if column.categorical else _blurred(t, b, leaf, a)
-            spare = column.categorical or t.known[leaf, a] < BINS // 2
+            spare = quick and (column.categorical or t.known[leaf, a] < BINS // 2)
             if lost > 0.4 or (spare and lost * n > WORTH_A_ROUND):
                 return True
     return False

@@ -25,12 +25,13 @@ from .layout import (
     Scratch,
     Tree,
 )
-from .pools import crowded, new_leaf, new_node, plane, release
+from .pools import cramped, crowded, new_leaf, new_node, plane, release
 from .routing import descend, first_misfit, pick, route
 from .rules import begin_draft, check, file_draft, start_round
 from .stream import keep, label
 
 BLOCK = 32  # short, since the rest of a block is routed again when an edge moves
+SCALE = 2.0**-18  # exact, and small enough that no sum of s values overflows
 PATIENCE = 100  # with a rule, a leaf that counts this many times s in vain draws new candidates
 
 
@@ -58,12 +59,12 @@ def _means(sample: Array, a: int, b: Bench, classes: int, edges: Array) -> int:
     for row in range(len(sample)):
         x, k = sample[row, a], int(sample[row, -1])
         if math.isfinite(x):
-            origin = x if math.isnan(origin) else origin  # so that a constant's mean is exact
-            sums[k] += x - origin
+            origin = x * SCALE if math.isnan(origin) else origin  # so that a constant's mean is exact
+            sums[k] += x * SCALE - origin
             counts[k] += 1
     known = 0
     for k in b.classes[:classes]:
-        mean = origin + sums[k] / counts[k] if counts[k] else math.nan
+        mean = (origin + sums[k] / counts[k]) / SCALE if counts[k] else math.nan
         new = math.isfinite(mean)
         for edge in edges[:known]:
             new &= edge != mean
@@ -204,6 +205,8 @@ def _attend(t: Tree, b: Bench, leaf: int) -> bool:
 def learn(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int, out: Array, first: int) -> int:
     """As `mcdiarmid.learn`."""
     head, block = t.head[0], start
+    if cramped(t.pools):
+        return start
     while block < len(X):
         end = min(block + BLOCK, len(X))
         stop = first_misfit(t, X, y, block, end)

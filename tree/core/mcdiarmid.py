@@ -8,7 +8,7 @@ from .growth import add_branch, attend, open_leaf
 from .jit import inline, kernel
 from .layout import BINS, BLOCK, PLANES, TIP, UNOPENED, Array, Bench, Scratch, Tree
 from .machine import bin_of
-from .pools import crowded, plane
+from .pools import cramped, crowded, plane
 from .routing import descend, first_misfit, route
 from .stream import keep, label
 
@@ -46,14 +46,15 @@ def learn(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int, out: Ar
     negated if the pools need room before another row.
     """
     head = t.head[0]
+    if cramped(t.pools):  # an interrupt came between the last call and making room
+        return start
     for block in range(start, len(X), BLOCK):
         end = min(block + BLOCK, len(X))
         stop = first_misfit(t, X, y, block, end)
         route(t, w, X, block, stop)
         for i in range(block, stop):
-            node, k, grew = int(w.where[i - block]), int(y[i]), False
-            if t.nodes[node].test != TIP:  # it has split since the block was routed
-                node = descend(t, node, X, i)
+            node = descend(t, int(w.where[i - block]), X, i)  # it may have split since it was reached
+            k, grew = int(y[i]), False
             leaf = int(t.nodes[node].leaf)
             if head.bayes and leaf >= 0 and (i >= first or tuning(head.rows)):
                 likeliest = posterior(t, w, node, X, i)

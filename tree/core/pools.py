@@ -28,13 +28,21 @@ def take(pool: Record, count: int) -> int:
 
 
 @inline
+def cramped(pools: Array) -> bool:
+    """Whether another row could overrun the arrays."""
+    short = False
+    for pool in pools:
+        short |= pool.used > pool.safe
+    return short
+
+
+@inline
 def crowded(pools: Array, memory: int) -> bool:
     """Whether Python must make room before the next row."""
-    size, full = 0, False
+    size = 0
     for pool in pools:
         size += pool.live * pool.bytes
-        full |= pool.used > pool.safe
-    return full or size > memory
+    return size > memory or cramped(pools)
 
 
 @helper

@@ -40,7 +40,7 @@ def step(nodes: Array, routes: Array, values: Array, index: int, row: Array) -> 
 def descend(t: Tree, node: int, X: Array, i: int) -> int:
     """The last node on row i's path, from `node` on."""
     before = NONE
-    while node != before:
+    while node != before and t.nodes[node].test != TIP:
         before, node = node, step(t.nodes, t.routes, t.values, node, X[i])
     return node
 
