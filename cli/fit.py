@@ -50,6 +50,9 @@ def fit(
         Path | None, _option("FILE", "Save here every few seconds. The same command continues from it.")
     ] = None,
     curve: Annotated[Path | None, _option("FILE", "Draw the learning curve to a .png, .svg or .pdf.")] = None,
+    scheduler: Annotated[
+        str | None, _option("ADDRESS", "Learn a folder of Parquet files on this Dask cluster.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
     skip_unlabelled: Annotated[
         bool, Option("--skip-unlabelled", help="Leave out rows with no label.")
@@ -85,9 +88,16 @@ def fit(
         must_continue=saver.start is not None and saver.start != resume,
     )
     training = Training(tree, saver, curve)
-    with open_course(request, tree) as course:
-        training.run(course)
-    result = _result(training, course.labels.skipped)
+    if scheduler is None:
+        with open_course(request, tree) as course:
+            training.run(course)
+        result = _result(training, course.labels.skipped)
+    else:
+        from .cluster import learn_on_cluster
+
+        others = {"--resume": resume, "--checkpoint": checkpoint, "--curve": curve}
+        extras = learn_on_cluster(scheduler, request, training, saver, others)
+        result = _result(training, 0) | extras
     print(json.dumps(result) if as_json else _describe(result))
     if training.interrupted:
         sys.stdout.flush()
@@ -122,13 +132,15 @@ def _result(training: "Training", skipped: int) -> dict[str, Any]:
 def _describe(result: dict[str, Any]) -> str:
     order = "in order" if result["seed"] is None else f"shuffled with seed {result['seed']}"
     new = "" if result["new_rows"] == result["rows"] else f" ({result['new_rows']:,} new)"
+    sampled = ", on a sample" if "steps" in result else ""
     lines = {
         "rows": f"{result['rows']:,}{new}, {order}",
         "left out": result["unlabelled_rows"] and f"{result['unlabelled_rows']:,} rows with no label",
         "columns": f"{len(result['numeric']):,} numeric, {len(result['categorical']):,} categorical",
         "classes": f"{len(result['classes']):,}",
         "nodes": f"{result['nodes']:,}",
-        "accuracy": result["accuracy"] is not None and f"{result['accuracy']:.2%} (test-then-train)",
+        "accuracy": result["accuracy"] is not None and f"{result['accuracy']:.2%} (test-then-train{sampled})",
+        "cluster": sampled and f"{result['steps']:,} steps, {result['bytes_moved'] / 1e6:,.1f} MB moved",
         "speed": f"{result['rows_per_second']:,.0f} rows/s ({result['seconds']:.2f} s, reading included)",
         "saved": result["model"],
     }
