@@ -4,6 +4,7 @@ Each function returns a new `Tree`, so an interrupt leaves either the old one or
 """
 
 import math
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from .core.stream import move
 from .schema import MAX_CATEGORIES
 from .settings import Settings
 
+SPARE = 1 << 16  # bytes that a pool gains besides, so that a small tree seldom asks for room
 POOLED = {
     L.NODES: ("nodes", "values", "totals"),
     L.LEAVES: ("leaves", "plane_of", "known", "edges", "sample", "weights"),
@@ -109,16 +111,17 @@ def with_room(t: Tree) -> Tree:
     """The tree with room in every pool for the most that one row can add."""
     slots, classes, pools = _most_slots(t), t.totals.shape[1], t.pools.copy()
     most = (slots + 1, 3, 3 * classes, 2 * slots, 1, 2 * slots * classes)
-    grown = {}
-    for (pool, names), used, margin in zip(POOLED.items(), pools["used"].tolist(), most, strict=True):
+    grown, safe, sizes = {}, [], []
+    for names, used, margin in zip(POOLED.values(), pools["used"].tolist(), most, strict=True):
         arrays = [getattr(t, name) for name in names]
-        capacity = len(arrays[0])
+        capacity, size = len(arrays[0]), sum([a.itemsize * math.prod(a.shape[1:]) for a in arrays])
         if used + margin > capacity:
-            capacity = 3 * used + margin + 16
+            capacity = 3 * used + margin + min(SPARE // size, 256)
             for name, array in zip(names, arrays, strict=True):
                 grown[name] = _resized(array, used, (capacity, *array.shape[1:]))
-        pools["safe"][pool] = capacity - margin
-        pools["bytes"][pool] = sum(a.itemsize * math.prod(a.shape[1:]) for a in arrays)
+        safe.append(capacity - margin)
+        sizes.append(size)
+    pools["safe"], pools["bytes"] = safe, sizes
     return t._replace(pools=pools, **grown)
 
 
@@ -131,20 +134,20 @@ def fitting_row(t: Tree, columns: int) -> Array:
 
 def columns_for(t: Tree, row: Array, categorical: Array, classes: int) -> Array:
     """Columns that can store a row as well as all that they hold, still without their offsets."""
-    head = t.head[0]
+    dtfs, first = bool(t.head["dtfs"][0]), t.head["rows"][0] == 0
     columns = _resized(t.columns, len(t.columns), row.shape).copy()
     state, width = columns["state"], columns["width"]
     arrived, binary = (state == L.EMPTY) & ~np.isnan(row), (row == 0) | (row == 1)
     columns["categorical"][arrived] = categorical[arrived]
-    columns["seen"][arrived] = head.rows == 0  # its first code is 0
-    state[arrived] = L.FLAG if head.rows == 0 and not head.dtfs else L.WIDE
+    columns["seen"][arrived] = first  # its first code is 0
+    state[arrived] = L.FLAG if first and not dtfs else L.WIDE
     state[(state == L.FLAG) & ~binary] = L.WIDE
     coded = (state == L.WIDE) & columns["categorical"]
     codes = np.maximum(width - 1, 2 ** np.ceil(np.log2(np.fmax(np.where(coded, row, 0) + 1, 4))))
-    limit = min(t.sample.shape[1], MAX_CATEGORIES + 1) if head.dtfs else MAX_CATEGORIES + 1
-    width[:] = np.where(coded, np.minimum(codes, limit), classes if head.dtfs else L.BINS) + 1
+    limit = min(t.sample.shape[1], MAX_CATEGORIES + 1) if dtfs else MAX_CATEGORIES + 1
+    width[:] = np.where(coded, np.minimum(codes, limit), classes if dtfs else L.BINS) + 1
     width[state == L.FLAG], width[state == L.EMPTY] = 3, 1
-    columns["top"] = np.where(head.dtfs & (width > limit), np.inf, width - 2)
+    columns["top"] = np.where(dtfs & (width > limit), np.inf, width - 2)
     return columns
 
 
@@ -169,6 +172,11 @@ def lay_out(t: Tree, columns: Array) -> tuple[Tree, int, int]:
     return t._replace(head=head, columns=columns, order=order, flags=flags.astype(np.uint8)), cells, edges
 
 
+def fields(record: L.Record) -> dict[str, Any]:
+    """A record's fields as Python values, which are far quicker to read."""
+    return dict(zip(record.dtype.names, record.item(), strict=True))
+
+
 def widened(old: Tree, row: Array, categorical: Array, classes: int) -> Tree:
     """The tree with a place for a row's values, and for this many classes.
 
@@ -176,7 +184,7 @@ def widened(old: Tree, row: Array, categorical: Array, classes: int) -> Tree:
     """
     classes = max(classes, old.totals.shape[1])
     t, cells, edge_count = lay_out(old, columns_for(old, row, categorical, classes))
-    head, columns, had = t.head[0], t.columns, len(old.columns)
+    head, columns, had = SimpleNamespace(**fields(t.head[0])), t.columns, len(old.columns)
     nodes, leaves, planes = old.pools["used"][: L.PLANES + 1].tolist()
     before, capacity = _resized(old.columns, had, row.shape).copy(), len(t.leaves)
     before["width"][had:] = 1

@@ -15,6 +15,7 @@ import numpy as np
 from .values import seconds
 
 MAX_COLUMNS = 100_000
+_LONG = 4096  # rows from which our own encoder of strings repays its table
 _DENSE_RANGE = 1024  # whole numbers this close together are their own positions, with no sorting
 
 
@@ -225,6 +226,14 @@ def _from_arrow(array: Any) -> Column:
 def _dictionary(array: Any, categorical: bool = False) -> Coded:
     import pyarrow as pa
 
+    if array.type in (pa.string(), pa.large_string()) and len(array) >= _LONG:
+        from .strings import encode
+
+        array = array.chunk(0) if isinstance(array, pa.ChunkedArray) and array.num_chunks == 1 else array
+        if isinstance(array, pa.Array) and (encoded := encode(array)):
+            if array.null_count:
+                encoded[0][array.is_null().to_numpy(zero_copy_only=False)] = -1
+            return Coded(*encoded)
     if not categorical:
         array = array.dictionary_encode()
     if isinstance(array, pa.ChunkedArray):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..bounds import generated
+from .arrays import fields
 from .core import layout as L
 from .schema import Schema
 from .settings import Settings
@@ -111,7 +112,7 @@ def certificates(store: Store, schema: Schema) -> list[Certificate]:
 
 
 def _certificate(store: Store, schema: Schema, split: L.Record) -> Certificate:
-    settings, s = store.settings, dict(zip(L.SPLIT.names or (), split.item(), strict=True))
+    settings, s = store.settings, fields(split)
     s |= {"round": s["serial"], "family": FAMILIES[s["family"]]}
     cells = store.tree.counts[s["at"] :][: (s["rival_branches"] + s["branches"]) * s["classes"]]
     table = tuple(map(tuple, cells.reshape(-1, s["classes"]).tolist()))

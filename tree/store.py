@@ -77,12 +77,17 @@ class Store:
         return int(self.tree.pools["live"] @ self.tree.pools["bytes"])
 
     @property
+    def over_limit(self) -> bool:
+        return self.memory > self.tree.head["memory"][0]
+
+    @property
     def rows(self) -> int:
         return int(self.state[0].head["rows"][0])
 
     def widen(self, row: Array, categorical: Array, classes: int) -> None:
         self.adopt(arrays.widened(self.tree, row, categorical, classes))
-        self.make_room()
+        if self.over_limit:
+            self.make_room()
 
     def allow(self, rows: int) -> None:
         """Counts take 32 bits until that could be too few."""
@@ -128,7 +133,7 @@ class Store:
         return t.splits[t.pools[L.SPLITS].used].copy()
 
     def make_room(self) -> None:
-        t = self._retire() if self.memory > self.head.memory else self.tree
+        t = self._retire() if self.over_limit else self.tree
         self.state = arrays.with_room(t), *self.state[1:]
 
     def _retire(self) -> Tree:

@@ -29,6 +29,18 @@ def _log(x: np.float32) -> np.float32:
 
 
 @inline
+def _exp(x: float) -> float:
+    """e to the x to within a relative 1e-3, for x from -40 to 0, likewise."""
+    power = _F(x / math.log(2) + 127)
+    whole = np.int32(power)
+    m = power - _F(whole)
+    return float(
+        np.int32(whole << 23).view(np.float32)
+        * (_F(1) + m * (_F(0.6951) + m * (_F(0.2276) + m * _F(0.0771))))
+    )
+
+
+@inline
 def locate(t: Tree, w: Scratch, leaf: int, X: Array, i: int) -> None:
     """Find row i in the leaf's planes: its count in column a is `every * plane[0] + sign * plane[cell]`.
 
@@ -83,7 +95,7 @@ def _likelihoods(t: Tree, w: Scratch, leaf: int) -> None:
         top = max(top, w.scores[k])
     for k in range(len(w.scores)):
         gap = w.scores[k] - top
-        w.scores[k] = 0.0 if gap < -40 else math.exp(gap) if gap < 0 else 1.0
+        w.scores[k] = _exp(gap) if gap > -40 else 0.0
 
 
 @inline
@@ -114,7 +126,7 @@ def posterior(t: Tree, w: Scratch, node: int, X: Array, i: int) -> int:
 def tuning(rows: int) -> bool:
     """Whether to tune the weights on this row: on all at first, and on one in 32 in the long run."""
     chance = (((int(rows) & 0xFFFFFF) * 0x9E3779) & 0xFFFFFF) + 1  # spread evenly, whatever the data's period
-    return chance * min(rows, 32 << 14) <= 1 << 38
+    return chance * min(rows, 32 << 12) <= 1 << 36
 
 
 @unordered
