@@ -6,10 +6,11 @@ import os
 import signal
 
 import dask
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster, WorkerPlugin
+from distributed import Client, LocalCluster, WorkerPlugin, get_task_stream
 from mcdiarmid.cli.main import main
 from mcdiarmid.tree import McDiarmidTreeClassifier, load
 from mcdiarmid.tree import dask as cluster
@@ -62,6 +63,15 @@ def test_accuracy_is_within_a_point_of_one_machines(client, folder, reference):
     assert model.n_nodes_ > 100
     assert model.score(*test) == pytest.approx(alone.score(*test), abs=0.01)
     assert state(model.learner_) == state(reference.learner_)
+
+
+def test_a_data_frame_goes_to_the_current_client(client):
+    data, model = dd.from_pandas(TRAINING[:20_000], 3), McDiarmidTreeClassifier()
+    with dask.config.set(scheduler="synchronous"):
+        expected = state(cluster.fit(model, data, "label", **OPTIONS).learner_)
+    with client.as_current(), get_task_stream(client) as stream:
+        assert state(cluster.fit(model, data, "label", **OPTIONS).learner_) == expected
+    assert any(str(task["key"]).startswith("tally") for task in stream.data)
 
 
 def test_the_command_uses_an_existing_cluster(client, folder, tmp_path, capsys):

@@ -87,6 +87,14 @@ def test_rare_classes_and_categories_that_come_after_the_warm_up_are_learned():
         assert model.score(frame[["word"]], frame["label"]) == 1
 
 
+def test_partitions_with_categories_of_their_own():
+    code = np.sort(np.random.default_rng(0).integers(300, size=20_000))
+    frame = pd.DataFrame({"code": code, "label": code % 3 == 0})
+    model = fit(dd.from_pandas(frame, 10).astype({"code": "category"}), growth=0.5)
+    assert sorted(model.learner_.schema.values[0]) == list(range(300))
+    assert model.score(frame[["code"]], frame["label"]) == 1
+
+
 def test_more_categories_than_codes():
     frame = FRAME.assign(name=[f"n{i}" for i in range(len(FRAME))])[["name", "number", "label"]]
     with pytest.warns(UserWarning, match="'name' has more than"):

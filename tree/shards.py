@@ -67,9 +67,17 @@ def shuffled(data: Any, partition: int, columns: list[str], seed: int, skip_unla
     if skip_unlabelled:
         labelled = ~table[-1].is_null(nan_is_null=True).to_numpy()[order]
         order, keys = order[labelled], keys[labelled]
-    # A column with no values has whatever type its reader guessed, which must not clash with the others'.
-    cells = [pa.nulls(len(order)) if c.null_count == len(c) else c.take(order) for c in table.columns]
+    cells = [_mergeable(column).take(order) for column in table.columns]
     return Deck(pa.table(cells, columns), keys, order + (partition << 32), len(order))
+
+
+def _mergeable(column: pa.ChunkedArray) -> Any:
+    """A column in a type that other partitions' cannot clash with or overflow."""
+    if column.null_count == len(column):  # its type is only a reader's guess
+        return pa.nulls(len(column))
+    if pa.types.is_dictionary(column.type):
+        return column.cast(pa.dictionary(pa.int32(), column.type.value_type))
+    return column
 
 
 def _firsts(column: Column, categorical: bool) -> Array:
