@@ -110,7 +110,7 @@ def _resized(array: Array, rows: int, shape: tuple[int, ...], fill: Any = 0) -> 
 def with_room(t: Tree) -> Tree:
     """The tree with room in every pool for the most that one row can add."""
     slots, classes, pools = _most_slots(t), t.totals.shape[1], t.pools.copy()
-    most = (slots + 1, 3, 3 * classes, 2 * slots, 1, 2 * slots * classes)
+    most = (slots + 1, 3, 3 * classes, 2 * slots, 2, 2 * slots * classes)  # a split, and then a draft
     grown, safe, sizes = {}, [], []
     for names, used, margin in zip(POOLED.values(), pools["used"].tolist(), most, strict=True):
         arrays = [getattr(t, name) for name in names]

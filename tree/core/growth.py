@@ -219,10 +219,10 @@ def attend(t: Tree, w: Scratch, b: Bench, leaf: int) -> None:
         if t.splits[t.pools[SPLITS].used].reason != WAITING:
             _split(t, w, b, leaf, classes)
             return
-        if classes < 2 or state.n < state.patience:
+        if state.n < state.patience:
             return
         state.patience = 2 * state.n
-        if not stale(t, b, leaf):
+        if classes < 2 or not stale(t, b, leaf):
             return
     new = _succeed(t, w, b, leaf, state.node, WHOLE, 0)
     if state.serial == NONE and waited < WARM_UP:  # until then, `patience` counts the rows so far

@@ -227,7 +227,8 @@ def check(t: Tree, b: Bench, leaf: int) -> int:
         more = int(draft.n * (draft.threshold - draft.statistic) / 2) if draft.threshold < 2 else draft.n
         while more > 0 and not _hopeless(t, draft, more):
             more //= 2
-        state.due = state.n + max(more, 0) + 1
+        # Stopping at the leaf's patience keeps its restarts where they would be with no skipping.
+        state.due = max(min(state.n + more + 1, state.patience), state.n + 1)
     return classes
 
 
