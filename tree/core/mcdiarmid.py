@@ -6,7 +6,7 @@ from .bayes import posterior, tune, tuning
 from .binning import SAMPLE
 from .growth import add_branch, attend, open_leaf
 from .jit import inline, kernel
-from .layout import BINS, BLOCK, PLANES, TIP, UNOPENED, Array, Bench, Scratch, Tree
+from .layout import BINS, BLOCK, NONE, PER_TEST, PLANES, TIP, UNOPENED, Array, Bench, Scratch, Tree
 from .machine import bin_of
 from .pools import cramped, crowded, plane
 from .routing import descend, first_misfit, route
@@ -74,13 +74,17 @@ def learn(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int, out: Ar
             if leaf < 0:
                 continue
             state, planes = t.leaves[leaf], t.pools[PLANES].live
-            count(t, leaf, plane(t, leaf, k), X, i)
+            p = plane(t, leaf, k)
+            count(t, leaf, p, X, i)
             state.n += 1
             if state.due - state.n < t.sample.shape[1]:  # only the last rows before a check are read
                 keep(t, leaf, X, i, k, state.stored % SAMPLE)
             if state.n >= state.due:
-                attend(t, w, b, leaf)
-                grew = True
+                if head.rule == PER_TEST and state.serial != NONE and t.planes[p, 0] == state.n:
+                    state.due += 1  # Table 1 tests nothing while the examples are of one class
+                else:
+                    attend(t, w, b, leaf)
+                    grew = True
             if (grew or t.pools[PLANES].live != planes) and crowded(t.pools, head.memory):
                 return -(i + 1)
         if stop < end:
