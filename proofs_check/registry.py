@@ -12,6 +12,9 @@ TOPICS = (
     "root_gain",
     "enumerated",
     "rounding",
+    "agreement",
+    "forgeries",
+    "audits",
 )
 QUICK_TOPICS = "constants", "attacks"  # the quick run imports only these
 

@@ -1,0 +1,132 @@
+"""A compiled learner and its slow reference, fed the same examples. Any difference raises `Failed`.
+
+Rows are arrays of floats with NaN for missing, and labels are integers.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..tree.core import layout as L
+from ..tree.core.layout import Array
+from ..tree.settings import Settings
+from .certificates import verify
+from .claims import require
+from .reference import Partition, ReferenceTree, Split
+from .reference_dtfs import ReferenceDTFS
+
+if TYPE_CHECKING:
+    from ..tree.learner import Learner
+
+
+def learner(**settings: Any) -> Learner:
+    """A new model. Numba is loaded only now, so that listing the claims does not need it."""
+    from ..tree.learner import Learner
+
+    return Learner(Settings(**settings))
+
+
+def path_to(model: Learner, node: int) -> list[int]:
+    """The nodes from the root down to this one."""
+    path = [node]
+    while path[-1]:
+        path.append(int(model.store.tree.nodes["parent"][path[-1]]))
+    return path[::-1]
+
+
+def depth(model: Learner) -> int:
+    return max(len(path_to(model, node)) for node in range(model.n_nodes)) - 1
+
+
+def _examples(X: Array, y: Array) -> list[tuple[list[Any], int]]:
+    rows = [[None if math.isnan(value) else value for value in row] for row in X.tolist()]
+    return list(zip(rows, y.tolist(), strict=True))
+
+
+def _same_splits(core: list[Any], reference: list[Any]) -> None:
+    for ours, theirs in zip([*core, None], [*reference, None], strict=False):
+        require(ours == theirs, f"the core made {ours}, and the reference {theirs}")
+
+
+def _certified_splits(model: Learner) -> list[Split]:
+    verdict = verify(model)
+    require(verdict.ok, f"a certificate was rejected: {verdict.faults[:1]}")
+    return [Split(c.row, int(c.feature), c.n, c.reason, sorted(c.counts)) for c in model.certificates()]
+
+
+def _same_groups(core: Iterable[Any], reference: Iterable[Any]) -> None:
+    """A leaf that has seen no example is left out: the core makes a value's branch only when it needs it."""
+    pairs = {(ours, theirs) for ours, theirs in zip(core, reference, strict=True) if theirs.seen}
+    same = len(pairs) == len({ours for ours, _ in pairs}) == len({theirs for _, theirs in pairs})
+    require(same, "the two trees sort the examples into different leaves")
+
+
+class TreeTwins:
+    """The McDiarmid tree and Table 1, on categorical columns."""
+
+    def __init__(self, columns: int, classes: Sequence[int] = (), **settings: Any) -> None:
+        self.core = learner(categorical="all", **settings)
+        chosen = self.core.settings
+        self.reference = ReferenceTree(columns, chosen.rule, chosen.criterion, chosen.delta, chosen.tolerance)
+        self.reference.classes, self.classes = dict.fromkeys(classes), list(classes) or None
+        self.splits: list[Split] = []
+
+    def learn(self, X: Array, y: Array) -> None:
+        """The core gets the rows as one batch."""
+        self.core.learn(X, y, self.classes)
+        made = {c.row: self._partition(c.node) for c in self.core.certificates()[len(self.splits) :]}
+        examples = _examples(X, y)
+        for x, k in examples:
+            if split := self.reference.learn(x, k, made.get(self.reference.rows + 1)):
+                self.splits.append(split)
+        _same_splits(_certified_splits(self.core), self.splits)
+        _same_groups(self.core.apply(X).tolist(), (self.reference.sort(x) for x, _ in examples))
+
+    def _partition(self, node: int) -> Partition:
+        """The core's first branch against the rest. The reference follows it only if it is optimal."""
+        from ..tree.branches import branches
+
+        t = self.core.store.tree
+        children = np.flatnonzero(t.nodes["parent"][: self.core.n_nodes] == node).tolist()
+        first = branches(t, self.core.schema, node, children)[0]
+        return lambda value: first.missing if value is None else (value in first.values) != first.others
+
+
+class DTFSTwins:
+    """DTFS and its reference. With a rule, a second core learns row by row, to tell when its leaves look."""
+
+    def __init__(self, categorical: Sequence[bool], classes: Sequence[int] = (), **settings: Any) -> None:
+        self.core, self.stepper = (learner(learner="dtfs", categorical=categorical, **settings) for _ in "ab")
+        self.reference = ReferenceDTFS(categorical, classes=classes, **settings)
+        self.classes = list(classes) or None
+        self.splits: list[Split] = []
+
+    def learn(self, X: Array, y: Array) -> None:
+        """The core gets the rows as one batch. Raises `TooClose` if rounding could decide an edge."""
+        published, examples = self.core.settings.rule is None, _examples(X, y)
+        codes = self.core.learn(X, y, self.classes, predict=True).tolist()
+        for i, (x, k) in enumerate(examples):
+            if published and self.reference.rows:
+                same = self.core.schema.classes[codes[i]] == self.reference.predict(x)
+                require(same, f"the predictions for row {self.reference.rows + 1} differ")
+            if split := self.reference.learn(x, k, published or self._looks(X[i : i + 1], y[i : i + 1])):
+                self.splits.append(split)
+        if published:
+            t = self.core.store.tree
+            made = t.splits[["row", "feature", "n"]][: t.pools[L.SPLITS].used].tolist()
+            _same_splits(made, [split[:3] for split in self.splits])
+        else:
+            _same_splits(_certified_splits(self.core), self.splits)
+        _same_groups(self.core.apply(X).tolist(), (self.reference.sort(x)[2] for x, _ in examples))
+
+    def _looks(self, X: Array, y: Array) -> bool:
+        """Which checks the core skips is its own choice: skipping only leaves shares of delta unused."""
+        t = self.stepper.store.tree
+        leaf = t.nodes["leaf"][self.stepper.apply(X)[0] if self.stepper.n_nodes > 1 else 0]
+        looks = leaf >= 0 and t.leaves["n"][leaf] + 1 >= t.leaves["due"][leaf]
+        self.stepper.learn(X, y, self.classes)
+        return bool(looks)
