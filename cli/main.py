@@ -15,6 +15,7 @@ from .figures import figures
 from .fit import fit
 from .predict import predict
 from .show import show
+from .verify import verify
 
 # Plain help: importing Rich's formatter would double the time that `--help` takes.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -50,6 +51,7 @@ app.command()(check)
 app.command()(fit)
 app.command()(predict)
 app.command()(show)
+app.command()(verify)
 app.command()(figures)
 
 
