@@ -42,8 +42,8 @@ def alone(folder, model):
 
 def laps(folder, workers, repeats):
     """The seconds of each fit, and the last one's model and steps."""
-    options = {"threads_per_worker": 1, "memory_limit": 0, "dashboard_address": None}
-    local = LocalCluster(n_workers=workers, host="127.0.0.1", silence_logs=logging.ERROR, **options)
+    options = {"threads_per_worker": 1, "memory_limit": 0, "dashboard_address": "127.0.0.1:0"}
+    local = LocalCluster(n_workers=workers, host="127.0.0.1", silence_logs=logging.CRITICAL, **options)
     with local, Client(local) as client:
         model, steps, times = McDiarmidTreeClassifier(), [], []
         fit = partial(cluster.fit, model, target="label", client=client, report=steps.append)

@@ -46,7 +46,7 @@ def fit(
     skip_unlabelled: bool = False,
     resume: bool = False,
     warm_up: int | None = None,
-    growth: float = 0.1,
+    growth: float = 0.15,
     report: Callable[[Step], Any] | None = None,
 ) -> M:
     """Learn each row of `data` once, and return `model`. If this fails, the model is unchanged.
