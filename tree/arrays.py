@@ -53,7 +53,7 @@ def empty(settings: Settings) -> Tree:
         leaves=np.zeros(0, L.LEAF),
         plane_of=np.zeros((0, 0), np.int32),
         known=np.zeros((0, 0), np.int32),
-        edges=np.zeros((0, 0)),
+        edges=np.zeros((0, int(dtfs))),
         sample=np.zeros((0, settings.s if dtfs else 0, 1)),
         weights=np.zeros((0, 0), np.float32),
         planes=np.zeros((0, 1), np.uint32),

@@ -12,7 +12,7 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from . import storage
 from .columns import Coded, read_labels, read_table
-from .learner import Learner, threads
+from .learner import Learner
 from .model import Model, Path, labels_by_code
 from .schema import distinct_labels, read_declaration
 
@@ -127,9 +127,8 @@ class _Classifier(Model, ClassifierMixin, BaseEstimator):
         return self.learner_
 
     def _learn(self, learner: Learner, X: Any, y: Coded, classes: Any, **options: Any) -> np.ndarray:
-        threads(self.n_jobs)
         try:
-            return learner.learn(X, y, classes, **options)
+            return learner.learn(X, y, classes, n_jobs=self.n_jobs, **options)
         finally:
             if learner.schema.attributes:  # the batch was accepted, though it may have been interrupted
                 self.learner_ = learner
@@ -188,7 +187,7 @@ class McDiarmidTreeClassifier(_Classifier):
     random_state : int, numpy generator or None
         The seed of that order.
     n_jobs : int or None
-        Threads for prediction; -1 is one a core. It changes no result.
+        Threads that predict, or that convert a table ahead of learning; -1 is one a core. It changes no result.
 
     References
     ----------

@@ -2,7 +2,10 @@
 
 import copy
 import os
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -35,18 +38,25 @@ class Learner:
         return int(self.store.tree.pools[L.NODES].used)
 
     def learn(
-        self, X: Any, y: Any, classes: Any = None, predict: bool = False, order: Array | None = None
+        self,
+        X: Any,
+        y: Any,
+        classes: Any = None,
+        predict: bool = False,
+        order: Array | None = None,
+        n_jobs: int | None = None,
     ) -> Array:
         """Learn the rows, in `order` if given. A batch that is rejected changes nothing.
 
         With `predict`, returns each row's class code from before it was learned; -1 for the first ever.
         """
         self.require_classes(classes)
+        jobs = threads(n_jobs)
         rows, codes = self.schema.admit(X, y, classes, order)
         self.follow_schema()
         out = np.empty(len(rows) if predict else 0, np.int32)
-        for start, stop in self._blocks(0, len(rows)):
-            block = rows.lean_block(start, stop)
+        blocks = self._blocks(len(rows))
+        for (start, stop), block in zip(blocks, _converted(rows, blocks, jobs), strict=True):
             self.store.learn(block, codes[start:stop], self.schema.categorical, out[start:stop])
         return out
 
@@ -97,9 +107,9 @@ class Learner:
         """What each leaf has seen, and how far it is from splitting. Looking decides nothing."""
         return evidence.pending(self.store, self.schema)
 
-    def _blocks(self, start: int, stop: int) -> list[tuple[int, int]]:
+    def _blocks(self, rows: int) -> list[tuple[int, int]]:
         size = max(CELLS // max(len(self.schema.categorical), len(self.schema.classes), 1), 16)
-        return [(at, min(at + size, stop)) for at in range(start, stop, size)]
+        return [(at, min(at + size, rows)) for at in range(0, rows, size)]
 
     def _predict(self, rows: Rows, n_jobs: int | None, **output: Array) -> Array:
         ((name, result),) = output.items()
@@ -111,7 +121,7 @@ class Learner:
                 block = np.ascontiguousarray(own.lean_block(start, stop)[:, :width])
                 self.store.predict(block, scratch, **{name: result[start:stop]})
 
-        blocks = self._blocks(0, len(rows))
+        blocks = self._blocks(len(rows))
         jobs = min(threads(n_jobs), len(blocks))
         if jobs <= 1:
             run(blocks)
@@ -119,6 +129,20 @@ class Learner:
             with ThreadPoolExecutor(jobs) as pool:
                 list(pool.map(run, [blocks[at : at + 8] for at in range(0, len(blocks), 8)]))
         return result
+
+
+def _converted(rows: Rows, blocks: list[tuple[int, int]], jobs: int) -> Iterator[Array]:
+    """Each block in turn. Other threads gather and convert the next ones while it is learned."""
+    if min(jobs, len(blocks)) <= 1:
+        yield from starmap(rows.lean_block, blocks)
+        return
+    with ThreadPoolExecutor(jobs - 1) as pool:
+        ahead: deque[Future[Array]] = deque()
+        for block in blocks:
+            ahead.append(pool.submit(copy.copy(rows).lean_block, *block))
+            if len(ahead) > jobs:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)
 
 
 def threads(n_jobs: int | None) -> int:
