@@ -63,7 +63,7 @@ class ReferenceDTFS:
         self.classes = dict.fromkeys(classes)  # in order of arrival
 
     def learn(self, x: Sequence[Any], y: Any, looks: bool = True) -> Split | None:
-        """Unless the leaf `looks` at this example, it makes no certified check and keeps its candidates."""
+        """`looks` is False where the certified rule makes no check, as it may skip any of its schedule."""
         self.rows, self.classes[y] = self.rows + 1, None
         parent, branch, leaf = self.sort(x)
         leaf.seen[y] += 1

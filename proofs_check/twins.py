@@ -97,7 +97,7 @@ class TreeTwins:
 
 
 class DTFSTwins:
-    """DTFS and its reference. With a rule, a second core learns row by row, to tell when its leaves look."""
+    """DTFS and its reference. For the certified rule, a second core goes row by row to tell its checks."""
 
     def __init__(self, categorical: Sequence[bool], classes: Sequence[int] = (), **settings: Any) -> None:
         self.core, self.stepper = (learner(learner="dtfs", categorical=categorical, **settings) for _ in "ab")
@@ -107,15 +107,16 @@ class DTFSTwins:
 
     def learn(self, X: Array, y: Array) -> None:
         """The core gets the rows as one batch. Raises `TooClose` if rounding could decide an edge."""
-        published, examples = self.core.settings.rule is None, _examples(X, y)
+        rule, examples = self.core.settings.rule, _examples(X, y)
         codes = self.core.learn(X, y, self.classes, predict=True).tolist()
         for i, (x, k) in enumerate(examples):
-            if published and self.reference.rows:
+            if rule is None and self.reference.rows:
                 same = self.core.schema.classes[codes[i]] == self.reference.predict(x)
                 require(same, f"the predictions for row {self.reference.rows + 1} differ")
-            if split := self.reference.learn(x, k, published or self._looks(X[i : i + 1], y[i : i + 1])):
+            looks = rule != "certified" or self._looks(X[i : i + 1], y[i : i + 1])
+            if split := self.reference.learn(x, k, looks):
                 self.splits.append(split)
-        if published:
+        if rule is None:
             t = self.core.store.tree
             made = t.splits[["row", "feature", "n"]][: t.pools[L.SPLITS].used].tolist()
             _same_splits(made, [split[:3] for split in self.splits])

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
-from mcdiarmid.bounds import BOUNDS
+from mcdiarmid.bounds import BOUNDS, K, N, from_sensitivity
 from mcdiarmid.proofs_check import agreement, exact, registry
 from mcdiarmid.proofs_check.agreement import GRID, RULES, Stream, loose_settings, streams
 from mcdiarmid.proofs_check.claims import Failed
@@ -77,6 +77,13 @@ def test_long_waits_between_tests_change_no_decision(name, delta, criterion):
     )
     twins.learn(*DEEP.draw(8000 if (name, criterion) == ("sharp", "gain") else 2000))
     assert max(split.n for split in twins.splits) > 100
+
+
+def test_a_new_class_ends_a_wait_if_it_lowers_epsilon():
+    twins = TreeTwins(1, rule=from_sensitivity("falling", 5000 / (K**8 * N)), delta=0.05)
+    y = np.where(np.arange(150) == 100, 2, np.arange(150) % 2)
+    twins.learn(y[:, None] % 2.0, y)
+    assert [split.row for split in twins.splits] == [101]
 
 
 @both_criteria
