@@ -174,7 +174,7 @@ class Session(RuleBasedStateMachine):
 
     @rule()
     def reload(self):
-        if self.twins and self.twins.core.rows:
+        if self.twins:
             with tempfile.TemporaryDirectory() as folder:
                 storage.write(self.twins.core, Path(folder, "model"))
                 self.twins.core = storage.read(Path(folder, "model"))
