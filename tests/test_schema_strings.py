@@ -9,7 +9,9 @@ from mcdiarmid.tree import strings
 from mcdiarmid.tree.columns import read_column
 
 # Long words that differ in one place only, and words that differ only in trailing zero bytes.
-WORDS = st.one_of(st.text("a\0é", max_size=4), st.text("ab", max_size=2).map(lambda w: f"{'x' * 9}{w}{'y' * 9}"))
+WORDS = st.one_of(
+    st.text("a\0é", max_size=4), st.text("ab", max_size=2).map(lambda w: f"{'x' * 9}{w}{'y' * 9}")
+)
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)

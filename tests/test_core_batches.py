@@ -1,0 +1,143 @@
+"""How a stream is cut, saved or interrupted never changes the model."""
+
+import itertools
+import pickle
+import signal
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import settings as hypothesis_settings
+from hypothesis import strategies as st
+from mcdiarmid.tree import storage
+from mcdiarmid.tree.learner import Learner
+from mcdiarmid.tree.settings import Settings
+from mcdiarmid.tree.store import MemoryLimitWarning, Store
+from numpy.testing import assert_array_equal
+from streams import awkward, both_learners, every_learner, learned
+
+X, Y = awkward(2400)
+
+
+def assert_same(model, other, rows=X):
+    assert model.n_nodes == other.n_nodes
+    assert model.certificates() == other.certificates()
+    assert model.pending() == other.pending()
+    assert_array_equal(model.probabilities(rows), other.probabilities(rows))
+
+
+@every_learner
+@hypothesis_settings(max_examples=8, derandomize=True, deadline=None, database=None)
+@given(cuts=st.lists(st.integers(0, len(X)), max_size=6), memory=st.sampled_from([1024, 0.03]))
+@pytest.mark.filterwarnings("ignore::mcdiarmid.tree.store.MemoryLimitWarning")
+def test_cuts_change_nothing(settings, cuts, memory):
+    whole, parts = (Learner(Settings(**settings, max_memory_mb=memory)) for _ in range(2))
+    expected = whole.learn(X, Y, predict=True)
+    batches = itertools.pairwise([0, *sorted(cuts), len(X)])
+    predicted = [parts.learn(X[a:b], Y[a:b], predict=True) for a, b in batches if a < b]
+    assert_array_equal(np.concatenate(predicted), expected)
+    assert_same(whole, parts)
+    assert whole.n_nodes > 1 or memory < 1
+
+
+@every_learner
+def test_prequential_is_predict_then_learn(settings):
+    rows, y = awkward(240)
+    whole, single = Learner(Settings(**settings)), Learner(Settings(**settings))
+    predicted = []
+    for i in range(len(y)):
+        predicted.append(single.predict(rows[i : i + 1])[0])
+        single.learn(rows[i : i + 1], y[i : i + 1])
+    assert whole.learn(rows, y, predict=True).tolist() == predicted
+    assert_same(whole, single, rows)
+
+
+@every_learner
+@pytest.mark.parametrize("stop", [1, 20, 900])
+def test_a_saved_or_pickled_model_continues_exactly(settings, stop, tmp_path):
+    first, whole = learned(X[:stop], Y[:stop], **settings), learned(X, Y, **settings)
+    storage.write(first, tmp_path / "model")
+    for model in storage.read(tmp_path / "model"), pickle.loads(pickle.dumps(first)):
+        model.learn(X[stop:], Y[stop:])
+        assert_same(model, whole)
+
+
+@both_learners
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float32, bool])
+def test_the_type_of_a_binary_table_changes_nothing(settings, dtype):
+    bits = np.random.default_rng(0).integers(2, size=(1500, 9))
+    y = bits[:, 0] | bits[:, 1] & bits[:, 2]
+    kind = {"categorical": "all"} if dtype is bool else {}
+    model, plain = learned(bits.astype(dtype), y, **settings), learned(bits * 1.0, y, **settings, **kind)
+    assert model.n_nodes == plain.n_nodes > 3
+    assert_array_equal(model.probabilities(bits.astype(dtype)), plain.probabilities(bits * 1.0))
+
+
+@both_learners
+def test_threads_change_nothing(settings):
+    rows, y = awkward(60_000)
+    model, threaded = learned(rows, y, **settings), Learner(Settings(**settings))
+    threaded.learn(rows, y, n_jobs=2)
+    assert_same(model, threaded)
+    assert_array_equal(model.probabilities(rows, n_jobs=3), model.probabilities(rows))
+
+
+@both_learners
+def test_an_interrupt_before_room_is_made_loses_nothing(settings, monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = rng.random((30_000, 2))
+    y = (rows * 5).astype(int).sum(axis=1) % 3
+    model, make_room = learned(rows[:100], y[:100], **settings), Store.make_room
+    calls = itertools.count()
+
+    def interrupted(store):
+        if next(calls) % 4 < 3:
+            raise KeyboardInterrupt
+        make_room(store)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "make_room", interrupted)
+        while model.rows < len(y):
+            try:
+                model.learn(rows[model.rows :], y[model.rows :])
+            except KeyboardInterrupt:
+                assert model.pending()
+    assert next(calls) > 3
+    assert_same(model, learned(rows, y, **settings), rows)
+
+
+@both_learners
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+def test_ctrl_c_stops_a_long_call_and_leaves_a_usable_model(settings):
+    model = learned(np.ones((2, 500)), [0, 1], **settings)
+    endless = np.broadcast_to(1.0, (5_000_000, 500))
+
+    def interrupt_once_learning(*_):
+        if model.rows > 2:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGALRM, interrupt_once_learning)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+        with pytest.raises(KeyboardInterrupt):
+            model.learn(endless, np.ones(len(endless), int))
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+    assert 2 < model.rows < len(endless)
+    assert model.predict(endless[:1]).tolist() == [1]
+
+
+@every_learner
+def test_the_memory_limit_holds_and_is_announced_once(settings):
+    rows, y = awkward(40_000)
+    model = Learner(Settings(**settings, max_memory_mb=0.04))
+    with pytest.warns(MemoryLimitWarning) as caught:
+        for start in range(0, len(y), 2000):
+            model.learn(rows[start : start + 2000], y[start : start + 2000])
+            assert model.store.memory <= 0.04 * 2**20
+    assert len(caught) == 1
+    assert model.rows == len(y)
+    assert any("retired" in leaf.why for leaf in model.pending())
+    assert (model.predict(rows) == model.schema.encode_labels(y)).mean() > 0.6
