@@ -79,7 +79,7 @@ class Course:
         self.labels = Labels(self._declared, request.skip_unlabelled, MAX_CLASSES)
         self._rows = self.labels.checked(reader)
         self.others = [ledger.Entry.from_data(data) for data in remembered(model, "tables", [])]
-        self.entry = self._entry(request)
+        self.entry = self._entry(request, model.rows)
         self._closes_classes = model.settings.near_best and not model.rows and self.entry.seed is not None
         closed = self._declared or self._closes_classes or model.schema.declared
         if model.settings.near_best and model.settings.criterion == "gain" and not closed:
@@ -95,7 +95,7 @@ class Course:
         known = zip(self._columns, self.entry.known, strict=True)
         self._coders = [Categories(c.name, c.known[:size]) if c.categorical else None for c, size in known]
 
-    def _entry(self, request: Request) -> ledger.Entry:
+    def _entry(self, request: Request, learned_before: int) -> ledger.Entry:
         if not self._rows.peek(1):
             raise ValueError(f"no row has a label in column {self._columns[-1].name!r}")
         entry = ledger.find_entry(self.others, self._rows)
@@ -108,7 +108,8 @@ class Course:
             )
         if entry.part.rows:
             return entry  # an unfinished pass keeps its order
-        seed = None if request.file == "-" else request.seed
+        # A model that goes on gets another shuffle: files that are sorted alike would give streams alike.
+        seed = None if request.file == "-" or request.seed is None else request.seed + (learned_before << 32)
         return replace(entry, seed=seed, known=tuple(len(column.known) for column in self._columns))
 
     def classes(self) -> Any:

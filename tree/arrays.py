@@ -64,14 +64,19 @@ def empty(settings: Settings) -> Tree:
     )
 
 
+def padded(columns: int) -> int:
+    return -(-columns // L.LANES) * L.LANES
+
+
 def scratch(t: Tree) -> Scratch:
     columns, classes = len(t.columns), t.totals.shape[1]
     return Scratch(
         where=np.zeros(L.BLOCK, np.uint32),
         active=np.zeros(L.BLOCK, np.uint32),
         cells=np.zeros(columns, np.uint32),
-        factors=np.zeros((3, columns), np.float32),
-        terms=np.zeros((classes, columns), np.float32),
+        factors=np.zeros((4, padded(columns)), np.float32),
+        terms=np.zeros((classes, padded(columns)), np.float32),
+        shares=np.zeros(classes, np.float32),
         scores=np.zeros(classes),
     )
 
@@ -96,11 +101,17 @@ def bench(t: Tree) -> Bench:
     )
 
 
+def _zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """Zeros that start on a cache line, so that no vector load of edges straddles two."""
+    raw = np.zeros(math.prod(shape) * dtype.itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % 64)
+
+
 def _resized(array: Array, rows: int, shape: tuple[int, ...], fill: Any = 0) -> Array:
     """An array of a larger shape, with the first rows of another. Its unused pages cost no memory."""
     if array.shape == shape:
         return array
-    new = np.zeros(shape, array.dtype)
+    new = _zeros(shape, array.dtype)
     if fill:
         new[:rows] = fill
     new[(slice(rows), *map(slice, array.shape[1:]))] = array[:rows]
@@ -195,7 +206,7 @@ def widened(old: Tree, row: Array, categorical: Array, classes: int) -> Tree:
         moved[name] = np.zeros((len(source), cells), source.dtype)
         move(source, moved[name], before, columns, planes)
 
-    edges = np.zeros((capacity, edge_count))
+    edges = _zeros((capacity, edge_count), old.edges.dtype)
     edges[:leaves] = np.inf
     was, now = before[t.order[: head.wide if head.dtfs else head.numeric]], columns[t.order]
     for state, width, source, target in zip(
@@ -220,7 +231,7 @@ def widened(old: Tree, row: Array, categorical: Array, classes: int) -> Tree:
             leaves=states,
             plane_of=_resized(t.plane_of, leaves, (capacity, classes), L.NONE),
             known=_resized(t.known, leaves, (capacity, len(row)), L.NONE if head.dtfs else 0),
-            weights=_resized(t.weights, leaves, (capacity, len(row) * int(head.bayes)), FIRST_WEIGHT),
+            weights=_resized(t.weights, leaves, (capacity, padded(len(row)) * head.bayes), FIRST_WEIGHT),
             edges=edges,
             sample=sample,
             **moved,

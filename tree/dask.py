@@ -23,7 +23,7 @@ from dask.system import CPU_COUNT
 from . import shards, tallies
 from .learner import Learner
 from .partitions import source_of
-from .steps import Driver, Step
+from .steps import Driver, Step, require_counts
 
 if TYPE_CHECKING:
     from .estimators import McDiarmidTreeClassifier
@@ -80,7 +80,10 @@ def fit(
     source = source_of(data)
     columns = _columns(source.names, str(target), [ignore] if isinstance(ignore, str) else ignore)
     cluster = _cluster(client)
-    shuffle = partial(delayed(shards.shuffled), columns=columns, seed=seed, skip_unlabelled=skip_unlabelled)
+    entropy = (int(seed), learner.rows)  # a model that goes on must not meet the same keys again
+    shuffle = partial(
+        delayed(shards.shuffled), columns=columns, seed=entropy, skip_unlabelled=skip_unlabelled
+    )
     decks = cluster.start([shuffle(part, index) for index, part in enumerate(source.partitions(columns))])
     if not decks:
         raise ValueError("data has no rows")
@@ -120,8 +123,7 @@ def _draft(model: Any, resume: bool) -> Learner:
         learner = model._continued() if resume else Learner(model._settings(model.categorical))
     else:
         raise TypeError(f"model must be a McDiarmidTreeClassifier or a Learner, not {type(model).__name__}")
-    if learner.settings.learner == "dtfs":
-        raise ValueError("DTFS cannot train on a cluster: its leaves store examples, not counts that add up")
+    require_counts(learner)
     return copy.deepcopy(learner)
 
 

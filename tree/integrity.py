@@ -55,7 +55,7 @@ def _check_layout(t: Tree, settings: Settings, schema: Schema) -> Tree:
         "known": (leaves, columns),
         "edges": (leaves, edges),
         "sample": (leaves, settings.s if head.dtfs else SAMPLE * bool(head.numeric), columns + 1),
-        "weights": (leaves, columns * int(head.bayes)),
+        "weights": (leaves, arrays.padded(columns) * int(head.bayes)),
         "planes": (planes, cells),
         "priors": (planes, cells * int(head.bayes)),
     }
@@ -79,6 +79,7 @@ def _check_nodes(t: Tree) -> None:
     _within(nodes["missing"], 0, 1, "a node's branch for missing values")
     loops = (nodes["child"] == index) & (nodes["threshold"] == np.inf) & (nodes["missing"] == 0)
     require(loops | (nodes["test"] != L.TIP), "a tip leads on")
+    require(np.isnan(nodes["threshold"]) == (nodes["test"] > L.BELOW), "a threshold is misplaced")
     reached = np.zeros(len(nodes), bool)
     for at in np.flatnonzero(nodes["test"] != L.TIP):
         node = nodes[at]

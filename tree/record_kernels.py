@@ -2,7 +2,7 @@
 
 Passing a tree's thirty arrays to a kernel costs more than learning a row. So they are *pinned* once: a
 `Frame` is copied, as numba lays it out, into a buffer whose address the kernels get. The dict is read
-through CPython's stable C API, with the GIL held. Objects are handled as their addresses, and whoever
+through CPython's C API, with the GIL held. Objects are handled as their addresses, and whoever
 pins a frame keeps all that it points to alive. A kernel *declines* any record that holds something new
 or unusual, having changed nothing but the frame's row.
 """
@@ -22,11 +22,13 @@ from . import arrays
 from .core import dtfs, mcdiarmid, stream
 from .core.jit import _fingerprint, cached, entry, inline
 from .core.layout import Array, Bench, Scratch, Tree
-from .rows import frozen
+from .rows import frozen, load
 from .settings import Settings
 
 DECLINED, LEARNED, CROWDED = -1, 0, 1  # CROWDED: learned, and the pools need room before the next row
 _int64: Any = np.int64  # a bare constant would have numba compile the core again for that value
+_BODY = object.__basicsize__  # where a float's value is, after the header of every object
+_TYPE = _BODY - 8  # the header's last field
 _NUMBERS = (int, np.float32, np.int64, np.int32)  # read besides float; np.integer would admit durations
 
 
@@ -143,7 +145,7 @@ def _column(f: Frame, key: int, place: int) -> int:
 @inline
 def _read(f: Frame, x: int, learning: bool) -> bool:
     """Encode the dict x into the row. Returns False to decline it."""
-    if _is_instance(x, f.mapping) <= 0:
+    if load(x + _TYPE, np.int64) != f.mapping:  # a subclass or a proxy may have items of its own
         return False
     f.row[0, :], f.cursor[0], at, place = math.nan, 0, np.int64(f.cursor.ctypes.data), 0
     while _next_item(x, at, at + 8, at + 16):
@@ -160,6 +162,8 @@ def _read(f: Frame, x: int, learning: bool) -> bool:
                 f.row[0, j] = code
             elif _is_instance(value, f.real) <= 0 or not math.isnan(_as_float(value)):
                 return False
+        elif load(value + _TYPE, np.int64) == f.real:
+            f.row[0, j] = load(value + _BODY, np.float64)
         elif _is_instance(value, f.real) > 0 or _is_instance(value, f.numbers) > 0:
             f.row[0, j] = _as_float(value)
             if f.row[0, j] == -1 and _error():

@@ -7,10 +7,12 @@ wrong or merely new.
 
 from collections.abc import Callable, Mapping
 from itertools import zip_longest
+from threading import RLock
 from typing import Any
 
 import numpy as np
 
+from .arrays import scratch
 from .learner import Learner
 from .record_kernels import CROWDED, Pinned
 from .schema import located
@@ -18,6 +20,7 @@ from .values import plain
 from .vocabulary import Attribute, admit_label
 
 Record = Mapping[Any, Any]
+_READING = RLock()
 
 
 class RecordModel:
@@ -54,7 +57,7 @@ class RecordModel:
         pinned = self._pinned if self._state is learner.store.state else self._pin()
         predict = pinned.predict
         code = predict(pinned.address, x, False)
-        if code < 0 and (code := self._predict_declined(x)) < 0:
+        if code < 0 and (code := self._predict_declined(x)[0]) < 0:
             return None
         return learner.schema.classes[code]
 
@@ -62,12 +65,12 @@ class RecordModel:
         """The probability of each known label; empty before any learning."""
         learner = self.learner_
         pinned = self._pinned if self._state is learner.store.state else self._pin()
-        if pinned.predict(pinned.address, x, True) < 0 and self._predict_declined(x) < 0:
-            return {}
+        with _READING:  # until the frame's probabilities are copied, no other thread may write them
+            code, probabilities = pinned.predict(pinned.address, x, True), pinned.frame.probabilities.tolist()
+        if code < 0:
+            code, probabilities = self._predict_declined(x)
         # A batch that was interrupted may have left classes that the tree has not met.
-        return dict(
-            zip_longest(learner.schema.classes, pinned.frame.probabilities[0].tolist(), fillvalue=0.0)
-        )
+        return dict(zip_longest(learner.schema.classes, probabilities[0], fillvalue=0.0)) if code >= 0 else {}
 
     def _pin(self) -> Pinned:
         self._state = None
@@ -82,19 +85,23 @@ class RecordModel:
         self._state = state
         return self._pinned
 
-    def _predict_declined(self, x: Record) -> int:
-        self._encode(x, Attribute.encode)
-        f = self._pinned.frame
-        self.learner_.store.predict(f.row, f.w, labels=f.code, probabilities=f.probabilities)
-        return int(f.code[0])
+    def _predict_declined(self, x: Record) -> tuple[int, list[list[float]]]:
+        """With buffers of its own, since other threads may predict meanwhile."""
+        store, f = self.learner_.store, self._pinned.frame
+        row, code, probabilities = map(np.empty_like, (f.row, f.code, f.probabilities))
+        self._encode(x, Attribute.encode, row[0])
+        store.predict(row, scratch(store.tree), labels=code, probabilities=probabilities)
+        return int(code[0]), probabilities.tolist()
 
-    def _encode(self, x: Record, code: Callable[[Attribute, Any], float | None]) -> dict[str, Any]:
-        """Write x into the row. Returns, by name, the values that have no column or no code."""
+    def _encode(
+        self, x: Record, code: Callable[[Attribute, Any], float | None], row: np.ndarray
+    ) -> dict[str, Any]:
+        """Write x into a row. Returns, by name, the values that have no column or no code."""
         if not isinstance(x, Mapping):
             raise TypeError(f"x must be a dict, not {type(x).__name__}")
         if len(set(map(str, x))) < len(x):
             raise ValueError(f"two keys of x have the same name, as 1 and '1' would: {list(x)!r:.200}")
-        row, news = self._pinned.frame.row[0], {}
+        news = {}
         row[:] = np.nan
         for key, value in x.items():
             j, found = self._columns.get(str(key)), None
@@ -109,7 +116,7 @@ class RecordModel:
 
     def _admit(self, x: Record, y: Any) -> int:
         """Write x into the row, first giving the schema whatever is new. Returns the label's code."""
-        schema, news = self.learner_.schema, self._encode(x, Attribute.look_up)
+        schema, news = self.learner_.schema, self._encode(x, Attribute.look_up, self._pinned.frame.row[0])
         classes = schema.class_codes.copy()
         code = admit_label(classes, y, closed=schema.declared)
         if not news and code < len(schema.classes):
@@ -125,7 +132,7 @@ class RecordModel:
         self._state = None
         schema.commit(names, attributes, classes)
         self._pin()
-        self._encode(x, Attribute.look_up)
+        self._encode(x, Attribute.look_up, self._pinned.frame.row[0])
         return code
 
 

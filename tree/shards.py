@@ -24,9 +24,10 @@ CHANGED = "a partition changed when it was computed again; it must give the same
 _CHECKED = 4096  # rows whose values are in a shard's checksum, which covers every label
 
 
-def deal(rows: int, seed: int, partition: int) -> tuple[Array, Array]:
+def deal(rows: int, seed: int | Sequence[int], partition: int) -> tuple[Array, Array]:
     """Independent uniform keys for a partition's rows: the rows in order of key, and the sorted keys."""
-    generator = np.random.default_rng([seed, partition])
+    # The spawn key keeps these apart from any stream of the same seed that arranged the rows.
+    generator = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0x6D6364, partition)))
     return generator.permutation(rows), np.sort(generator.integers(KEYS, size=rows))
 
 
@@ -59,7 +60,9 @@ class Deck:
         return np.array(rows.block(0, len(rows)), np.float64), codes
 
 
-def shuffled(data: Any, partition: int, columns: list[str], seed: int, skip_unlabelled: bool) -> Deck:
+def shuffled(
+    data: Any, partition: int, columns: list[str], seed: int | Sequence[int], skip_unlabelled: bool
+) -> Deck:
     """A partition, which is an Arrow table or a pandas frame, as a deck."""
     table = data if isinstance(data, pa.Table) else pa.Table.from_pandas(data, None, False, nthreads=1)
     table = table.select(columns)

@@ -37,10 +37,16 @@ class Step(NamedTuple):
     seconds: float
 
 
+def require_counts(model: Learner) -> None:
+    if model.settings.learner == "dtfs":
+        raise ValueError("DTFS cannot train on a cluster: its leaves store examples, not counts that add up")
+
+
 class Driver:
     """Learns the stream that these witnesses stand for. Making one completes the model's schema."""
 
     def __init__(self, model: Learner, witnesses: Deck, classes: Any = None) -> None:
+        require_counts(model)
         if not witnesses.stands_for:
             raise ValueError("data has no labelled rows")
         self.model, self.total, self._keys = model, witnesses.stands_for, witnesses.keys
@@ -77,6 +83,8 @@ class Driver:
                 seconds - waited,
                 seconds,
             )
+        if model.rows != end:
+            raise ValueError(CHANGED)
 
     def _ranges(self, warm_up: int | None, growth: float) -> Iterator[tuple[int, int, int]]:
         """The keys of each step. The first has the stream's first row, and each is shown in part."""

@@ -9,14 +9,15 @@ import math
 
 import numpy as np
 
+from .counting import numeric_cell
 from .jit import inline, unordered
-from .layout import BINS, NONE, Array, Scratch, Tree
-from .machine import bin_of
+from .layout import NONE, Array, Scratch, Tree
 
 FIRST_WEIGHT = 0.6
 SHRINK = 0.4  # examples added to a count and to its expectation, so that a rare slot says little
 RATE, CALM = 0.4, 4.0  # a step is RATE times the gradient over sqrt(CALM + the squared gradients so far)
 UNSEEN = 0.5  # examples' worth of probability that is spread over all classes
+EVERY, SIGN, POOLED, SLOPE = range(4)  # rows of Scratch.factors
 _F = np.float32
 
 
@@ -41,85 +42,103 @@ def _exp(x: float) -> float:
 
 
 @inline
-def locate(t: Tree, w: Scratch, leaf: int, X: Array, i: int) -> None:
-    """Find row i in the leaf's planes: its count in column a is `every * plane[0] + sign * plane[cell]`.
+def _locate(t: Tree, w: Scratch, leaf: int, row: Array) -> None:
+    """Find a row in the leaf's planes. A flag's count is `every * the class's + sign * the ones`.
 
-    A value that cannot have been counted gets a count of 0.
+    A value that cannot have been counted gets the whole class's count, which favours no class.
     """
-    head, row = t.head[0], X[i]
-    every, sign = w.factors[0], w.factors[1]
-    for a in range(len(w.cells) if head.wide < len(w.cells) else 0):
-        w.cells[a] = 1 + a if t.flags[a] else 0
+    head, every, sign = t.head[0], w.factors[EVERY], w.factors[SIGN]
+    for a in range(len(t.flags) if head.stored > head.wide else 0):
         zero, one = _F((t.flags[a] != 0) & (row[a] == 0)), _F((t.flags[a] != 0) & (row[a] == 1))
-        every[a], sign[a] = zero, one - zero
+        every[a], sign[a] = _F(1) - one, one - zero
     for position in range(head.numeric):
-        a = t.order[position]
-        w.cells[a] = t.columns[a].offset + bin_of(t.edges, leaf, position * BINS, row[a])
-        every[a], sign[a] = 0, 1
-    for a in t.order[head.numeric : head.wide]:
-        x, column = row[a], t.columns[a]
-        w.cells[a] = column.offset + (int(x) if x <= column.top else column.width - 1)
-        every[a], sign[a] = 0, _F(not x > column.top)
+        w.cells[position] = numeric_cell(t, leaf, position, row)
+    for position in range(head.numeric, head.wide):
+        x, column = row[t.order[position]], t.columns[t.order[position]]
+        w.cells[position] = 0 if x > column.top else column.offset + (int(x) if x == x else column.width - 1)
+
+
+@inline
+def _gather(t: Tree, w: Scratch, p: int, terms: Array) -> np.float32:
+    """Copy plane p's counts of the located row, priors included. Returns the class's count."""
+    head, counts, priors = t.head[0], t.planes[p], t.priors[p]
+    mass, every, sign = _F(counts[0]) + priors[0], w.factors[EVERY], w.factors[SIGN]
+    for a in range(len(t.flags) if head.stored > head.wide else 0):
+        terms[a] = max(every[a] * mass + sign[a] * (_F(counts[1 + a]) + priors[1 + a]), _F(0))
+    for position in range(head.wide):
+        terms[t.order[position]] = _F(counts[w.cells[position]]) + priors[w.cells[position]]
+    return mass
+
+
+@inline
+def _ratio(count: np.float32, pooled: np.float32, share: np.float32) -> np.float32:
+    """ln(a class's count / what it would be if class and column were independent)."""
+    return _log((count + _F(SHRINK)) / (pooled * share + _F(SHRINK)))
 
 
 @unordered
-def _evidence(terms: Array, pooled: Array, share: float, weights: Array) -> float:
-    """Turn a class's counts into ln(count / what independence would give), and add them up by weight."""
+def _evidence(terms: Array, pooled: Array, share: np.float32, weights: Array) -> float:
     total = _F(0)
     for a in range(len(terms)):
-        terms[a] = _log((terms[a] + _F(SHRINK)) / (pooled[a] * _F(share) + _F(SHRINK)))
-        total += weights[a] * terms[a]
+        total += weights[a] * _ratio(terms[a], pooled[a], share)
     return float(total)
 
 
 @inline
 def _likelihoods(t: Tree, w: Scratch, leaf: int) -> None:
     """Fill `w.scores` with each class's weighted likelihood of the located row, the highest being 1."""
-    every, sign, pooled = w.factors[0], w.factors[1], w.factors[2]
-    total, top = 0.0, -math.inf
-    for k in range(len(w.scores)):
-        if t.plane_of[leaf, k] != NONE:
-            counts, priors = t.planes[t.plane_of[leaf, k]], t.priors[t.plane_of[leaf, k]]
-            mass, terms = _F(counts[0]) + priors[0], w.terms[k]
-            for a in range(len(terms)):
-                cell = w.cells[a]
-                count = max(every[a] * mass + sign[a] * (_F(counts[cell]) + priors[cell]), _F(0))
-                terms[a], pooled[a] = count, count + pooled[a] if total else count
-            w.scores[k] = mass
-            total += mass
-    for k in range(len(w.scores)):
-        met = t.plane_of[leaf, k] != NONE
-        w.scores[k] = (
-            _evidence(w.terms[k], pooled, w.scores[k] / total, t.weights[leaf]) if met else -math.inf
-        )
-        top = max(top, w.scores[k])
-    for k in range(len(w.scores)):
+    pooled, planes, total, top = w.factors[POOLED], t.plane_of[leaf], _F(0), -math.inf
+    for k in range(len(planes)):
+        if planes[k] != NONE:
+            terms = w.terms[k]
+            w.shares[k] = _gather(t, w, planes[k], terms)
+            for a in range(len(pooled)):
+                pooled[a] = terms[a] + (pooled[a] if total else _F(0))
+            total += w.shares[k]
+    for k in range(len(planes)):
+        w.scores[k] = -math.inf
+        if planes[k] != NONE:
+            w.shares[k] /= total
+            w.scores[k] = _evidence(w.terms[k], pooled, w.shares[k], t.weights[leaf])
+            top = max(top, w.scores[k])
+    for k in range(len(planes)):
         gap = w.scores[k] - top
         w.scores[k] = _exp(gap) if gap > -40 else 0.0
 
 
 @inline
 def posterior(t: Tree, w: Scratch, node: int, X: Array, i: int) -> int:
-    """Fill `w.scores` with row i's class probabilities at a node, and return the likeliest class."""
-    leaf, classes = t.nodes[node].leaf, len(w.scores)
-    if t.head[0].bayes and leaf >= 0:
-        locate(t, w, leaf, X, i)
+    """Fill `w.scores` with row i's class odds at a node, and return the likeliest class."""
+    leaf, totals = t.nodes[node].leaf, t.totals[node]
+    bayes = t.head[0].bayes and leaf >= 0
+    if bayes:
+        _locate(t, w, leaf, X[i])
         _likelihoods(t, w, leaf)
-    else:
-        w.scores[:] = 1.0
-    seen = total = 0.0
-    for k in range(classes):
-        w.scores[k] *= t.totals[node, k]
-        seen += t.totals[node, k]
-        total += w.scores[k]
-    spare = UNSEEN / (seen + 1) if total > 0 else 1.0
-    scale, best = (1 - spare) / total if total > 0 else 0.0, 0
-    for k in range(classes):
-        w.scores[k] = w.scores[k] * scale + spare / classes
-        best = k if w.scores[k] > w.scores[best] else best
-    # A tie is broken here, so that the likeliest class is the same in any order of the classes.
-    w.scores[best] = min(w.scores[best] * (1 + 1e-15), 1.0)
+    best, top = int(t.nodes[node].label), 0.0
+    for k in range(len(totals)):
+        score = w.scores[k] = w.scores[k] * totals[k] if bayes else totals[k]
+        best, top = k if score > top else best, max(score, top)
     return best
+
+
+@inline
+def _sum(values: Array) -> float:
+    total = 0.0
+    for k in range(len(values)):
+        total += values[k]
+    return total
+
+
+@inline
+def write_probabilities(t: Tree, w: Scratch, node: int, likeliest: int, out: Array) -> None:
+    """Turn the odds that `posterior` has just found into probabilities, none of them 0."""
+    total = _sum(w.scores)
+    spare = UNSEEN / (_sum(t.totals[node]) + 1) if total > 0 else 1.0
+    scale = (1 - spare) / total if total > 0 else 0.0
+    for k in range(len(w.scores)):
+        out[k] = w.scores[k] * scale + spare / len(w.scores)
+    # A tie is broken here, so that the likeliest class is the same in any order of the classes.
+    out[likeliest] = min(out[likeliest] * (1 + 1e-15), 1.0)
 
 
 @inline
@@ -140,17 +159,18 @@ def _squared(values: Array) -> float:
 @inline
 def tune(t: Tree, w: Scratch, leaf: int, y: int) -> None:
     """One gradient step on the log loss of the row that `posterior` has just scored."""
-    if t.plane_of[leaf, y] == NONE or w.scores[y] > 0.995:
+    total, slope, pooled = _sum(w.scores), w.factors[SLOPE], w.factors[POOLED]
+    if t.plane_of[leaf, y] == NONE or w.scores[y] >= 0.995 * total:
         return
-    slope = w.factors[2]
     slope[:] = 0
     for k in range(len(w.scores)):
-        if t.plane_of[leaf, k] != NONE:
-            error = _F((k == y) - w.scores[k])
+        error = _F((k == y) - w.scores[k] / total)
+        if abs(error) > 1e-3:
+            terms, share = w.terms[k], w.shares[k]
             for a in range(len(slope)):
-                slope[a] += error * w.terms[k, a]
-    state = t.leaves[leaf]
+                slope[a] += error * _ratio(terms[a], pooled[a], share)
+    state, weights = t.leaves[leaf], t.weights[leaf]
     state.energy += _squared(slope)
     rate = _F(RATE / math.sqrt(state.energy + CALM))
     for a in range(len(slope)):
-        t.weights[leaf, a] = max(t.weights[leaf, a] + rate * slope[a], _F(0))
+        weights[a] = max(weights[a] + rate * slope[a], _F(0))

@@ -150,6 +150,7 @@ def _expand(t: Tree, b: Bench, leaf: int, classes: int) -> None:
             child = add_child(t, b, index, branch, value, classes)
         node.child = child - branch
     node.test, node.feature, node.span = EQUAL if column.categorical else NEAREST, made.feature, made.branches
+    node.threshold = math.nan
     release(t, leaf)
 
 

@@ -2,8 +2,9 @@
 
 import math
 
-from .bayes import FIRST_WEIGHT, locate
+from .bayes import FIRST_WEIGHT
 from .binning import SAMPLE, draw_edges, stale
+from .counting import add_row
 from .jit import helper, inline
 from .layout import (
     BELOW,
@@ -125,12 +126,8 @@ def _start_priors(t: Tree, w: Scratch, b: Bench, old: int, new: int, branch: int
             if mass >= 0.5:
                 _inherit(t, b, old, new, k, min(mass, INHERITED), branch, made)
     for row in range(t.leaves[new].stored):
-        locate(t, w, new, t.sample[new], row)
-        q = plane(t, new, int(t.sample[new, row, -1]))
-        t.priors[q, 0] += REPLAYED
-        for a in range(len(w.cells)):
-            t.priors[q, w.cells[a]] += REPLAYED * (w.factors[1, a] > 0)
-    for a in range(len(w.cells)):
+        add_row(t, new, t.priors[plane(t, new, int(t.sample[new, row, -1]))], t.sample[new, row], REPLAYED)
+    for a in range(t.weights.shape[1]):
         t.weights[new, a] = t.weights[old, a]
     t.leaves[new].energy = t.leaves[old].energy * COOLING
 
@@ -198,6 +195,7 @@ def _split(t: Tree, w: Scratch, b: Bench, leaf: int, classes: int) -> None:
         node.test, node.child, node.missing = BELOW, first, b.side[codes + 1]
     else:
         node.test, node.child, node.span = LOOKUP, take(t.pools[ROUTES], made.slots), codes
+        node.threshold = math.nan
         for j in range(made.slots):
             side = b.side[codes + 1 - j if j < 2 else j - 2]
             t.routes[node.child + j] = NONE if side == NONE else first + side

@@ -20,8 +20,14 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 @cache
 def _fingerprint() -> str:
-    """Changes with any file that a kernel can call into; numba itself watches only the caller's."""
-    files = [*sorted(Path(__file__).parent.glob("*.py")), Path(generated.__file__)]
+    """Changes with any file that a kernel calls into or takes its types from. numba watches only its own."""
+    core = Path(__file__).parent
+    files = [
+        *sorted(core.glob("*.py")),
+        core.parent / "arrays.py",
+        core.parent / "rows.py",
+        Path(generated.__file__),
+    ]
     return f"{zlib.crc32(b''.join(file.read_bytes() for file in files)):08x}"
 
 

@@ -18,6 +18,7 @@ Array = npt.NDArray[Any]
 Record = Any  # one element of a record array; writing a field writes the array
 
 BINS = 16  # of a numeric column in one leaf
+LANES = 16  # Bayes leaves pad their columns to a multiple of this, which suits vector instructions
 BLOCK = 256  # rows that are routed together
 ROUNDING = 1e-12  # gains closer than this are equal, and a test must pass by more than this
 
@@ -29,6 +30,7 @@ EMPTY, FLAG, WIDE = range(3)
 # Node.test, and how it picks a child:
 TIP = 0  # its own child, below an infinite threshold
 BELOW = 1  # `child` up to the threshold and the next node above it; `missing` is 0 or 1
+# The others have a threshold of NaN.
 LOOKUP = 2  # routes[child:] holds the nodes for missing, for unknown values, then for `span` codes
 NEAREST = 3  # of `span` nodes from `child` on, the one with the nearest value; the first if missing
 EQUAL = 4  # likewise, the one with the same value, or else the first
@@ -148,7 +150,7 @@ class Tree(NamedTuple):
     known: Array  # by leaf and column: edges or categories fixed for the round; NONE if removed
     edges: Array  # by leaf: bin edges padded with infinity, or DTFS's edge values
     sample: Array  # by leaf: its latest rows, each followed by its class
-    weights: Array  # by leaf and column: how far naive Bayes trusts the column
+    weights: Array  # by leaf and padded column: how far naive Bayes trusts the column
     planes: Array  # counts of this round, the only thing that a test reads
     priors: Array  # by plane: inherited counts; for prediction only
     routes: Array
@@ -161,9 +163,10 @@ class Scratch(NamedTuple):
 
     where: Array  # by row of a block: its node
     active: Array  # rows of a block that have not reached a tip
-    cells: Array  # by column: where the row falls in a plane
-    factors: Array  # three rows, by column
-    terms: Array  # by class and column: log likelihood ratios
+    cells: Array  # by position in `order`: where the row falls in a plane
+    factors: Array  # four rows, by padded column
+    terms: Array  # by class and padded column: counts at the row's slots
+    shares: Array  # by class: its part of the leaf's counts
     scores: Array  # by class
 
 

@@ -1,41 +1,14 @@
 """The McDiarmid tree's loop over a stream: Table 1 of the paper."""
 
-import numpy as np
-
 from .bayes import posterior, tune, tuning
 from .binning import SAMPLE
+from .counting import add_row
 from .growth import add_branch, attend, open_leaf
-from .jit import inline, kernel
-from .layout import BINS, BLOCK, NONE, PER_TEST, PLANES, TIP, UNOPENED, Array, Bench, Scratch, Tree
-from .machine import bin_of
+from .jit import kernel
+from .layout import BLOCK, NONE, PER_TEST, PLANES, TIP, UNOPENED, Array, Bench, Scratch, Tree
 from .pools import cramped, crowded, plane
 from .routing import descend, first_misfit, route
 from .stream import keep, label
-
-
-@inline
-def count(t: Tree, leaf: int, p: int, X: Array, i: int) -> None:
-    """Add row i to plane p of a leaf."""
-    head, cells, row = t.head[0], t.planes[p], X[i]
-    cells[0] += 1
-    if head.stored > head.wide:
-        ones = cells[1:]
-        for a in range(len(row)):
-            ones[a] += row[a] == 1
-    for position in range(head.numeric):
-        a = t.order[position]
-        cells[np.uintp(t.columns[a].offset + bin_of(t.edges, leaf, position * BINS, row[a]))] += 1
-    for a in t.order[head.numeric : head.wide]:
-        x, column = row[a], t.columns[a]
-        cells[np.uintp(column.offset + (int(x) if x == x else column.width - 1))] += 1
-
-
-@inline
-def note_categories(t: Tree, X: Array, i: int) -> None:
-    for position in range(t.head[0].numeric, t.head[0].wide):
-        a = t.order[position]
-        if X[i, a] >= t.columns[a].seen:
-            t.columns[a].seen = int(X[i, a]) + 1
 
 
 @kernel
@@ -64,7 +37,6 @@ def learn(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int, out: Ar
                     tune(t, w, leaf, k)
             elif i >= first:
                 out[i] = t.nodes[node].label
-            note_categories(t, X, i)
             if t.nodes[node].test != TIP and not head.full:
                 node, leaf = add_branch(t, node, X[i, t.nodes[node].feature]), UNOPENED
             if leaf == UNOPENED and not head.full:
@@ -75,7 +47,7 @@ def learn(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int, out: Ar
                 continue
             state, planes = t.leaves[leaf], t.pools[PLANES].live
             p = plane(t, leaf, k)
-            count(t, leaf, p, X, i)
+            add_row(t, leaf, t.planes[p], X[i], 1)
             state.n += 1
             if state.due - state.n < t.sample.shape[1]:  # only the last rows before a check are read
                 keep(t, leaf, X, i, k, state.stored % SAMPLE)

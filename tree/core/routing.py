@@ -26,7 +26,7 @@ def step(nodes: Array, routes: Array, values: Array, index: int, row: Array) -> 
     """The child that a row goes to; the same node at a tip, or if its value has no branch yet."""
     node = nodes[np.uintp(index)]
     x = row[node.feature]
-    if node.test <= BELOW and x == x:  # a tip's threshold is infinite and it is its own child
+    if (x <= node.threshold) | (x > node.threshold):  # neither is NaN
         return int(node.child) + int(x > node.threshold)
     if node.test <= BELOW:
         return int(node.child) + int(node.missing)
@@ -52,15 +52,16 @@ def _walk(nodes: Array, routes: Array, values: Array, rows: Array, where: Array,
         where[j], active[j] = 0, j
     count *= nodes[0].test != TIP
     while count:
+        for _ in range(2):
+            for position in range(count):
+                j = active[position]
+                where[j] = step(nodes, routes, values, where[j], rows[j])
         kept = 0
         for position in range(count):
             j = active[position]
-            before, row = int(where[j]), rows[j]
-            for _ in range(3):
-                before = step(nodes, routes, values, before, row)
-            node = step(nodes, routes, values, before, row)
-            where[j], active[np.uintp(kept)] = node, j
-            kept += int((node != before) & (nodes[np.uintp(node)].test != TIP))
+            before = where[j]
+            where[j], active[np.uintp(kept)] = step(nodes, routes, values, before, rows[j]), j
+            kept += int((where[j] != before) & (nodes[where[j]].test != TIP))
         count = kept
 
 
@@ -68,7 +69,7 @@ def _walk(nodes: Array, routes: Array, values: Array, rows: Array, where: Array,
 def route(t: Tree, w: Scratch, X: Array, start: int, stop: int) -> None:
     """Put the last node of each row's path in `w.where`.
 
-    The rows descend four levels at a time, so the processor overlaps their walks and guesses no branch.
+    The rows descend a level at a time, so the processor overlaps their walks and guesses no branch.
     """
     _walk(t.nodes, t.routes, t.values, X[start:stop], w.where, w.active)
 

@@ -29,6 +29,7 @@ from .layout import (
 from .machine import call_bound
 
 FIRST_CHECK = 12
+FUTILE = 28  # checks up to here are skipped: at the default delta, not even a perfect split would pass
 ROUND_SCALE, CHECK_SCALE = 64.0, 12.0  # half of delta goes to this many rounds, or checks of a round
 HASTE = 0.6  # the next check comes when the statistic should reach this share of its threshold
 ARGUMENTS = 5  # with a tolerance: real gain, McDiarmid, and three confidence regions
@@ -43,6 +44,13 @@ step_gini, step_gain = helper(generated.step_gini), helper(generated.step_gain)
 def next_check(n: int) -> int:
     """The certified rule's schedule, which starts at FIRST_CHECK."""
     return n + max(8, n // 6)
+
+
+@inline
+def _skip_to(state: Record, n: float) -> None:
+    """Make a leaf due at the first check after n."""
+    while state.due <= n:
+        state.due, state.check = next_check(state.due), state.check + 1
 
 
 @inline
@@ -208,6 +216,8 @@ def start_round(t: Tree, leaf: int) -> None:
     head, state = t.head[0], t.leaves[leaf]
     state.serial, state.check, state.due = head.rounds, 0, FIRST_CHECK if head.rule == CERTIFIED else 1
     head.rounds += 1
+    if head.rule == CERTIFIED:
+        _skip_to(state, FUTILE)
 
 
 @helper
@@ -221,8 +231,7 @@ def check(t: Tree, b: Bench, leaf: int) -> int:
     if certified:
         # Checks that are unlikely to pass are skipped for speed. Their shares go unused.
         progress = draft.statistic / draft.threshold if draft.feature != NONE else 0.0
-        while state.due <= state.n * max(HASTE / max(progress, 0.3), 1.0):
-            state.due, state.check = next_check(state.due), state.check + 1
+        _skip_to(state, state.n * max(HASTE / max(progress, 0.2), 1.0))
     else:
         more = int(draft.n * (draft.threshold - draft.statistic) / 2) if draft.threshold < 2 else draft.n
         while more > 0 and not _hopeless(t, draft, more):

@@ -1,6 +1,6 @@
 """What both learners do with a row, and the kernels that they share."""
 
-from .bayes import posterior
+from .bayes import posterior, write_probabilities
 from .jit import inline, kernel
 from .layout import BLOCK, WIDE, Array, Bench, Scratch, Tree
 from .pools import cell
@@ -41,8 +41,7 @@ def predict(t: Tree, w: Scratch, X: Array, labels: Array, nodes: Array, probabil
             if len(nodes):
                 nodes[i] = node
             if len(probabilities):
-                for k in range(len(w.scores)):
-                    probabilities[i, k] = w.scores[k]
+                write_probabilities(t, w, node, likeliest, probabilities[i])
 
 
 @kernel

@@ -7,10 +7,10 @@ or the index to go on from once the pools have been given room.
 
 from .bayes import posterior, tune
 from .binning import SAMPLE
+from .counting import add_row
 from .growth import add_branch, attend, open_leaf
 from .jit import inline, kernel
 from .layout import BLOCK, NODES, PLANES, TIP, UNOPENED, Array, Bench, Scratch, Tree
-from .mcdiarmid import count, note_categories
 from .pools import crowded, plane
 from .routing import descend, first_misfit, route
 from .stream import keep, label
@@ -33,7 +33,7 @@ def count_rows(t: Tree, w: Scratch, X: Array, y: Array, nodes: Array) -> bool:
             node, k = int(w.where[i - block]), int(y[i])
             nodes[i], leaf = node, int(t.nodes[node].leaf)
             if leaf >= 0:
-                count(t, leaf, plane(t, leaf, k), X, i)
+                add_row(t, leaf, t.planes[plane(t, leaf, k)], X[i], 1)
             else:
                 t.totals[node, k] += 1
     return True
@@ -52,7 +52,9 @@ def meet(t: Tree, X: Array, y: Array, start: int) -> int:
     """The first row from `start` on that does not fit. If all do, their categories become known."""
     stop = first_misfit(t, X, y, start, len(X))
     for i in range(len(X) if stop == len(X) else 0):
-        note_categories(t, X, i)
+        for a in t.order[t.head[0].numeric : t.head[0].wide]:
+            if X[i, a] >= t.columns[a].seen:
+                t.columns[a].seen = int(X[i, a]) + 1
     return stop
 
 
