@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
-from mcdiarmid.tree import storage
+from mcdiarmid.tree import arrays, storage
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
 from mcdiarmid.tree.store import MemoryLimitWarning, Store
@@ -87,6 +87,7 @@ def test_an_interrupt_before_room_is_made_loses_nothing(settings, monkeypatch):
     rng = np.random.default_rng(0)
     rows = rng.random((30_000, 2))
     y = (rows * 5).astype(int).sum(axis=1) % 3
+    monkeypatch.setattr(arrays, "SPARE", 0)  # so that room runs out often
     model, make_room = learned(rows[:100], y[:100], **settings), Store.make_room
     calls = itertools.count()
 

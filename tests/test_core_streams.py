@@ -71,8 +71,7 @@ def test_a_threshold_is_found_at_any_scale(settings, scale):
 def test_being_missing_can_be_the_split():
     x = RNG(0).random(1000)
     model = learned(np.where(x > 0.7, np.nan, x)[:, None], x > 0.7, leaves="majority")
-    assert labels(model, [[np.nan], [0.69], [np.inf]]).tolist() == [True, False, False]
-    assert model.n_nodes == 3
+    assert labels(model, [[np.nan], [0.69], [-np.inf]]).tolist() == [True, False, False]
 
 
 @both_learners

@@ -57,12 +57,13 @@ def client(reference):
 
 
 def test_accuracy_is_within_a_point_of_one_machines(client, folder, reference):
-    model = cluster.fit(McDiarmidTreeClassifier(), folder, "label", client, **OPTIONS)
-    alone = McDiarmidTreeClassifier().fit(TRAINING.drop(columns="label"), TRAINING["label"])
-    test = TEST.drop(columns="label"), TEST["label"]
-    assert model.n_nodes_ > 100
-    assert model.score(*test) == pytest.approx(alone.score(*test), abs=0.01)
-    assert state(model.learner_) == state(reference.learner_)
+    models = [cluster.fit(McDiarmidTreeClassifier(), folder, "label", client, i, **OPTIONS) for i in range(4)]
+    training, test = ((table.drop(columns="label"), table["label"]) for table in (TRAINING, TEST))
+    # One shuffle alone moves a tree's accuracy by about half a point, so both sides are means.
+    alone = [McDiarmidTreeClassifier(random_state=seed).fit(*training).score(*test) for seed in range(4)]
+    assert models[0].n_nodes_ > 100
+    assert np.mean([model.score(*test) for model in models]) == pytest.approx(np.mean(alone), abs=0.01)
+    assert state(models[0].learner_) == state(reference.learner_)
 
 
 def test_a_data_frame_goes_to_the_current_client(client):

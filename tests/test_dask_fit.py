@@ -223,3 +223,13 @@ def test_without_dask_the_message_names_the_extra():
     code = "import sys; sys.modules['distributed'] = None; import mcdiarmid.tree.dask"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stderr.strip().endswith("pip install 'mcdiarmid[dask]'")
+
+
+def test_a_resumed_model_does_not_meet_the_same_keys_again(monkeypatch):
+    dealt, deal = [], shards.deal
+    monkeypatch.setattr(shards, "deal", lambda *arguments: dealt.append(deal(*arguments)) or dealt[-1])
+    model = McDiarmidTreeClassifier()
+    for resume, day in enumerate([FRAME[:500], FRAME[500:1000]]):
+        cluster.fit(model, dd.from_pandas(day, 1), "label", resume=bool(resume))
+    orders = [order.tolist() for order, _ in dealt] + [np.random.default_rng(0).permutation(500).tolist()]
+    assert len(orders) == len(set(map(tuple, orders))) == 3

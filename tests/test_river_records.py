@@ -4,7 +4,9 @@ import copy
 import pickle
 import random
 import sys
+import weakref
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from types import MappingProxyType
 
@@ -174,3 +176,36 @@ def test_bad_parameters_are_refused_at_once():
         McDiarmidTreeClassifier(leaves="nb")
     with pytest.raises(ValueError, match="needs classes="):
         McDiarmidTreeClassifier(criterion="gain", tolerance=0.1)
+
+
+def test_a_proxy_of_a_dict_is_read_like_the_dict():
+    class Row(dict):
+        pass
+
+    model, row = McDiarmidTreeClassifier(), Row(x=5.0)
+    for _ in range(100):
+        model.learn_one({"x": 0.5}, "low")
+        model.learn_one({"x": 0.5}, "low")
+        model.learn_one({"x": 5.0}, "high")
+    assert model.predict_one(weakref.proxy(row)) == "high" != model.predict_one({})
+
+
+def test_threads_that_predict_get_their_own_answers():
+    model = McDiarmidTreeClassifier()
+    for _ in range(100):
+        model.learn_one({"x": 0.5, "word": "a"}, "low")
+        model.learn_one({"x": 5.0, "word": "a"}, "high")
+    rows = [{"x": x, "word": word} for x in (0.5, 5.0) for word in ("a", "unseen")] * 1000
+    expected, interval = [model.predict_proba_one(row) for row in rows], sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(3) as pool:
+            assert list(pool.map(model.predict_proba_one, rows)) == expected
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def test_river_measures_the_model_and_not_its_compiler():
+    model = McDiarmidTreeClassifier()
+    model.learn_one({"x": 0.5}, "low")
+    assert model._raw_memory_usage < 2**21

@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from mcdiarmid import bounds
 from mcdiarmid.tree import storage
@@ -122,12 +123,9 @@ def test_version_1_files_open_whole(name):
     """Each file holds what it predicted when it was saved, and may never be made again."""
     model = storage.read(Path(__file__).parent / "data" / f"version1-{name}.mcd")
     assert model.settings == learned(X[:1], Y[:1], **SETTINGS[name]).settings
-    rows, noted = (
-        X[:0].reindex(range(len(model.notes["rows"]["flag"]))).assign(**model.notes["rows"]),
-        model.notes,
-    )
+    noted, rows = model.notes, pd.DataFrame(model.notes["rows"])
     assert (model.rows, model.n_nodes) == (noted["learned"], noted["nodes"])
-    assert [str(certificate) for certificate in model.certificates()] == noted["certificates"]
+    assert [list(map(list, certificate.counts)) for certificate in model.certificates()] == noted["counts"]
     assert np.allclose(model.probabilities(rows), noted["probabilities"], atol=1e-5)
     model.learn(X, Y)
     assert model.n_nodes > noted["nodes"]

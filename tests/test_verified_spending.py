@@ -26,7 +26,7 @@ ROWS, CATEGORICAL = 4000, [2, 3]
 SETTINGS = {
     "tree": {},
     "tolerance": {"tolerance": 0.5},
-    "dtfs": {"learner": "dtfs", "s": 5},
+    "dtfs": {"learner": "dtfs", "s": 3},
     "limited": {"max_memory_mb": 0.04},
 }
 every_diary = pytest.mark.parametrize("name", SETTINGS)
@@ -151,7 +151,7 @@ def test_a_saved_model_goes_on_with_the_next_round(tmp_path):
 @every_diary
 def test_a_round_begins_with_no_counts_and_keeps_its_candidates(name):
     for sights in diary(name).rounds.values():
-        assert sights[0].n == sights[0].check == 0
+        assert (sights[0].n, sights[0].due) == (0, 12 + 8 * sights[0].check)
         assert all(sight.candidates == sights[0].candidates for sight in sights)
         assert all(sight.counted == sight.n for sight in sights)
 

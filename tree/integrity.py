@@ -114,10 +114,8 @@ def _check_leaves(t: Tree) -> None:
     _within(leaves["serial"], L.NONE, head.rounds - 1, "a leaf's round")
     _within(leaves["columns"], 0, len(columns), "a leaf's number of columns")
     _within(leaves["energy"], 0, 1e300, "a leaf's learning rate")
-    most = np.where(
-        columns["categorical"] | head.dtfs, columns["width"] - 1, np.maximum(columns["width"] - 2, 0)
-    )
-    least = np.where(columns["categorical"] | head.dtfs, L.NONE, 0)
+    listed = np.logical_or(columns["categorical"], head.dtfs)  # these know values, and the others edges
+    most, least = np.maximum(columns["width"] - 2 + listed, 0), np.where(listed, L.NONE, 0)
     _within(t.known, least, np.where(columns["state"] == L.FLAG, 1, most), "a leaf's number of slots")
     if head.dtfs:
         _within(leaves["stored"], 0, t.sample.shape[1] - (leaves["serial"] == L.NONE), "a leaf's sample")

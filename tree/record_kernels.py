@@ -20,7 +20,7 @@ from numba.extending import NativeValue, intrinsic, models, register_model, unbo
 
 from . import arrays
 from .core import dtfs, mcdiarmid, stream
-from .core.jit import _fingerprint, cached, entry, inline
+from .core.jit import DISABLED, cached, entry, fingerprint, inline
 from .core.layout import Array, Bench, Scratch, Tree
 from .rows import frozen, load
 from .settings import Settings
@@ -118,7 +118,7 @@ _clear_error = _c_api("PyErr_Clear", types.none, 0)
 
 
 def _holding_gil(function: Callable[..., Any]) -> Any:
-    function.__qualname__ += f"_{_fingerprint()}"
+    function.__qualname__ += f"_{fingerprint()}"
     return cached(numba.njit, function, no_cfunc_wrapper=True, error_model="numpy", _nrt=False)
 
 
@@ -218,15 +218,28 @@ def _pin(frame: Frame, address: int) -> None:
     _store((frame, address))
 
 
-def _declines(*_: Any) -> int:
-    return DECLINED
+class Kernels:
+    """`learn(address, x, y)` returns an outcome, and `predict(address, x, scored)` a class code or DECLINED.
+
+    If `scored` is True, prediction fills `frame.probabilities`. These two decline everything. The compiled
+    ones are in classes too, because River measures a model by following every reference but to a class.
+    """
+
+    learn: Any = staticmethod(lambda *_: DECLINED)
+    predict: Any = learn
+
+
+@cache
+def _compiled(is_dtfs: bool) -> type[Kernels]:
+    class Compiled(Kernels):
+        learn = entry(_learn_dtfs if is_dtfs else _learn_mcdiarmid, _OBJECT, _OBJECT, _OBJECT)
+        predict = entry(_predict, _OBJECT, _OBJECT, _OBJECT)
+
+    return Compiled
 
 
 class Pinned:
-    """`learn(address, x, y)` returns an outcome, and `predict(address, x, scored)` a class code or DECLINED.
-
-    If `scored` is True, prediction fills `frame.probabilities`. Counts of 64 bits are always declined.
-    """
+    """A frame, its address, and the kernels that take it. Counts of 64 bits are always declined."""
 
     def __init__(
         self,
@@ -237,17 +250,13 @@ class Pinned:
         classes: dict[Any, int],
     ) -> None:
         self.frame = frame = _frame(state, names, categories, columns, classes)
-        self.address = 0
-        self.learn: Callable[..., int] = _declines
-        self.predict: Callable[..., int] = _declines
-        if numba.config.DISABLE_JIT or state[0].planes.dtype != np.uint32:  # pyright: ignore
+        self.address, self.kernels = 0, Kernels
+        if DISABLED or state[0].planes.dtype != np.uint32:
             return
         buffer = np.zeros(_frame_size() // 8 + 1, np.int64)
         self.address, self._alive = buffer.ctypes.data, (buffer, names, columns, categories, classes)
         entry(_pin, _frame_type(), types.int64)(frame, self.address)
-        learn = _learn_dtfs if state[0].head[0].dtfs else _learn_mcdiarmid
-        self.learn = entry(learn, _OBJECT, _OBJECT, _OBJECT)
-        self.predict = entry(_predict, _OBJECT, _OBJECT, _OBJECT)
+        self.kernels = _compiled(bool(state[0].head[0].dtfs))
 
 
 @cache

@@ -41,8 +41,7 @@ class RecordModel:
         """Learn one example. Keys may appear and vanish; None, NaN and an absent key all mean missing."""
         store = self.learner_.store
         pinned = self._pinned if self._state is store.state else self._pin()
-        learn = pinned.learn  # Python would first look for a method of that name
-        outcome = learn(pinned.address, x, y)
+        outcome = pinned.kernels.learn(pinned.address, x, y)
         if not outcome:
             return
         if outcome == CROWDED:
@@ -55,8 +54,7 @@ class RecordModel:
         """The likeliest label, or None before any learning."""
         learner = self.learner_
         pinned = self._pinned if self._state is learner.store.state else self._pin()
-        predict = pinned.predict
-        code = predict(pinned.address, x, False)
+        code = pinned.kernels.predict(pinned.address, x, False)
         if code < 0 and (code := self._predict_declined(x)[0]) < 0:
             return None
         return learner.schema.classes[code]
@@ -66,7 +64,10 @@ class RecordModel:
         learner = self.learner_
         pinned = self._pinned if self._state is learner.store.state else self._pin()
         with _READING:  # until the frame's probabilities are copied, no other thread may write them
-            code, probabilities = pinned.predict(pinned.address, x, True), pinned.frame.probabilities.tolist()
+            code, probabilities = (
+                pinned.kernels.predict(pinned.address, x, True),
+                pinned.frame.probabilities.tolist(),
+            )
         if code < 0:
             code, probabilities = self._predict_declined(x)
         # A batch that was interrupted may have left classes that the tree has not met.

@@ -12,7 +12,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic, overload
 
-from .core.jit import kernel
+from .core.jit import INLINED, kernel
 
 Source = tuple[np.ndarray, np.ndarray | None]  # numbers and None, or positions and each one's code
 
@@ -31,7 +31,7 @@ def frozen(array: np.ndarray) -> np.ndarray:
 _IN_ORDER = frozen(np.empty(0, np.int64))
 
 
-def load(address: int, scalar: Any) -> Any:
+def load(address: int | np.int64, scalar: Any) -> Any:
     """The value at an address, so that one kernel reads any mix of columns."""
     return np.frombuffer(ctypes.string_at(int(address), np.dtype(scalar).itemsize), scalar)[0]
 
@@ -45,7 +45,7 @@ def _load(_context: Any, address: Any, scalar: Any) -> Any:
     return scalar.instance_type(types.int64, scalar), build
 
 
-@overload(load, jit_options={"forceinline": True, "_nrt": False})  # pyright: ignore[reportArgumentType]
+@overload(load, jit_options=INLINED)
 def _compiled_load(address: Any, scalar: Any) -> Any:
     def compiled(address: Any, scalar: Any) -> Any:
         return _load(address, scalar)  # pyright: ignore[reportCallIssue]

@@ -34,7 +34,7 @@ def _compiled(bound: Any) -> Any:
 
 
 @cache
-def _entry(kernel: Any, counter: np.dtype[Any], values: np.dtype[Any] | None = None) -> Callable[..., Any]:
+def _entry(kernel: Any, counter: np.dtype[Any], values: Any = None) -> Callable[..., Any]:
     """A kernel, compiled for one type of counter and one type of value in a row."""
     t = arrays.empty(Settings())
     t = t._replace(planes=t.planes.astype(counter))

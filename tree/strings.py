@@ -29,7 +29,7 @@ def _word(address: int, size: int, end: int) -> np.uint64:
 
 
 @inline
-def _same_tail(one: int, other: int, size: int) -> bool:
+def _same_tail(one: int, other: int | np.int64, size: int) -> bool:
     """Whether two strings of one size agree after their first eight bytes."""
     same = True
     for at in range(8, size, 8):

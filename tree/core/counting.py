@@ -3,12 +3,12 @@
 import numpy as np
 
 from .jit import inline
-from .layout import BINS, Array, Tree
+from .layout import BINS, Array, Tree, Vector
 from .machine import bin_of
 
 
 @inline
-def numeric_cell(t: Tree, leaf: int, position: int, row: Array) -> np.uintp:
+def numeric_cell(t: Tree, leaf: int, position: int, row: Vector) -> np.uintp:
     """The cell for the numeric column at a position of `Tree.order`."""
     a = t.order[position]
     return np.uintp(t.columns[a].offset + bin_of(t.edges, leaf, position * BINS, row[a]))

@@ -15,11 +15,14 @@ from ...bounds import generated
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Without numba's runtime a kernel cannot allocate, and it counts no references in its loops.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+DISABLED: bool = numba.config.DISABLE_JIT  # pyright: ignore
+_OPTIONS: Any = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+INLINED: Any = {"forceinline": True, "_nrt": False}  # for overloads
 
 
 @cache
-def _fingerprint() -> str:
+def fingerprint() -> str:
     """Changes with any file that a kernel calls into or takes its types from. numba watches only its own."""
     core = Path(__file__).parent
     files = [
@@ -41,7 +44,7 @@ def cached(decorator: Callable[..., Any], function: Callable[..., Any], **option
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls."""
-    function.__qualname__ += f"_{_fingerprint()}"  # numba names its cache files after this
+    function.__qualname__ += f"_{fingerprint()}"  # numba names its cache files after this
     return cached(numba.njit, function, no_cfunc_wrapper=True, **_OPTIONS)
 
 
@@ -51,9 +54,9 @@ def _widened(kind: Any) -> Any:
 
 def helper(function: F, **options: Any) -> F:
     """Compile a function that only kernels call."""
-    compiler = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **options, **_OPTIONS)
+    compiler = numba.njit(**_OPTIONS | _INNER | options)
     compiled: Any = compiler(function)
-    if not numba.config.DISABLE_JIT:
+    if not DISABLED:
         # Otherwise numba compiles it again for each width of integer and each constant passed to it.
         resolve = compiled.get_call_template
         compiled.get_call_template = lambda args, kws: resolve(tuple(map(_widened, args)), kws)
@@ -73,7 +76,7 @@ def unordered(function: F) -> F:
 @cache
 def entry(function: Any, *types: Any) -> Callable[..., Any]:
     """A kernel for exactly these argument types, which it does not check: that takes microseconds."""
-    return function if numba.config.DISABLE_JIT else function.compile(types)  # pyright: ignore
+    return function if DISABLED else function.compile(types)
 
 
 class _Notice(event.Listener):
@@ -83,7 +86,7 @@ class _Notice(event.Listener):
 
     def on_start(self, event: event.Event) -> None:
         data: Any = event.data
-        if not self.said and data["dispatcher"].py_func.__qualname__.endswith(_fingerprint()):
+        if not self.said and data["dispatcher"].py_func.__qualname__.endswith(fingerprint()):
             self.said = True
             print("mcdiarmid: compiling kernels; later runs load them from a cache.", file=sys.stderr)
 

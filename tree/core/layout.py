@@ -15,7 +15,9 @@ import numpy as np
 import numpy.typing as npt
 
 Array = npt.NDArray[Any]
-Record = Any  # one element of a record array; writing a field writes the array
+Vector = Any  # a 1-D array that a kernel reads numbers from; numpy's types would call them arrays
+Records = Any  # a record array, whose fields numpy's types cannot describe
+Record = Any  # one of its elements; writing a field writes the array
 
 BINS = 16  # of a numeric column in one leaf
 LANES = 16  # Bayes leaves pad their columns to a multiple of this, which suits vector instructions
@@ -137,15 +139,15 @@ SPLIT = _record(
 class Tree(NamedTuple):
     """All that a model has learned."""
 
-    head: Array  # one HEAD
-    pools: Array  # POOL
-    columns: Array  # COLUMN
+    head: Records  # one HEAD
+    pools: Records  # POOL
+    columns: Records  # COLUMN
     order: Array  # column indices, grouped as HEAD says
     flags: Array  # by column: is it a FLAG?
-    nodes: Array  # NODE
+    nodes: Records  # NODE
     values: Array  # by node: the value on the edge that leads to it
     totals: Array  # by node and class: examples seen or inherited; for prediction only
-    leaves: Array  # LEAF
+    leaves: Records  # LEAF
     plane_of: Array  # by leaf and class
     known: Array  # by leaf and column: edges or categories fixed for the round; NONE if removed
     edges: Array  # by leaf: bin edges padded with infinity, or DTFS's edge values
@@ -154,7 +156,7 @@ class Tree(NamedTuple):
     planes: Array  # counts of this round, the only thing that a test reads
     priors: Array  # by plane: inherited counts; for prediction only
     routes: Array
-    splits: Array  # SPLIT
+    splits: Records  # SPLIT
     counts: Array
 
 

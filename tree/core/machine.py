@@ -7,6 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, overload
 
+from .jit import INLINED
 from .layout import BINS, Array
 
 
@@ -43,7 +44,7 @@ def _call(_: Any, address: Any, n: Any, delta: Any, classes: Any) -> Any:
     return types.float64(types.int64, types.float64, types.float64, types.float64), generate
 
 
-@overload(bin_of, jit_options={"forceinline": True, "_nrt": False})
+@overload(bin_of, jit_options=INLINED)
 def _bin_of(edges: Any, leaf: Any, start: Any, x: Any) -> Any:
     def compiled(edges: Any, leaf: Any, start: Any, x: Any) -> Any:
         edges[leaf, start + BINS - 1]  # costs nothing, except that bounds checks see it
@@ -52,7 +53,7 @@ def _bin_of(edges: Any, leaf: Any, start: Any, x: Any) -> Any:
     return compiled
 
 
-@overload(call_bound, jit_options={"_nrt": False})
+@overload(call_bound, jit_options=INLINED)
 def _call_bound(address: Any, n: Any, delta: Any, classes: Any) -> Any:
     def compiled(address: Any, n: Any, delta: Any, classes: Any) -> Any:
         return _call(address, n, delta, classes)  # pyright: ignore[reportCallIssue]

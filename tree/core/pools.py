@@ -15,6 +15,7 @@ from .layout import (
     UNOPENED,
     Array,
     Record,
+    Records,
     Tree,
 )
 
@@ -28,7 +29,7 @@ def take(pool: Record, count: int) -> int:
 
 
 @inline
-def cramped(pools: Array) -> bool:
+def cramped(pools: Records) -> bool:
     """Whether another row could overrun the arrays."""
     short = False
     for pool in pools:
@@ -37,7 +38,7 @@ def cramped(pools: Array) -> bool:
 
 
 @inline
-def crowded(pools: Array, memory: int) -> bool:
+def crowded(pools: Records, memory: int) -> bool:
     """Whether Python must make room before the next row."""
     size = 0
     for pool in pools:

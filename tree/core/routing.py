@@ -3,7 +3,7 @@
 import numpy as np
 
 from .jit import helper, inline
-from .layout import BELOW, LOOKUP, NEAREST, NONE, TIP, Array, Scratch, Tree
+from .layout import BELOW, LOOKUP, NEAREST, NONE, TIP, Array, Records, Scratch, Tree, Vector
 
 
 @inline
@@ -22,7 +22,7 @@ def pick(values: Array, start: int, size: int, x: float, nearest: bool) -> int:
 
 
 @inline
-def step(nodes: Array, routes: Array, values: Array, index: int, row: Array) -> int:
+def step(nodes: Records, routes: Array, values: Array, index: int, row: Vector) -> int:
     """The child that a row goes to; the same node at a tip, or if its value has no branch yet."""
     node = nodes[np.uintp(index)]
     x = row[node.feature]
@@ -46,7 +46,7 @@ def descend(t: Tree, node: int, X: Array, i: int) -> int:
 
 
 @helper
-def _walk(nodes: Array, routes: Array, values: Array, rows: Array, where: Array, active: Array) -> None:
+def _walk(nodes: Records, routes: Array, values: Array, rows: Array, where: Vector, active: Vector) -> None:
     count = len(rows)
     for j in range(count):
         where[j], active[j] = 0, j

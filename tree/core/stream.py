@@ -2,7 +2,7 @@
 
 from .bayes import posterior, write_probabilities
 from .jit import inline, kernel
-from .layout import BLOCK, WIDE, Array, Bench, Scratch, Tree
+from .layout import BLOCK, WIDE, Array, Bench, Records, Scratch, Tree
 from .pools import cell
 from .routing import route
 from .rules import judge
@@ -51,7 +51,7 @@ def preview(t: Tree, b: Bench, leaf: int) -> int:
 
 
 @kernel
-def move(old: Array, new: Array, before: Array, after: Array, count: int) -> None:
+def move(old: Array, new: Array, before: Records, after: Records, count: int) -> None:
     """Copy `count` planes from one layout of the columns to a wider one."""
     for p in range(count):
         new[p, 0] = old[p, 0]
