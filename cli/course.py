@@ -109,7 +109,7 @@ class Course:
         if entry.part.rows:
             return entry  # an unfinished pass keeps its order
         # A model that goes on gets another shuffle: files that are sorted alike would give streams alike.
-        seed = None if request.file == "-" or request.seed is None else request.seed + (learned_before << 32)
+        seed = None if request.file == "-" or request.seed is None else request.seed + learned_before * 2**32
         return replace(entry, seed=seed, known=tuple(len(column.known) for column in self._columns))
 
     def classes(self) -> Any:

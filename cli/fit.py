@@ -44,7 +44,7 @@ def fit(
     ignore: options.Ignore = None,
     classes: Annotated[list[str] | None, _option("LABELS", "Every label that the data can hold.")] = None,
     in_order: Annotated[bool, Option("--in-order", help="Keep the file's order; do not shuffle.")] = False,
-    seed: Annotated[int, Option(metavar="N", min=0, help="The seed of the shuffle.")] = 0,
+    seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The seed of the shuffle.")] = 0,
     resume: Annotated[Path | None, _option("MODEL", "Continue this saved model.")] = None,
     checkpoint: Annotated[
         Path | None, _option("FILE", "Save here every few seconds. The same command continues from it.")
@@ -122,7 +122,7 @@ def _result(training: "Training", skipped: int) -> dict[str, Any]:
         "classes": [spelt(label) for label in model.schema.classes],
         "numeric": [name for name, categorical in kinds if not categorical],
         "categorical": [name for name, categorical in kinds if categorical],
-        "seed": entry.seed,
+        "seed": entry.seed and entry.seed % 2**32,
         "no_split": root and str(root),
         "needs": root and root.needs,
         "model": training.saved and str(training.saved),

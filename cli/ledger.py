@@ -62,7 +62,7 @@ class Entry:
     opening: Tally
     base: Tally = NOTHING  # the table's first rows, which finished passes have learned
     part: Tally = NOTHING  # the first rows of the unfinished pass
-    seed: int | None = None  # None: the file's own order
+    seed: int | None = None  # the user's, plus 2**32 for each row learned before; None: the file's own order
     known: tuple[int, ...] = ()  # how many values each column had in the model when the pass began
     scored: int = 0  # rows of the table that were predicted before they were learned
     right: int = 0
