@@ -19,6 +19,7 @@ from pathlib import Path
 COMMAND = [sys.executable, "-c", "import sys; from mcdiarmid.cli.main import main; sys.exit(main())"]
 # The reader that `fit` uses, streaming the file into typed columns with its own defaults.
 READER = "import sys, pyarrow.csv\nfor batch in pyarrow.csv.open_csv(sys.argv[1]): pass"
+WHOLE = "import sys, pyarrow.csv\npyarrow.csv.read_csv(sys.argv[1])"  # on every core, all in memory
 ROW_BYTES = 96
 
 
@@ -95,7 +96,13 @@ def main():
                 python("import river.tree"),
             ),
             ("`fit --in-order` against the reader", "1.5", in_order, reader),
-            ("the same with `--leaves majority`", "1.5", [*in_order, "--leaves", "majority"], reader),
+            ("`fit --in-order` against reading the whole file at once", "", in_order, python(WHOLE, large)),
+            (
+                "`fit --in-order` with `--leaves majority` against the reader",
+                "1.5",
+                [*in_order, "--leaves", "majority"],
+                reader,
+            ),
             ("`fit --in-order` against a tenth of the file", "10", in_order, fit(tenth, "--in-order")),
             ("`fit`, shuffled, against a tenth of the file", "10", fit(large), fit(tenth)),
         ]:

@@ -62,7 +62,8 @@ class Numbers:
         if high - low < _DENSE_RANGE and low > -(2**30) and high < 2**30:
             whole = array.astype(np.int32)
             if array.dtype.kind != "f" or np.array_equal(whole, array):
-                whole -= int(low)
+                if low:
+                    whole -= int(low)
                 return Coded(whole, np.arange(int(low), int(high) + 1).astype(array.dtype).tolist())
         values, positions = np.unique(array, return_inverse=True)
         return Coded(positions, values.tolist())

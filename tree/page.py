@@ -86,7 +86,9 @@ def _split(outline: Outline, node: int) -> dict[str, Any]:
     facts = {"Made at example": f"{split.row:,}", "Gain": f"{split.gain:.4g}"}
     if certificate and certificate.rival is not None:
         facts["Runner-up"] = title(certificate.rival)
-        facts["Its gain" if certificate.shortfall is None else "Its gain, at most"] = f"{certificate.rival_gain:.4g}"
+        facts["Its gain" if certificate.shortfall is None else "Its gain, at most"] = (
+            f"{certificate.rival_gain:.4g}"
+        )
     return {
         "feature": title(outline.feature(node)),
         "below": outline.sizes[node],

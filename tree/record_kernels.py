@@ -53,7 +53,7 @@ class Frame(NamedTuple):
     probabilities: Array  # one row
     guesses: Array  # by place in a record: the column that was there last time
     cursor: Array  # position, key and value, for PyDict_Next
-    names: Array  # by column: its name; a key is usually this very object, which saves a look-up
+    names: Array  # by column: a key; the record's is usually this very object, which saves a look-up
     categories: Array  # by column: its dict from value to code, or 0 if it holds numbers
     columns: int  # dict from key to column
     classes: int  # dict from label to code
@@ -65,7 +65,7 @@ class Frame(NamedTuple):
     numbers: int = id(_NUMBERS)
 
 
-def _frame(state: tuple[Tree, Scratch, Bench], names: list[str], categories: list[Any], *dicts: Any) -> Frame:
+def _frame(state: tuple[Tree, Scratch, Bench], names: list[Any], categories: list[Any], *dicts: Any) -> Frame:
     row, probabilities = np.zeros((1, len(names))), np.zeros((1, len(state[1].scores)))
     spare = np.zeros(1, np.int32), probabilities, np.zeros(len(names), np.int64), np.zeros(3, np.int64)
     ids = [np.array([0 if x is None else id(x) for x in items], np.int64) for items in (names, categories)]
@@ -244,7 +244,7 @@ class Pinned:
     def __init__(
         self,
         state: tuple[Tree, Scratch, Bench],
-        names: list[str],
+        names: list[Any],
         categories: list[dict[Any, int] | None],
         columns: dict[Any, int],
         classes: dict[Any, int],

@@ -81,8 +81,11 @@ class RecordModel:
             schema.name_columns()
         names = schema.names or []
         self._columns.update((name, j) for j, name in enumerate(names))
+        keys = {j: key for key, j in self._columns.items()}  # the caller's own, where it is not the name
         categories = [None if item.kind == "number" else item.codes for item in schema.attributes]
-        self._pinned = Pinned(state, names, categories, self._columns, schema.class_codes)
+        self._pinned = Pinned(
+            state, [keys[j] for j in range(len(names))], categories, self._columns, schema.class_codes
+        )
         self._state = state
         return self._pinned
 

@@ -114,6 +114,19 @@ def _first_seen(positions: np.ndarray, order: np.ndarray, seen: np.ndarray, out:
     return found
 
 
+@kernel
+def _look_up(codes: np.ndarray, positions: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(positions)):
+        out[i] = codes[positions[i]]
+
+
+def look_up(codes: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """`codes[positions]` as int32, without numpy's copy of the positions in 64 bits."""
+    out = np.empty(len(positions), np.int32)
+    _look_up(codes.astype(np.int32), frozen(positions), out)
+    return out
+
+
 def first_seen(positions: np.ndarray, distinct: int, order: np.ndarray | None) -> list[int]:
     """The positions that occur, in the order that they first do."""
     out = np.empty(distinct, np.int32)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .columns import MAX_COLUMNS, Coded, Column, Numbers, Table, read_labels, read_table
-from .rows import Rows, Source, find_pairs, first_seen
+from .rows import Rows, Source, find_pairs, first_seen, look_up
 from .values import from_json, plain, to_json
 from .vocabulary import KINDS, MAX_CATEGORIES, MAX_CLASSES, Attribute, admit_label
 
@@ -71,7 +71,7 @@ class Schema:
         positions = labels.positions if order is None else labels.positions.take(order)
         self.commit(names, attributes, class_codes)
         self.declared = closed
-        return rows, codes.astype(np.int32).take(positions)
+        return rows, look_up(codes, positions)
 
     def encode(self, X: Any) -> Rows:
         """Encode rows for prediction. Before any learning, every value is missing."""
@@ -83,7 +83,7 @@ class Schema:
         """Each label's code, or -1 where it is unknown or missing."""
         labels = read_labels(y)
         codes = _translate(labels, lambda label: self.class_codes.get(plain(label), -1), None, "y")
-        return np.append(codes, -1).astype(np.int32).take(labels.positions)
+        return look_up(np.append(codes, -1), labels.positions)
 
     def new_attribute(self, name: str) -> Attribute:
         """The record for a column that appears in mid-stream; `commit` adds it."""

@@ -71,13 +71,21 @@ def route(t: Tree, w: Scratch, X: Array, start: int, stop: int) -> None:
 
     The rows descend a level at a time, so the processor overlaps their walks and guesses no branch.
     """
-    _walk(t.nodes, t.routes, t.values, X[start:stop], w.where, w.active)
+    if stop - start == 1:
+        w.where[0] = descend(t, 0, X, start)
+    else:
+        _walk(t.nodes, t.routes, t.values, X[start:stop], w.where, w.active)
 
 
 @inline
 def first_misfit(t: Tree, X: Array, y: Array, start: int, stop: int) -> int:
     """The first row with a new class, or with a value that its column cannot store; else `stop`."""
     head = t.head[0]
+    highest = 0
+    for i in range(start, stop):
+        highest = max(highest, y[np.uintp(i)])
+    if highest < t.totals.shape[1] and head.numeric == len(t.order):
+        return stop
     for i in range(start, stop):
         misfit = y[i] >= t.totals.shape[1]
         if head.stored > head.wide:
