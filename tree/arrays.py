@@ -188,6 +188,11 @@ def fields(record: L.Record) -> dict[str, Any]:
     return dict(zip(record.dtype.names, record.item(), strict=True))
 
 
+def _spans(starts: Array, sizes: Array) -> Array:
+    """The indices of several ranges, one after another."""
+    return np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
+
+
 def widened(old: Tree, row: Array, categorical: Array, classes: int) -> Tree:
     """The tree with a place for a row's values, and for this many classes.
 
@@ -208,14 +213,11 @@ def widened(old: Tree, row: Array, categorical: Array, classes: int) -> Tree:
 
     edges = _zeros((capacity, edge_count), old.edges.dtype)
     edges[:leaves] = np.inf
-    was, now = before[t.order[: head.wide if head.dtfs else head.numeric]], columns[t.order]
-    for state, width, source, target in zip(
-        was["state"], was["width"], was["edge"], now["edge"], strict=False
-    ):
-        if state == L.WIDE:
-            edges[:leaves, target : target + width - 1] = old.edges[:leaves, source : source + width - 1]
-        elif state == L.FLAG:
-            edges[:leaves, target] = 0
+    edged = t.order[: head.wide if head.dtfs else head.numeric]
+    was, starts = before[edged], columns["edge"][edged]
+    sizes = np.where(was["state"] == L.WIDE, was["width"] - 1, 0)
+    edges[:leaves, _spans(starts, sizes)] = old.edges[:leaves, _spans(was["edge"], sizes)]
+    edges[:leaves, starts[was["state"] == L.FLAG]] = 0
 
     rows = t.sample.shape[1] if head.dtfs else SAMPLE * bool(head.numeric)
     sample, states = t.sample, t.leaves.copy()
@@ -239,18 +241,34 @@ def widened(old: Tree, row: Array, categorical: Array, classes: int) -> Tree:
     )
 
 
-def compacted(t: Tree, leaves: Array | None = None) -> Tree:
-    """The tree without spare room. Given some of its leaves, it retires all the others."""
-    pools = t.pools.copy()
-    arrays = {name: getattr(t, name)[: pools[pool].used] for pool, names in POOLED.items() for name in names}
-    nodes = arrays["nodes"] = arrays["nodes"].copy()
-    kept = nodes["leaf"][nodes["leaf"] >= 0] if leaves is None else leaves
-    nodes["leaf"][nodes["leaf"] >= 0] = L.RETIRED
-    nodes["leaf"][t.leaves["node"][kept]] = np.arange(len(kept))
-    arrays |= {name: arrays[name][kept] for name in POOLED[L.LEAVES]}
-    present = arrays["plane_of"] != L.NONE
-    arrays |= {name: arrays[name][arrays["plane_of"][present]] for name in POOLED[L.PLANES]}
-    arrays["plane_of"][present] = np.arange(present.sum())
-    pools["used"] = pools["live"] = [len(arrays[names[0]]) for names in POOLED.values()]
-    pools["free"], pools["safe"] = L.NONE, 0
-    return t._replace(pools=pools, **arrays)
+def _taken(array: Array, rows: Array) -> Array:
+    """An array of the same capacity, with these rows first."""
+    new = _zeros(array.shape, array.dtype)
+    array.take(rows, axis=0, out=new[: len(rows)], mode="clip")  # the default mode makes a second copy
+    return new
+
+
+def keeping(t: Tree, leaves: Array) -> Tree:
+    """The tree with these leaves and their planes renumbered from 0, and all other leaves retired."""
+    pools, nodes = t.pools.copy(), _taken(t.nodes, np.arange(t.pools[L.NODES].used))
+    owners = nodes["leaf"][: pools[L.NODES].used]
+    owners[owners >= 0] = L.RETIRED
+    owners[t.leaves["node"][leaves]] = np.arange(len(leaves))
+    kept = {name: _taken(getattr(t, name), leaves) for name in POOLED[L.LEAVES]}
+    plane_of = kept["plane_of"][: len(leaves)]
+    planes = plane_of[plane_of != L.NONE]
+    kept |= {name: _taken(getattr(t, name), planes) for name in POOLED[L.PLANES]}
+    plane_of[plane_of != L.NONE] = np.arange(len(planes))
+    pools["used"][[L.LEAVES, L.PLANES]] = len(leaves), len(planes)
+    pools["live"], pools["free"] = pools["used"], L.NONE
+    return t._replace(pools=pools, nodes=nodes, **kept)
+
+
+def compacted(t: Tree) -> Tree:
+    """The tree with no returned items and no spare room."""
+    leaves = t.nodes["leaf"][: t.pools[L.NODES].used]
+    t = keeping(t, leaves[leaves >= 0])
+    t.pools["safe"] = 0
+    return t._replace(
+        **{name: getattr(t, name)[: t.pools[pool].used] for pool, names in POOLED.items() for name in names}
+    )

@@ -150,7 +150,7 @@ class Store:
         budget = KEEP * self.head.memory - (self.memory - sizes.sum())
         kept = leaves[sizes.cumsum() <= budget]
         first = not self.head.limited
-        t = arrays.compacted(t, kept)
+        t = arrays.keeping(t, kept)
         t.head["limited"], t.head["full"] = True, len(kept) == 0
         if first:
             warnings.warn(
