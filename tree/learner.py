@@ -55,7 +55,7 @@ class Learner:
         rows, codes = self.schema.admit(X, y, classes, order)
         self.follow_schema()
         out = np.empty(len(rows) if predict else 0, np.int32)
-        blocks = self._blocks(len(rows))
+        blocks = self._blocks(rows)
         for (start, stop), block in zip(blocks, _converted(rows, blocks, jobs), strict=True):
             self.store.learn(block, codes[start:stop], self.schema.categorical, out[start:stop])
         return out
@@ -107,9 +107,10 @@ class Learner:
         """What each leaf has seen, and how far it is from splitting. Looking decides nothing."""
         return evidence.pending(self.store, self.schema)
 
-    def _blocks(self, rows: int) -> list[tuple[int, int]]:
-        size = max(CELLS // max(len(self.schema.categorical), len(self.schema.classes), 1), 16)
-        return [(at, min(at + size, rows)) for at in range(0, rows, size)]
+    def _blocks(self, rows: Rows) -> list[tuple[int, int]]:
+        cells = CELLS * (8 if rows.in_bytes else 1)
+        size = max(cells // max(len(self.schema.categorical), len(self.schema.classes), 1), 16)
+        return [(at, min(at + size, len(rows))) for at in range(0, len(rows), size)]
 
     def _predict(self, rows: Rows, n_jobs: int | None, **output: Array) -> Array:
         ((name, result),) = output.items()
@@ -121,7 +122,7 @@ class Learner:
                 block = np.ascontiguousarray(own.lean_block(start, stop)[:, :width])
                 self.store.predict(block, scratch, **{name: result[start:stop]})
 
-        blocks = self._blocks(len(rows))
+        blocks = self._blocks(rows)
         jobs = min(threads(n_jobs), len(blocks))
         if jobs <= 1:
             run(blocks)

@@ -175,7 +175,8 @@ class Rows:
     ) -> None:
         self.shape, self._order, self._matrix, self._pairs = shape, order, matrix, pairs
         self._buffer = np.empty((0, shape[1]))
-        self._small = pairs is None or not (pairs[1] > 255).any()
+        small = matrix is not None and matrix.dtype.char in "?B" and not sources
+        self.in_bytes = small and (pairs is None or not (pairs[1] > 255).any())
         self._alive, layout = [], []  # the layout holds bare addresses, so their arrays are kept here
         for j, (array, codes) in (sources or {}).items():
             array = array if array.dtype in _DTYPES else array.astype(np.float64)
@@ -189,7 +190,7 @@ class Rows:
 
     def __copy__(self) -> "Rows":
         twin = Rows(self.shape, self._order, self._matrix, self._pairs)
-        twin._alive, twin._layout = self._alive, self._layout
+        twin._alive, twin._layout, twin.in_bytes = self._alive, self._layout, self.in_bytes
         return twin
 
     def __reduce__(self) -> Any:
@@ -215,7 +216,7 @@ class Rows:
 
     def lean_block(self, start: int, stop: int) -> np.ndarray:
         """As `block`, but in bytes if the table and its codes are, which the core counts faster."""
-        if self._matrix is None or self._matrix.dtype.char not in "?B" or self._alive or not self._small:
+        if self._matrix is None or not self.in_bytes:
             return self.block(start, stop)
         piece = _for_kernel(_piece(self._matrix, self._order, start, stop))
         if self._pairs is None:

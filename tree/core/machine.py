@@ -1,10 +1,11 @@
-"""Two operations that numba cannot express, each with the plain Python that defines it."""
+"""Operations that numba cannot express, each with the plain Python that defines it."""
 
 import ctypes
 from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from .jit import INLINED
@@ -19,6 +20,32 @@ def bin_of(edges: Array, leaf: int, start: int, x: float) -> int:
 def call_bound(address: int, n: float, delta: float, classes: float) -> float:
     """Call a compiled bound. Kernels that take it by address stay cached, whatever the bound."""
     return ctypes.CFUNCTYPE(*[ctypes.c_double] * 4)(int(address))(n, delta, classes)
+
+
+def prefetch(rows: Array, i: int) -> None:
+    """A hint that row i, which need not exist, will be read soon."""
+
+
+@intrinsic
+def _prefetch(_: Any, rows: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        byte, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        data = builder.bitcast(context.make_array(signature.args[0])(context, builder, args[0]).data, byte)
+        kind = ir.FunctionType(ir.VoidType(), [byte, flag, flag, flag])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [builder.gep(data, [args[1]]), flag(0), flag(2), flag(1)])  # to read, as data
+        return context.get_dummy_value()
+
+    return types.none(rows, types.int64), generate
+
+
+@overload(prefetch, jit_options=INLINED)
+def _prefetch_row(rows: Any, i: Any) -> Any:
+    def compiled(rows: Any, i: Any) -> Any:
+        for line in range(min((rows.strides[0] + 63) >> 6, 16)):
+            _prefetch(rows, i * rows.strides[0] + 64 * line)  # pyright: ignore[reportCallIssue]
+
+    return compiled
 
 
 @intrinsic

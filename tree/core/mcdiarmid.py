@@ -6,6 +6,7 @@ from .counting import add_row
 from .growth import add_branch, attend, open_leaf
 from .jit import kernel
 from .layout import BLOCK, NONE, PER_TEST, PLANES, TIP, UNOPENED, Array, Bench, Scratch, Tree
+from .machine import prefetch
 from .pools import cramped, crowded, plane
 from .routing import descend, first_misfit, route
 from .stream import keep, label
@@ -28,6 +29,7 @@ def learn(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int, out: Ar
         for i in range(block, stop):
             node = descend(t, int(w.where[i - block]), X, i)  # it may have split since it was reached
             k, grew = int(y[i]), False
+            prefetch(X, i + BLOCK)
             leaf = int(t.nodes[node].leaf)
             if head.bayes and leaf >= 0 and (i >= first or tuning(head.rows)):
                 likeliest = posterior(t, w, node, X, i)
