@@ -174,6 +174,8 @@ def _pending(store: Store, schema: Schema, node: int) -> Pending:
             room = settings.tolerance + gap
             growth = max(growth, ((draft.shortfall + gap) / room) ** 2 if room > 0 else math.inf)
             why += f"; another column may still be better by {draft.shortfall:.3g}"
+        elif growth < 1:
+            why += ", but only its next check can decide"
         needs = max(math.ceil(n * growth), int(state.due)) - n if growth < 1e12 else None
     shortfall = float(draft.shortfall) if settings.near_best else None
     return Pending(node, n, why, feature, float(statistic), float(threshold), shortfall, needs)
