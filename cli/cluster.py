@@ -1,6 +1,5 @@
 """`fit --scheduler`: learn Parquet files on a Dask cluster that is already running."""
 
-import csv
 import time
 from dataclasses import replace
 from typing import Any
@@ -43,11 +42,11 @@ def learn_on_cluster(
     finder = Names(names)
     target, ignored = finder.find(request.target, "--target"), finder.find_all(request.ignore, "--ignore")
     categorical: Any = "all"
-    if request.categorical != ["all"] or "all" in finder.all:
+    if not request.all_categorical(finder):
         chosen = finder.find_all(request.categorical, "--categorical") - ignored - {target}
         categorical = [names[j] for j in sorted(chosen)] or None
     model = training.model = Learner(replace(training.model.settings, categorical=categorical))
-    classes = _classes(request.classes, files.schema.field(names[target]).type)
+    classes = _classes(request.labels, files.schema.field(names[target]).type)
     steps: list[dask.Step] = []
     with Bar() as bar, Client(address, set_as_default=False) as client:
 
@@ -80,9 +79,8 @@ def learn_on_cluster(
     }
 
 
-def _classes(given: list[str], kind: pa.DataType) -> pa.Array | None:
+def _classes(labels: list[str], kind: pa.DataType) -> pa.Array | None:
     """The labels of `--classes`, as the target column holds them."""
-    labels = [label.strip() for row in csv.reader(given, skipinitialspace=True) for label in row]
     try:
         return pa.array(labels).cast(getattr(kind, "value_type", kind)) if labels else None
     except pa.ArrowException as error:

@@ -16,7 +16,7 @@ from . import kinds, ledger
 from .arrays import Rows
 from .categories import Categories, encoded
 from .files import Table, open_table
-from .names import listed
+from .names import Names, listed
 from .progress import Bar
 from .reading import Column, Labels, Reader, model_columns, remembered
 from .shuffle import shuffled
@@ -38,6 +38,15 @@ class Request:
     skip_unlabelled: bool
     seed: int | None  # None keeps the order
     must_continue: bool  # the model is a checkpoint, so it should know the file
+
+    @property
+    def labels(self) -> list[str]:
+        """Those that `--classes` lists."""
+        return [label.strip() for row in csv.reader(self.classes, skipinitialspace=True) for label in row]
+
+    def all_categorical(self, names: Names) -> bool:
+        """Whether `--categorical all` means every column, and not one of that name."""
+        return self.categorical == ["all"] and "all" not in names.all
 
 
 class Lesson(NamedTuple):
@@ -71,9 +80,7 @@ class Course:
         reader = Reader(table, self._columns, missing, request.decimal)
         if reader.empty:
             raise ValueError("the file has a header but no rows")
-        self._declared = [
-            label.strip() for row in csv.reader(request.classes, skipinitialspace=True) for label in row
-        ]
+        self._declared = request.labels
         if not (sure or self._declared or label.known):
             kinds.check_target(label.name, reader.converter(label)(reader.sample[-1]))
         self.labels = Labels(self._declared, request.skip_unlabelled, MAX_CLASSES)
@@ -149,10 +156,9 @@ def _columns(request: Request, model: Learner, table: Table) -> tuple[list[Colum
     names = table.names
     target = names.find(request.target or "", "--target")
     ignored = names.find_all(request.ignore, "--ignore")
-    everything = request.categorical == ["all"] and "all" not in names.all
     declared = (
         set(range(len(names.all))) - {target}
-        if everything
+        if request.all_categorical(names)
         else names.find_all(request.categorical, "--categorical")
     )
     if target in ignored:
