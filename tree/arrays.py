@@ -13,11 +13,12 @@ from .core import layout as L
 from .core.bayes import FIRST_WEIGHT
 from .core.binning import SAMPLE
 from .core.layout import Array, Bench, Scratch, Tree
-from .core.stream import move
+from .core.widening import lay_out, move
 from .schema import MAX_CATEGORIES
 from .settings import Settings
 
 SPARE = 1 << 16  # bytes that a pool gains besides, so that a small tree seldom asks for room
+BATCH = 1 << 11  # counts that Bayes leaves score at once
 POOLED = {
     L.NODES: ("nodes", "values", "totals"),
     L.LEAVES: ("leaves", "plane_of", "known", "edges", "sample", "weights"),
@@ -47,6 +48,7 @@ def empty(settings: Settings) -> Tree:
         columns=np.zeros(0, L.COLUMN),
         order=np.zeros(0, np.uint32),
         flags=np.zeros(0, np.uint8),
+        limits=np.zeros(0),
         nodes=nodes,
         values=np.full(1, np.nan),
         totals=np.zeros((1, 0)),
@@ -69,15 +71,16 @@ def padded(columns: int) -> int:
 
 
 def scratch(t: Tree) -> Scratch:
-    columns, classes = len(t.columns), t.totals.shape[1]
+    columns = len(t.flags)
+    options = t.totals.shape[1] + BATCH // max(columns, 1)
     return Scratch(
         where=np.zeros(L.BLOCK, np.uint32),
         active=np.zeros(L.BLOCK, np.uint32),
         cells=np.zeros(columns, np.uint32),
-        factors=np.zeros((4, padded(columns)), np.float32),
-        terms=np.zeros((classes, padded(columns)), np.float32),
-        shares=np.zeros(classes, np.float32),
-        scores=np.zeros(classes),
+        asked=np.zeros(1, np.int64),
+        options=np.zeros(options, L.OPTION),
+        questions=np.zeros(options, L.QUESTION),
+        ratios=_zeros((options, columns), t.weights.dtype),
     )
 
 
@@ -87,11 +90,12 @@ def _most_slots(t: Tree) -> int:
 
 def bench(t: Tree) -> Bench:
     slots, classes = _most_slots(t), t.totals.shape[1]
-    longest = max(slots, classes, t.sample.shape[1] + L.BINS)
+    longest = max(slots, classes, t.sample.shape[1] + L.BINS + L.LANES)
     return Bench(
         classes=np.zeros(classes, np.uint32),
+        shares=np.zeros(classes),
         sums=np.zeros((2, classes)),
-        cuts=np.zeros((3, max(slots, len(t.columns)))),
+        unsplit=np.zeros(1),
         table=np.zeros((classes + 1, slots)),
         merged=np.zeros((classes + 1, slots)),
         side=np.zeros(slots, np.int32),
@@ -143,54 +147,25 @@ def fitting_row(t: Tree, columns: int) -> Array:
     return row
 
 
-def columns_for(t: Tree, row: Array, categorical: Array, classes: int) -> Array:
-    """Columns that can store a row as well as all that they hold, still without their offsets."""
-    dtfs, first = bool(t.head["dtfs"][0]), t.head["rows"][0] == 0
-    columns = _resized(t.columns, len(t.columns), row.shape).copy()
-    state, width = columns["state"], columns["width"]
-    arrived, binary = (state == L.EMPTY) & ~np.isnan(row), (row == 0) | (row == 1)
-    columns["categorical"][arrived] = categorical[arrived]
-    columns["seen"][arrived] = first  # its first code is 0
-    state[arrived] = L.FLAG if first and not dtfs else L.WIDE
-    state[(state == L.FLAG) & ~binary] = L.WIDE
-    coded = (state == L.WIDE) & columns["categorical"]
-    codes = np.maximum(width - 1, 2 ** np.ceil(np.log2(np.fmax(np.where(coded, row, 0) + 1, 4))))
-    limit = min(t.sample.shape[1], MAX_CATEGORIES + 1) if dtfs else MAX_CATEGORIES + 1
-    width[:] = np.where(coded, np.minimum(codes, limit), classes if dtfs else L.BINS) + 1
-    width[state == L.FLAG], width[state == L.EMPTY] = 3, 1
-    columns["top"] = np.where(dtfs & (width > limit), np.inf, width - 2)
-    return columns
-
-
-def lay_out(t: Tree, columns: Array) -> tuple[Tree, int, int]:
-    """Place the columns. Returns the tree with them, the size of a plane, and the edges of a leaf."""
-    head, state = t.head.copy(), columns["state"]
-    flags, wide = state == L.FLAG, state == L.WIDE
-    group = np.where(wide, columns["categorical"], np.where(flags, 2, 3))
-    order = np.argsort(group, kind="stable").astype(np.uint32)
-    ends = np.bincount(group, minlength=3).cumsum()
-    head["numeric"], head["wide"], head["stored"] = ends[:3]
-    # Flags are counted in one sweep over the whole row, so every column has a cell there.
-    start, placed = 1 + len(columns) * flags.any(), order[: ends[1]]
-    widths = columns["width"][placed]
-    columns["offset"] = 1 + np.arange(len(columns))
-    columns["offset"][placed] = start + widths.cumsum() - widths
-    cells = int(start + widths.sum())
-    if head["dtfs"][0]:
-        columns["edge"], edges = columns["offset"], cells
-    else:
-        columns["edge"][order], edges = np.arange(len(columns)) * L.BINS, int(ends[0]) * L.BINS
-    return t._replace(head=head, columns=columns, order=order, flags=flags.astype(np.uint8)), cells, edges
+def laid_out(t: Tree, row: Array, categorical: Array, classes: int) -> tuple[Tree, int, int]:
+    """The tree with columns that can also store a row, the size of a plane, and the edges of a leaf."""
+    columns, most = np.zeros(len(row), L.COLUMN), MAX_CATEGORIES + 1
+    columns[: len(t.columns)] = t.columns
+    t = t._replace(
+        head=t.head.copy(),
+        columns=columns,
+        order=np.zeros(len(row), np.uint32),
+        flags=np.zeros(padded(len(row)), np.uint8),
+        limits=np.full(padded(len(row)), np.nan),
+    )
+    return t, *lay_out(
+        t, row, categorical, classes, min(t.sample.shape[1], most) if t.head["dtfs"][0] else most
+    )
 
 
 def fields(record: L.Record) -> dict[str, Any]:
     """A record's fields as Python values, which are far quicker to read."""
     return dict(zip(record.dtype.names, record.item(), strict=True))
-
-
-def _spans(starts: Array, sizes: Array) -> Array:
-    """The indices of several ranges, one after another."""
-    return np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
 
 
 def widened(old: Tree, row: Array, categorical: Array, classes: int) -> Tree:
@@ -199,46 +174,32 @@ def widened(old: Tree, row: Array, categorical: Array, classes: int) -> Tree:
     Only the storage changes: each leaf keeps its counts and its candidates.
     """
     classes = max(classes, old.totals.shape[1])
-    t, cells, edge_count = lay_out(old, columns_for(old, row, categorical, classes))
-    head, columns, had = SimpleNamespace(**fields(t.head[0])), t.columns, len(old.columns)
+    t, cells, edges = laid_out(old, row, categorical, classes)
+    head, had, capacity = SimpleNamespace(**fields(t.head[0])), len(old.columns), len(t.leaves)
     nodes, leaves, planes = old.pools["used"][: L.PLANES + 1].tolist()
-    before, capacity = _resized(old.columns, had, row.shape).copy(), len(t.leaves)
-    before["width"][had:] = 1
-
-    moved = {}
-    for name in ("planes", "priors") if head.bayes else ("planes",):
-        source = getattr(old, name)
-        moved[name] = np.zeros((len(source), cells), source.dtype)
-        move(source, moved[name], before, columns, planes)
-
-    edges = _zeros((capacity, edge_count), old.edges.dtype)
-    edges[:leaves] = np.inf
-    edged = t.order[: head.wide if head.dtfs else head.numeric]
-    was, starts = before[edged], columns["edge"][edged]
-    sizes = np.where(was["state"] == L.WIDE, was["width"] - 1, 0)
-    edges[:leaves, _spans(starts, sizes)] = old.edges[:leaves, _spans(was["edge"], sizes)]
-    edges[:leaves, starts[was["state"] == L.FLAG]] = 0
 
     rows = t.sample.shape[1] if head.dtfs else SAMPLE * bool(head.numeric)
-    sample, states = t.sample, t.leaves.copy()
+    sample, states = t.sample, t.leaves
     if sample.shape[1:] != (rows, len(row) + 1):
         sample = _resized(t.sample[:, :, :had], leaves, (capacity, rows, len(row) + 1), np.nan)
         sample[:leaves, : t.sample.shape[1], -1] = t.sample[:leaves, :, -1]
     if head.rule == L.PER_TEST and classes > old.totals.shape[1]:
+        states = states.copy()
         states["due"] = states["n"] + 1  # epsilon may depend on the number of classes
 
-    return with_room(
-        t._replace(
-            totals=_resized(t.totals, nodes, (len(t.nodes), classes)),
-            leaves=states,
-            plane_of=_resized(t.plane_of, leaves, (capacity, classes), L.NONE),
-            known=_resized(t.known, leaves, (capacity, len(row)), L.NONE if head.dtfs else 0),
-            weights=_resized(t.weights, leaves, (capacity, padded(len(row)) * head.bayes), FIRST_WEIGHT),
-            edges=edges,
-            sample=sample,
-            **moved,
-        )
+    t = t._replace(
+        totals=_resized(t.totals, nodes, (len(t.nodes), classes)),
+        leaves=states,
+        plane_of=_resized(t.plane_of, leaves, (capacity, classes), L.NONE),
+        known=_resized(t.known, leaves, (capacity, len(row)), L.NONE if head.dtfs else 0),
+        weights=_resized(t.weights, leaves, (capacity, padded(len(row)) * head.bayes), FIRST_WEIGHT),
+        edges=_zeros((capacity, edges), t.edges.dtype),
+        sample=sample,
+        planes=np.zeros((len(t.planes), cells), t.planes.dtype),
+        priors=np.zeros((len(t.planes), cells * head.bayes), t.priors.dtype),
     )
+    move(old, t, leaves, planes)
+    return with_room(t)
 
 
 def _taken(array: Array, rows: Array) -> Array:

@@ -42,9 +42,7 @@ def _check_layout(t: Tree, settings: Settings, schema: Schema) -> Tree:
     stored = saved["state"] != L.EMPTY
     require(saved["categorical"][stored] == schema.categorical[:columns][stored], "a column's kind is wrong")
     # Laying the columns out again, for a row that they can already store, must change nothing.
-    t, cells, edges = arrays.lay_out(
-        t, arrays.columns_for(t, arrays.fitting_row(t, columns), stored, classes)
-    )
+    t, cells, edges = arrays.laid_out(t, arrays.fitting_row(t, columns), stored, classes)
     require(t.columns == saved, "the columns are misplaced")
     head, nodes, leaves, planes = t.head[0], len(t.nodes), len(t.leaves), len(t.planes)
     require(not head.dtfs or head.stored == head.wide, "DTFS has no flags")

@@ -119,7 +119,7 @@ class Learner:
         def run(blocks: list[tuple[int, int]]) -> None:
             own, scratch = copy.copy(rows), arrays.scratch(self.store.tree)
             for start, stop in blocks:
-                block = np.ascontiguousarray(own.lean_block(start, stop)[:, :width])
+                block = np.ascontiguousarray(own.glimpse(start, stop)[:, :width])
                 self.store.predict(block, scratch, **{name: result[start:stop]})
 
         blocks = self._blocks(rows)

@@ -1,31 +1,36 @@
 """Kernels that take a Python dict, so that one call reads a record and learns or predicts it.
 
-Passing a tree's thirty arrays to a kernel costs more than learning a row. So they are *pinned* once: a
-`Frame` is copied, as numba lays it out, into a buffer whose address the kernels get. The dict is read
+Passing a tree's thirty arrays to a kernel costs more than learning a row. So they are *pinned* once: their
+bundles and a `Frame` are copied into a buffer whose address the kernels get. The dict is read
 through CPython's C API, with the GIL held. Objects are handled as their addresses, and whoever
 pins a frame keeps all that it points to alive. A kernel *declines* any record that holds something new
 or unusual, having changed nothing but the frame's row.
 """
 
 import math
-from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from numba import types
-from numba.core.registry import cpu_target
+from numba.core import cgutils
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
 from . import arrays
 from .core import dtfs, mcdiarmid, stream
-from .core.jit import DISABLED, cached, entry, fingerprint, inline
+from .core.bundles import bundled
+from .core.jit import DISABLED, entry, inline, kernel
 from .core.layout import Array, Bench, Scratch, Tree
 from .rows import frozen, load
 from .settings import Settings
+from .vocabulary import MAX_CATEGORIES, Attribute
 
-DECLINED, LEARNED, CROWDED = -1, 0, 1  # CROWDED: learned, and the pools need room before the next row
+# Outcomes. CROWDED: learned, and the pools need room before the next row. NEW_TEXT: declined, but only
+# because columns of text have strings that they have not met.
+DECLINED, NEW_TEXT, TAKEN, CROWDED = -2, -1, 0, 1
+_ROOM = 2048  # bytes for a pinned bundle
+_intrinsic: Any = intrinsic
 _int64: Any = np.int64  # a bare constant would have numba compile the core again for that value
 _BODY = object.__basicsize__  # where a float's value is, after the header of every object
 _TYPE = _BODY - 8  # the header's last field
@@ -41,12 +46,10 @@ register_model(_Object)(models.OpaqueModel)
 unbox(_Object)(lambda _, pointer, __: NativeValue(pointer))
 
 
+@bundled
 class Frame(NamedTuple):
-    """All that a kernel needs besides the record."""
+    """All that a kernel needs besides the record and the tree's state."""
 
-    t: Tree
-    w: Scratch
-    b: Bench
     row: Array
     X: Array  # the row again, read-only as the core takes it
     code: Array  # one class code
@@ -55,6 +58,7 @@ class Frame(NamedTuple):
     cursor: Array  # position, key and value, for PyDict_Next
     names: Array  # by column: a key; the record's is usually this very object, which saves a look-up
     categories: Array  # by column: its dict from value to code, or 0 if it holds numbers
+    unseen: Array  # by column: the outcome for a string that is not in that dict
     columns: int  # dict from key to column
     classes: int  # dict from label to code
     none: int = id(None)
@@ -65,42 +69,48 @@ class Frame(NamedTuple):
     numbers: int = id(_NUMBERS)
 
 
-def _frame(state: tuple[Tree, Scratch, Bench], names: list[Any], categories: list[Any], *dicts: Any) -> Frame:
-    row, probabilities = np.zeros((1, len(names))), np.zeros((1, len(state[1].scores)))
+def _frame(t: Tree, names: list[Any], attributes: list[Attribute], *dicts: Any) -> Frame:
+    row, probabilities = np.zeros((1, len(names))), np.zeros((1, t.totals.shape[1]))
     spare = np.zeros(1, np.int32), probabilities, np.zeros(len(names), np.int64), np.zeros(3, np.int64)
-    ids = [np.array([0 if x is None else id(x) for x in items], np.int64) for items in (names, categories)]
-    return Frame(*state, row, frozen(row), *spare, ids[0], ids[1], *map(id, dicts))
+    by_column = (
+        [id(name) for name in names],
+        [0 if item.kind == "number" else id(item.codes) for item in attributes],
+        [DECLINED if item.kind != "text" else TAKEN if item.overflowed else NEW_TEXT for item in attributes],
+    )
+    return Frame(row, frozen(row), *spare, *np.array(by_column, np.int64), *map(id, dicts))
 
 
 @cache
-def _frame_type() -> Any:
+def _bundles() -> Any:
+    """The types of a tree's state and a frame."""
     t = arrays.empty(Settings())
-    state = t, arrays.scratch(t), arrays.bench(t)
-    return numba.typeof(_frame(state, [""], [None], {}, {}))
+    return numba.typeof((t, arrays.scratch(t), arrays.bench(t), _frame(t, [""], [Attribute()], {}, {})))
 
 
-def _intrinsic(signature: Callable[[Any], Any], build: Callable[..., Any]) -> Any:
-    return intrinsic(lambda _, value: (signature(value), build))
+@_intrinsic
+def _id(_: Any, value: Any) -> Any:
+    return types.int64(value), lambda _, builder, __, args: builder.ptrtoint(args[0], cgutils.intp_t)
 
 
-def _copy_frame(context: Any, builder: Any, _: Any, args: Any) -> Any:
-    frame, address = builder.extract_value(args[0], 0), builder.extract_value(args[0], 1)
-    builder.store(frame, builder.inttoptr(address, frame.type.as_pointer()), align=8)
-    return context.get_dummy_value()
+@_intrinsic
+def _bundles_at(_: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        places = [builder.add(args[0], args[0].type(j * _ROOM)) for j in range(len(_bundles()))]
+        pointers = map(builder.inttoptr, places, map(context.get_value_type, _bundles()))
+        return context.make_tuple(builder, _bundles(), list(pointers))
+
+    return _bundles()(address), generate
 
 
-def _load_frame(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    pointer = context.get_value_type(signature.return_type).as_pointer()
-    return builder.load(builder.inttoptr(args[0], pointer), align=8)
+@_intrinsic
+def _copy(_: Any, bundles: Any, targets: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        for source, target in zip(*(cgutils.unpack_tuple(builder, arg) for arg in args), strict=True):
+            assert context.get_abi_sizeof(source.type.pointee) <= _ROOM
+            builder.store(builder.load(source), target, align=8)
+        return context.get_dummy_value()
 
-
-def _object_address(context: Any, builder: Any, _: Any, args: Any) -> Any:
-    return builder.ptrtoint(args[0], context.get_value_type(types.int64))
-
-
-_store = _intrinsic(types.none, _copy_frame)
-_load = _intrinsic(lambda address: _frame_type()(address), _load_frame)
-_id = _intrinsic(types.int64, _object_address)
+    return types.none(bundles, targets), generate
 
 
 def _c_api(name: str, result: Any, arguments: int) -> Any:
@@ -117,9 +127,7 @@ _error = _c_api("PyErr_Occurred", types.int64, 0)
 _clear_error = _c_api("PyErr_Clear", types.none, 0)
 
 
-def _holding_gil(function: Callable[..., Any]) -> Any:
-    function.__qualname__ += f"_{fingerprint()}"
-    return cached(numba.njit, function, no_cfunc_wrapper=True, error_model="numpy", _nrt=False)
+_holding_gil: Any = partial(kernel, nogil=False)
 
 
 @inline
@@ -143,79 +151,86 @@ def _column(f: Frame, key: int, place: int) -> int:
 
 
 @inline
-def _read(f: Frame, x: int, learning: bool) -> bool:
-    """Encode the dict x into the row. Returns False to decline it."""
+def _read(f: Frame, x: int, learning: bool) -> int:
+    """Encode the dict x into the row, and return the outcome so far."""
     if load(x + _TYPE, np.int64) != f.mapping:  # a subclass or a proxy may have items of its own
-        return False
+        return DECLINED
     f.row[0, :], f.cursor[0], at, place = math.nan, 0, np.int64(f.cursor.ctypes.data), 0
+    outcome = TAKEN
     while _next_item(x, at, at + 8, at + 16):
         key, value = f.cursor[1], f.cursor[2]
         j, place = _column(f, key, place), place + 1
         if j < 0:
             if learning or _is_instance(key, f.text) <= 0:
-                return False
+                return DECLINED
         elif value == f.none:
             continue
         elif f.categories[j]:
             code = _look_up(f.categories[j], value)
             if code >= 0:
                 f.row[0, j] = code
+            elif load(value + _TYPE, np.int64) == f.text:
+                f.row[0, j], outcome = MAX_CATEGORIES, min(outcome, f.unseen[j])
             elif _is_instance(value, f.real) <= 0 or not math.isnan(_as_float(value)):
-                return False
+                return DECLINED
         elif load(value + _TYPE, np.int64) == f.real:
             f.row[0, j] = load(value + _BODY, np.float64)
         elif _is_instance(value, f.real) > 0 or _is_instance(value, f.numbers) > 0:
             f.row[0, j] = _as_float(value)
             if f.row[0, j] == -1 and _error():
-                return False
+                return DECLINED
         else:
-            return False
-    return True
+            return DECLINED
+    return outcome
 
 
 @inline
-def _decline() -> int:
-    _clear_error()
-    return DECLINED
-
-
-@inline
-def _example(f: Frame, x: int, y: int) -> bool:
+def _example(t: Tree, f: Frame, x: int, y: int) -> int:
     f.code[0] = _look_up(f.classes, y)
-    return f.code[0] >= 0 and f.t.head[0].rows < 2**32 - 2 and _read(f, x, True)
+    return _read(f, x, True) if f.code[0] >= 0 and t.head[0].rows < 2**32 - 2 else DECLINED
 
 
 @inline
-def _outcome(learned: int) -> int:
-    return LEARNED if learned > 0 else CROWDED if learned < 0 else _decline()
+def _declined(outcome: int) -> int:
+    _clear_error()
+    return outcome
+
+
+@inline
+def _learned(reached: int) -> int:
+    return TAKEN if reached > 0 else CROWDED if reached < 0 else DECLINED
 
 
 @_holding_gil
 def _learn_mcdiarmid(address: Any, x: Any, y: Any) -> int:
-    f, zero, one = _load(_as_address(_id(address))), _int64(0), _int64(1)
-    read = _example(f, _id(x), _id(y))
-    return _outcome(mcdiarmid.learn(f.t, f.w, f.b, f.X, f.code, zero, f.code, one) if read else 0)
+    t, w, b, f = _bundles_at(_as_address(_id(address)))
+    outcome = _example(t, f, _id(x), _id(y))
+    if outcome:
+        return _declined(outcome)
+    return _learned(mcdiarmid.learn(t, w, b, f.X, f.code, _int64(0), f.code, _int64(1)))
 
 
 @_holding_gil
 def _learn_dtfs(address: Any, x: Any, y: Any) -> int:
-    f, zero, one = _load(_as_address(_id(address))), _int64(0), _int64(1)
-    read = _example(f, _id(x), _id(y))
-    return _outcome(dtfs.learn(f.t, f.w, f.b, f.X, f.code, zero, f.code, one) if read else 0)
+    t, w, b, f = _bundles_at(_as_address(_id(address)))
+    outcome = _example(t, f, _id(x), _id(y))
+    if outcome:
+        return _declined(outcome)
+    return _learned(dtfs.learn(t, w, b, f.X, f.code, _int64(0), f.code, _int64(1)))
 
 
 @_holding_gil
 def _predict(address: Any, x: Any, scored: Any) -> int:
-    f = _load(_as_address(_id(address)))
-    if f.t.head[0].rows == 0 or not _read(f, _id(x), False):
-        return _decline()
-    stream.predict(f.t, f.w, f.X, f.code, f.code[:0], f.probabilities[: int(_id(scored) == f.true)])
+    t, w, _, f = _bundles_at(_as_address(_id(address)))
+    if t.head[0].rows == 0 or _read(f, _id(x), False) == DECLINED:
+        return _declined(DECLINED)
+    stream.predict(t, w, f.X, f.code, f.code[:0], f.probabilities[: int(_id(scored) == f.true)])
     return f.code[0]
 
 
 @_holding_gil
-def _pin(frame: Frame, address: int) -> None:
-    _store((frame, address))
+def _pin(bundles: tuple[Tree, Scratch, Bench, Frame], address: int) -> None:
+    _copy(bundles, _bundles_at(address))
 
 
 class Kernels:
@@ -245,21 +260,15 @@ class Pinned:
         self,
         state: tuple[Tree, Scratch, Bench],
         names: list[Any],
-        categories: list[dict[Any, int] | None],
+        attributes: list[Attribute],
         columns: dict[Any, int],
         classes: dict[Any, int],
     ) -> None:
-        self.frame = frame = _frame(state, names, categories, columns, classes)
+        self.frame = frame = _frame(state[0], names, attributes, columns, classes)
         self.address, self.kernels = 0, Kernels
         if DISABLED or state[0].planes.dtype != np.uint32:
             return
-        buffer = np.zeros(_frame_size() // 8 + 1, np.int64)
-        self.address, self._alive = buffer.ctypes.data, (buffer, names, columns, categories, classes)
-        entry(_pin, _frame_type(), types.int64)(frame, self.address)
+        buffer = np.empty(4 * _ROOM, np.uint8)
+        self.address, self._alive = buffer.ctypes.data, (buffer, names, columns, attributes, classes)
+        entry(_pin, _bundles(), types.int64)((*state, frame), self.address)
         self.kernels = _compiled(bool(state[0].head[0].dtfs))
-
-
-@cache
-def _frame_size() -> int:
-    context: Any = cpu_target.target_context
-    return context.get_abi_sizeof(context.get_value_type(_frame_type()))

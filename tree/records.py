@@ -14,7 +14,7 @@ import numpy as np
 
 from .arrays import scratch
 from .learner import Learner
-from .record_kernels import CROWDED, Pinned
+from .record_kernels import CROWDED, NEW_TEXT, Pinned
 from .schema import located
 from .values import plain
 from .vocabulary import Attribute, admit_label
@@ -44,9 +44,12 @@ class RecordModel:
         outcome = pinned.kernels.learn(pinned.address, x, y)
         if not outcome:
             return
+        if outcome == NEW_TEXT:
+            self.learner_.schema.admit_texts((self._columns[key], value) for key, value in x.items())
+            outcome = pinned.kernels.learn(pinned.address, x, y)
         if outcome == CROWDED:
             store.make_room()
-        else:
+        elif outcome:
             codes = np.array([self._admit(x, y)], np.int32)
             store.learn(self._pinned.frame.row, codes, self.learner_.schema.categorical)
 
@@ -82,9 +85,8 @@ class RecordModel:
         names = schema.names or []
         self._columns.update((name, j) for j, name in enumerate(names))
         keys = {j: key for key, j in self._columns.items()}  # the caller's own, where it is not the name
-        categories = [None if item.kind == "number" else item.codes for item in schema.attributes]
         self._pinned = Pinned(
-            state, [keys[j] for j in range(len(names))], categories, self._columns, schema.class_codes
+            state, [keys[j] for j in range(len(names))], schema.attributes, self._columns, schema.class_codes
         )
         self._state = state
         return self._pinned

@@ -12,11 +12,12 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic, overload
 
-from .core.jit import INLINED, kernel
+from .core.jit import INLINED, inline, kernel
 
 Source = tuple[np.ndarray, np.ndarray | None]  # numbers and None, or positions and each one's code
 
 _SCAN_CELLS = 32_768
+_TILE = 128  # rows that are gathered together, so that they stay in the nearest cache
 _DTYPES = [np.dtype(name) for name in ("f8", "i8", "f4", "i4", "u1")]
 _F8, _I8, _F4, _I4, _U1, _CODED = range(6)
 
@@ -53,26 +54,31 @@ def _compiled_load(address: Any, scalar: Any) -> Any:
     return compiled
 
 
+@inline
+def _gather_column(source: np.ndarray, order: np.ndarray, start: int, column: np.ndarray) -> None:
+    _, kind, base, stride, codes = source
+    for i in range(len(column)):
+        at = base + stride * (order[start + i] if len(order) else start + i)
+        if kind == _F8:
+            column[i] = load(at, np.float64)
+        elif kind == _CODED:
+            position = load(at, np.int32)
+            column[i] = load(codes + 8 * position, np.float64) if position >= 0 else np.nan
+        elif kind == _I8:
+            column[i] = load(at, np.int64)
+        elif kind == _F4:
+            column[i] = load(at, np.float32)
+        elif kind == _I4:
+            column[i] = load(at, np.int32)
+        else:
+            column[i] = load(at, np.uint8)
+
+
 @kernel
 def _gather(layout: np.ndarray, order: np.ndarray, start: int, out: np.ndarray) -> None:
-    for source in range(len(layout)):
-        j, kind, base, stride, codes = layout[source]
-        column = out[:, j]
-        for i in range(len(out)):
-            at = base + stride * (order[start + i] if len(order) else start + i)
-            if kind == _F8:
-                column[i] = load(at, np.float64)
-            elif kind == _CODED:
-                position = load(at, np.int32)
-                column[i] = load(codes + 8 * position, np.float64) if position >= 0 else np.nan
-            elif kind == _I8:
-                column[i] = load(at, np.int64)
-            elif kind == _F4:
-                column[i] = load(at, np.float32)
-            elif kind == _I4:
-                column[i] = load(at, np.int32)
-            else:
-                column[i] = load(at, np.uint8)
+    for at in range(0, len(out), _TILE):
+        for source in layout:
+            _gather_column(source, order, start + at, out[at : at + _TILE, source[0]])
 
 
 @kernel
@@ -213,6 +219,13 @@ class Rows:
         if self._alive:
             _gather(self._layout, _IN_ORDER if self._order is None else frozen(self._order), start, out)
         return out
+
+    def glimpse(self, start: int, stop: int) -> np.ndarray:
+        """As `lean_block`, but float32 stays as it is: a prediction reads too little to repay converting."""
+        matrix = self._matrix
+        if matrix is None or matrix.dtype != np.float32 or self._pairs is not None or self._alive:
+            return self.lean_block(start, stop)
+        return np.require(_piece(matrix, self._order, start, stop), None, ("C", "A"))
 
     def lean_block(self, start: int, stop: int) -> np.ndarray:
         """As `block`, but in bytes if the table and its codes are, which the core counts faster."""

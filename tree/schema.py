@@ -85,6 +85,14 @@ class Schema:
         codes = _translate(labels, lambda label: self.class_codes.get(plain(label), -1), None, "y")
         return look_up(np.append(codes, -1), labels.positions)
 
+    def admit_texts(self, cells: Iterable[tuple[int, Any]]) -> None:
+        """Give codes to the new strings of a row that is known to be valid, where there is room."""
+        for j, value in cells:
+            attribute = self.attributes[j]
+            if attribute.kind == "text" and type(value) is str and len(attribute.codes) < MAX_CATEGORIES:
+                self._values = None
+                attribute.admit(value)
+
     def new_attribute(self, name: str) -> Attribute:
         """The record for a column that appears in mid-stream; `commit` adds it."""
         declared = self.declaration == "all" or name in self.declaration

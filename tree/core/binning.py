@@ -6,9 +6,10 @@ before. They follow the data at any scale, and get finer with every split.
 
 import math
 
+from .counting import bin_of
 from .jit import helper, inline
-from .layout import BINS, CERTIFIED, NONE, WIDE, Array, Bench, Tree
-from .machine import bin_of
+from .lanes import greatest, indices, load, spread, total, where
+from .layout import BINS, CERTIFIED, LANES, NONE, WIDE, Array, Bench, Tree
 from .pools import cell
 
 SAMPLE = 64  # rows that a leaf keeps
@@ -18,12 +19,12 @@ WORTH_A_ROUND = 256  # examples that spare edges or slots could tell apart
 @inline
 def _sort(values: Array, out: Array, count: int) -> None:
     """Write each value at its rank. Equal values share one, and leave NaN after it."""
-    out[:count] = math.nan
-    for i in range(count):
+    out[:count], values[count : count + LANES] = math.nan, math.inf
+    for x in values[:count]:
         rank = 0
-        for j in range(count):
-            rank += values[j] < values[i]
-        out[rank] = values[i]
+        for j in range(0, count, LANES):
+            rank += total(load(values, j, LANES) < x)
+        out[rank] = x
 
 
 @helper
@@ -40,16 +41,16 @@ def quantiles(keys: Array, count: int, edges: Array) -> int:
             values[distinct], repeats[distinct] = values[j], 0.0
             distinct += 1
         repeats[distinct - 1] += 1
-    cap = total = float(count)
+    cap = whole = float(count)
     for _ in range(3):
-        cap, total = max(total / BINS, 1.0), 0.0
+        cap, whole = max(whole / BINS, 1.0), 0.0
         for j in range(distinct):
-            total += min(repeats[j], cap)
+            whole += min(repeats[j], cap)
     chosen, running = 0, 0.0
     for j in range(distinct):
         running += min(repeats[j], cap)
         few_left = distinct - j <= BINS - 1 - chosen
-        if chosen < BINS - 1 and (few_left or running * (BINS - 1) >= (chosen + 0.5) * total):
+        if chosen < BINS - 1 and (few_left or running * (BINS - 1) >= (chosen + 0.5) * whole):
             edges[chosen] = values[j]
             chosen += 1
     return chosen
@@ -69,23 +70,18 @@ def draw_edges(t: Tree, b: Bench, old: int, new: int, a: int, first: int, last: 
 
 
 @inline
-def _blurred(t: Tree, b: Bench, leaf: int, a: int) -> float:
+def _blurred(t: Tree, leaf: int, a: int) -> float:
     """The largest share of the sample that one bin holds, unless it is all one repeated value."""
     rows, start = min(t.leaves[leaf].stored, SAMPLE), t.columns[a].edge
-    first, off_first, off_edge = b.cuts[0], b.cuts[1], b.cuts[2]
-    for slot in range(BINS):
-        first[slot], off_first[slot], off_edge[slot] = math.nan, 0.0, 0.0
+    edges = load(t.edges[leaf], start, BINS)
+    firsts, off_first, off_edge = spread(math.nan), spread(0.0), spread(0.0)
     for row in range(rows):
         x = t.sample[leaf, row, a]
-        slot = bin_of(t.edges, leaf, start, x)
-        if slot < BINS:
-            first[slot] = x if math.isnan(first[slot]) else first[slot]
-            off_first[slot] += x != first[slot]
-            off_edge[slot] += x != t.edges[leaf, start + slot]
-    worst = 0.0
-    for slot in range(BINS):
-        worst = max(worst, min(off_first[slot], off_edge[slot]))
-    return worst / max(rows, 1)
+        inside = indices() == bin_of(t.edges[leaf], start, x)
+        firsts = where(inside & (firsts != firsts), x, firsts)
+        off_first = where(inside & (firsts != x), off_first + 1, off_first)
+        off_edge = where(inside & (edges != x), off_edge + 1, off_edge)
+    return greatest(where(off_first < off_edge, off_first, off_edge)) / max(rows, 1)
 
 
 @inline
@@ -100,7 +96,7 @@ def _unknown(t: Tree, leaf: int, a: int) -> float:
 
 
 @helper
-def stale(t: Tree, b: Bench, leaf: int) -> bool:
+def stale(t: Tree, leaf: int) -> bool:
     """Whether new candidates would be worth starting the counts again."""
     n = t.leaves[leaf].n
     quick = t.head[0].rule == CERTIFIED and math.isnan(t.head[0].tolerance)  # other tests need long rounds
@@ -109,7 +105,7 @@ def stale(t: Tree, b: Bench, leaf: int) -> bool:
         if a >= t.leaves[leaf].columns:
             return True
         if column.state == WIDE and (t.head[0].rule == CERTIFIED or not column.categorical):
-            lost = _unknown(t, leaf, a) if column.categorical else _blurred(t, b, leaf, a)
+            lost = _unknown(t, leaf, a) if column.categorical else _blurred(t, leaf, a)
             spare = quick and (column.categorical or t.known[leaf, a] < BINS // 2)
             if lost > 0.4 or (spare and lost * n > WORTH_A_ROUND):
                 return True

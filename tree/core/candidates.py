@@ -8,50 +8,60 @@ A group's *purity* is its size times minus its impurity, up to a term that cance
 """
 
 import math
+from typing import Any
+
+import numpy as np
 
 from .jit import helper, inline
-from .layout import CERTIFIED, FLAG, NONE, ORDERED, PER_TEST, ROUNDING, SINGLE, SUBSETS, Array, Bench, Tree
+from .lanes import convert, first, greatest, indices, load, log2, running, spread, store, where
+from .layout import (
+    CERTIFIED,
+    FLAG,
+    LANES,
+    NONE,
+    ORDERED,
+    PER_TEST,
+    ROUNDING,
+    SINGLE,
+    SUBSETS,
+    WIDE,
+    Array,
+    Bench,
+    Tree,
+)
 from .pools import cell
+
+Cut = tuple[Any, Any, Any]  # a two-way split: the size of the left, and each side's summed terms
 
 EXHAUSTIVE = 12  # with more than two classes, the most values whose partitions are all tried
 TOTAL, PART = range(2)  # rows of Bench.sums
-SIZE, LEFT, RIGHT = range(3)  # rows of Bench.cuts: the size of the left, and each side's summed terms
 
 
 @inline
-def _term(count: float, entropy: bool) -> float:
-    if entropy:
-        return count * math.log2(count) if count > 0 else 0.0
-    return count * count
+def _term(count: Any, entropy: bool) -> Any:
+    """This and the next three take scalars or lanes."""
+    return count * log2(where(count > 0, count, 1.0)) if entropy else count * count
 
 
 @inline
-def _purity(terms: float, size: float, entropy: bool) -> float:
+def _purity(terms: Any, size: Any, entropy: bool) -> Any:
     """From the sum of `_term` over a group's class counts."""
     return terms - _term(size, True) if entropy else terms / size
 
 
 @inline
-def _clear_cuts(b: Bench, count: int) -> None:
-    for j in range(count):
-        b.cuts[SIZE, j] = b.cuts[LEFT, j] = b.cuts[RIGHT, j] = 0.0
+def _cut_purity(cut: Cut, n: float, entropy: bool) -> Any:
+    """Minus infinity if all examples go one way."""
+    size, left, right = cut
+    valid = (size > 0) & (size < n)
+    size = where(valid, size, 0.5)
+    return where(valid, _purity(left, size, entropy) + _purity(right, n - size, entropy), -math.inf)
 
 
 @inline
-def _add_class(b: Bench, j: int, left: float, total: float, entropy: bool) -> None:
-    """Add a class to two-way split j: `left` of its `total` examples go left."""
-    b.cuts[SIZE, j] += left
-    b.cuts[LEFT, j] += _term(left, entropy)
-    b.cuts[RIGHT, j] += _term(total - left, entropy)
-
-
-@inline
-def _cut_purity(b: Bench, j: int, n: float, entropy: bool) -> float:
-    """The purity of two-way split j; minus infinity if all examples go one way."""
-    size = b.cuts[SIZE, j]
-    if size == 0 or size == n:
-        return -math.inf
-    return _purity(b.cuts[LEFT, j], size, entropy) + _purity(b.cuts[RIGHT, j], n - size, entropy)
+def _with_class(cut: Cut, left: Any, total: float, entropy: bool) -> Cut:
+    """Add a class to a cut: `left` of its `total` examples go left."""
+    return cut[0] + left, cut[1] + _term(left, entropy), cut[2] + _term(total - left, entropy)
 
 
 @helper
@@ -71,26 +81,43 @@ def sort_by(keys: Array, items: Array, count: int) -> None:
 
 
 @inline
-def _best_threshold(b: Bench, slots: int, classes: int, n: float, entropy: bool) -> float:
+def _best_threshold(t: Tree, b: Bench, leaf: int, a: int, known: int, classes: int) -> float:
     """The best cut of ordered slots, with the missing values on either side or on their own."""
-    missing, best, cut, missing_left = slots - 1, -math.inf, 0, False
-    absent = b.table[-1, missing] > 0
-    for with_missing in range(1 + absent):
-        _clear_cuts(b, missing)
-        for k in range(classes):
-            left, total = with_missing * b.table[k, missing], b.sums[TOTAL, k]
-            for slot in range(missing):
-                left += b.table[k, slot]
-                _add_class(b, slot, left, total, entropy)
-        for slot in range(missing):
-            purity = _cut_purity(b, slot, n, entropy)
-            if purity > best + ROUNDING * n:
-                best, cut = purity, slot
-                missing_left = with_missing == 1 if absent else 2 * b.cuts[SIZE, slot] > n
-    for slot in range(missing):
-        b.side[slot] = slot > cut
-    b.side[missing] = not missing_left
+    column, n, entropy = t.columns[a], float(t.leaves[leaf].n), t.head[0].entropy
+    best, chosen, missing_left = -math.inf, 0, False
+    for with_missing in range(2):
+        cuts, absent = (spread(0.0), spread(0.0), spread(0.0)), 0.0
+        for j in range(classes):
+            p, total = t.plane_of[leaf, b.classes[j]], b.sums[TOTAL, j]
+            if column.state == WIDE:
+                left = convert(
+                    running(load(t.planes[p], column.offset, min(column.width, LANES))), np.float64
+                )
+            else:
+                left = spread(cell(t.planes, p, column, 0))
+            missing = cell(t.planes, p, column, column.width - 1)
+            left = where(indices() < known, left, total - missing) + with_missing * missing
+            cuts, absent = _with_class(cuts, left, total, entropy), absent + missing
+        purities = _cut_purity(cuts, n, entropy)
+        if greatest(purities) > best + ROUNDING * n:
+            best = greatest(purities)
+            chosen = first(purities >= best - ROUNDING * n)
+            missing_left = with_missing == 1 if absent else first(cuts[0] > n / 2) <= chosen
+        if not absent:
+            break
+    store(b.side, 0, LANES, convert(indices() > chosen, np.int32))
+    b.side[known + 1] = not missing_left
     return best
+
+
+@inline
+def _move_left(b: Bench, slot: int, sign: float, classes: int, n: float, entropy: bool) -> float:
+    """Move a slot to the left side, or back if the sign is -1. Returns the purity of the two sides."""
+    cut = 0.0, 0.0, 0.0
+    for k in range(classes):
+        b.sums[PART, k] += sign * b.table[k, slot]
+        cut = _with_class(cut, b.sums[PART, k], b.sums[TOTAL, k], entropy)
+    return _cut_purity(cut, n, entropy)
 
 
 @inline
@@ -103,12 +130,7 @@ def _try_all(b: Bench, present: int, classes: int, n: float, entropy: bool) -> f
         while not count >> j & 1:
             j += 1
         members ^= 1 << j
-        slot, sign = b.ranked[j], 1.0 if members >> j & 1 else -1.0
-        _clear_cuts(b, 1)
-        for k in range(classes):
-            b.sums[PART, k] += sign * b.table[k, slot]
-            _add_class(b, 0, b.sums[PART, k], b.sums[TOTAL, k], entropy)
-        purity = _cut_purity(b, 0, n, entropy)
+        purity = _move_left(b, b.ranked[j], 1.0 if members >> j & 1 else -1.0, classes, n, entropy)
         if purity > best + ROUNDING * n:
             best, chosen = purity, members
     for j in range(present):
@@ -122,17 +144,11 @@ def _try_sorted(b: Bench, present: int, classes: int, n: float, entropy: bool) -
     best = -math.inf
     for by in range(1 if classes == 2 else 3):
         for slot in b.ranked[:present]:
-            b.keys[0, slot] = b.table[by, slot] / b.table[-1, slot]
+            b.keys[0, slot] = b.table[by, slot] / b.table[-1][slot]
         sort_by(b.keys[0], b.ranked, present)
-        _clear_cuts(b, present)
-        for k in range(classes):
-            left, total = 0.0, b.sums[TOTAL, k]
-            for j in range(present - 1):
-                left += b.table[k, b.ranked[j]]
-                _add_class(b, j, left, total, entropy)
-        cut = NONE
+        b.sums[PART, :classes], cut = 0.0, NONE
         for j in range(present - 1):
-            purity = _cut_purity(b, j, n, entropy)
+            purity = _move_left(b, b.ranked[j], 1.0, classes, n, entropy)
             if purity > best + ROUNDING * n:
                 best, cut = purity, j
         if cut != NONE:
@@ -148,7 +164,7 @@ def _one_branch_each(b: Bench, present: int, classes: int, entropy: bool) -> flo
         terms = 0.0
         for k in range(classes):
             terms += _term(b.table[k, slot], entropy)
-        purity += _purity(terms, b.table[-1, slot], entropy)
+        purity += _purity(terms, b.table[-1][slot], entropy)
     return purity
 
 
@@ -157,7 +173,7 @@ def _name_the_smaller_side(b: Bench, present: int, n: float) -> None:
     """Make side 0 the one with fewer slots, or else fewer examples. Empty slots are on side 1."""
     balance = 0.0
     for slot in b.ranked[:present]:
-        balance += (1 - 2 * b.side[slot]) * (1 + b.table[-1, slot] / (2 * n))
+        balance += (1 - 2 * b.side[slot]) * (1 + b.table[-1][slot] / (2 * n))
     if balance > 0:
         for slot in b.ranked[:present]:
             b.side[slot] = 1 - b.side[slot]
@@ -165,8 +181,8 @@ def _name_the_smaller_side(b: Bench, present: int, n: float) -> None:
 
 @inline
 def count_classes(t: Tree, b: Bench, leaf: int) -> int:
-    """List the classes counted in this round, the commonest first, with their totals."""
-    classes = 0
+    """List the classes counted in this round, the commonest first, with their totals and purity."""
+    classes, terms = 0, 0.0
     for k in range(t.plane_of.shape[1]):
         p = t.plane_of[leaf, k]
         if p != NONE and t.planes[p, 0] > 0:
@@ -175,11 +191,14 @@ def count_classes(t: Tree, b: Bench, leaf: int) -> int:
     sort_by(b.keys[0], b.classes, classes)
     for j in range(classes):
         b.sums[TOTAL, j] = -b.keys[0, b.classes[j]]
+        terms += _term(b.sums[TOTAL, j], t.head[0].entropy)
+    b.unsplit[0] = _purity(terms, max(float(t.leaves[leaf].n), 1.0), t.head[0].entropy)
     return classes
 
 
-@inline
-def _tabulate(t: Tree, b: Bench, leaf: int, a: int, slots: int, classes: int) -> None:
+@helper
+def tabulate(t: Tree, b: Bench, leaf: int, a: int, slots: int, classes: int) -> None:
+    """Fill `b.table`."""
     column, sizes = t.columns[a], b.table[-1]
     sizes[:slots] = 0.0
     for j in range(classes):
@@ -210,36 +229,29 @@ def family_of(t: Tree, leaf: int, a: int) -> tuple[int, int]:
 
 
 @inline
-def _unsplit(b: Bench, classes: int, n: float, entropy: bool) -> float:
-    terms = 0.0
-    for k in range(classes):
-        terms += _term(b.sums[TOTAL, k], entropy)
-    return _purity(terms, n, entropy)
-
-
-@inline
-def _note_gain(b: Bench, a: int, best: float, bound: float, unsplit: float, n: float) -> None:
-    b.gains[0, a] = best if best == -math.inf else max(best - unsplit, 0.0) / n
-    b.gains[1, a] = max(bound - unsplit, 0.0) / n
+def _gains(best: Any, bound: Any, unsplit: float, n: float) -> tuple[Any, Any]:
+    """The rows of `Bench.gains`, from purities."""
+    found = where(best == -math.inf, best, where(best > unsplit, best - unsplit, 0.0) / n)
+    return found, where(bound > unsplit, bound - unsplit, 0.0) / n
 
 
 @inline
 def best_candidate(t: Tree, b: Bench, leaf: int, a: int, classes: int) -> int:
     """Find a column's best candidate, and return its number of branches: 0 if all go one way.
 
-    Sets `b.table`, `b.side` and the column's `b.gains`.
+    Sets `b.side` and the column's `b.gains`, and `b.table` unless the slots are ordered.
     """
     head, n = t.head[0], float(t.leaves[leaf].n)
     entropy, branches, best, bound = head.entropy, 2, -math.inf, -math.inf
     family, slots = family_of(t, leaf, a)
-    _tabulate(t, b, leaf, a, slots, classes)
     if family == ORDERED:
-        best = _best_threshold(b, slots, classes, n, entropy)
+        best = _best_threshold(t, b, leaf, a, slots - 2, classes)
     else:
+        tabulate(t, b, leaf, a, slots, classes)
         present = 0
         for slot in range(slots):
             b.side[slot], b.ranked[present] = 1 if family == SUBSETS else NONE, slot
-            present += b.table[-1, slot] > 0
+            present += b.table[-1][slot] > 0
         exact = head.rule != CERTIFIED or not math.isnan(head.tolerance)
         if present > 1 and family == SINGLE:
             best, branches = (
@@ -255,23 +267,22 @@ def best_candidate(t: Tree, b: Bench, leaf: int, a: int, classes: int) -> int:
                 best = _try_sorted(b, present, classes, n, entropy)
                 bound = _one_branch_each(b, present, classes, entropy) if classes > 2 and exact else best
             _name_the_smaller_side(b, present, n)
-    _note_gain(b, a, best, max(best, bound), _unsplit(b, classes, n, entropy), n)
+    b.gains[0, a], b.gains[1, a] = _gains(best, max(best, bound), b.unsplit[0], n)
     return branches if best > -math.inf else 0
 
 
 @inline
 def _survey_flags(t: Tree, b: Bench, leaf: int, classes: int) -> None:
     """The gains of all flags in one sweep, as they are counted. Other columns' come out as nonsense."""
-    n, entropy, columns = float(t.leaves[leaf].n), t.head[0].entropy, len(t.flags)
-    _clear_cuts(b, columns)
-    for k in range(classes):
-        p, total = t.plane_of[leaf, b.classes[k]], b.sums[TOTAL, k]
-        for a in range(columns):
-            _add_class(b, a, float(t.planes[p, 1 + a]), total, entropy)
-    unsplit = _unsplit(b, classes, n, entropy)
-    for a in range(columns):
-        purity = _cut_purity(b, a, n, entropy)
-        _note_gain(b, a, purity, purity, unsplit, n)
+    n, entropy = float(t.leaves[leaf].n), t.head[0].entropy
+    for a in range(0, len(t.columns), LANES):
+        cuts, count = (spread(0.0), spread(0.0), spread(0.0)), len(t.columns) - a
+        for j in range(classes):
+            ones = load(t.planes[t.plane_of[leaf, b.classes[j]]], 1 + a, count)
+            cuts = _with_class(cuts, convert(ones, np.float64), b.sums[TOTAL, j], entropy)
+        purities = _cut_purity(cuts, n, entropy)
+        for row, gains in enumerate(_gains(purities, purities, b.unsplit[0], n)):
+            store(b.gains[row], a, count, gains)
 
 
 @helper
@@ -289,11 +300,14 @@ def survey(t: Tree, b: Bench, leaf: int, classes: int) -> None:
 @helper
 def merge(b: Bench, slots: int, branches: int, classes: int) -> None:
     """Add the slots up by side, into `b.merged`."""
-    for k in range(-1, classes):
-        b.merged[k, :branches] = 0.0
-        for slot in range(slots):
-            if b.side[slot] != NONE:
-                b.merged[k, b.side[slot]] += b.table[k, slot]
+    sizes = b.merged[-1]
+    b.merged[:classes, :branches] = sizes[:branches] = 0.0
+    for slot in range(slots):
+        side = b.side[slot]
+        if side != NONE:
+            sizes[side] += b.table[-1][slot]
+            for k in range(classes):
+                b.merged[k, side] += b.table[k, slot]
 
 
 @inline
@@ -303,5 +317,5 @@ def information(b: Bench, branches: int, classes: int, n: int) -> float:
     for k in range(classes):
         for v in range(branches):
             if b.merged[k, v] > 0:
-                total += b.merged[k, v] * math.log(b.merged[k, v] * n / (b.merged[-1, v] * b.sums[TOTAL, k]))
+                total += b.merged[k, v] * math.log(b.merged[k, v] * n / (b.merged[-1][v] * b.sums[TOTAL, k]))
     return total

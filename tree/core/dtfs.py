@@ -41,7 +41,7 @@ def _rank_classes(sample: Array, b: Bench) -> int:
     b.keys[0, : len(b.classes)] = 0.0
     classes = 0
     for row in range(len(sample)):
-        k = int(sample[row, -1])
+        k = int(sample[row][-1])
         if b.keys[0, k] == 0:
             b.classes[classes] = k
             classes += 1
@@ -57,7 +57,7 @@ def _means(sample: Array, a: int, b: Bench, classes: int, edges: Array) -> int:
     for k in b.classes[:classes]:
         sums[k] = counts[k] = 0.0
     for row in range(len(sample)):
-        x, k = sample[row, a], int(sample[row, -1])
+        x, k = sample[row, a], int(sample[row][-1])
         if math.isfinite(x):
             origin = x * SCALE if math.isnan(origin) else origin  # so that a constant's mean is exact
             sums[k] += x * SCALE - origin
@@ -193,7 +193,7 @@ def _attend(t: Tree, b: Bench, leaf: int) -> bool:
             start_round(t, leaf)
             return False
         for row in range(len(sample)):
-            _count(t, leaf, sample, row, int(sample[row, -1]))
+            _count(t, leaf, sample, row, int(sample[row][-1]))
         classes = _by_gain_ratio(t, b, leaf)
     if t.splits[t.pools[SPLITS].used].reason != WAITING:
         _expand(t, b, leaf, classes)
@@ -213,7 +213,7 @@ def learn(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int, out: Ar
         stop = first_misfit(t, X, y, block, end)
         route(t, w, X, block, stop)
         for i in range(block, stop):
-            node, k, moved = descend(t, int(w.where[i - block]), X, i), int(y[i]), False
+            node, k, moved = descend(t, int(w.where[i - block]), X[i]), int(y[i]), False
             if i >= first:
                 out[i] = t.nodes[node].label
             label(t, node, k)
@@ -225,7 +225,7 @@ def learn(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int, out: Ar
                 continue
             state = t.leaves[leaf]
             if state.serial == NONE:
-                keep(t, leaf, X, i, k, state.stored)
+                keep(t, leaf, X[i], k, state.stored)
             else:
                 _count(t, leaf, X, i, k)
             if state.stored == t.sample.shape[1] if state.serial == NONE else state.n >= state.due:

@@ -4,7 +4,7 @@ import math
 
 from .bayes import FIRST_WEIGHT
 from .binning import SAMPLE, draw_edges, stale
-from .counting import add_row
+from .counting import add_row, locate
 from .jit import helper, inline
 from .layout import (
     BELOW,
@@ -113,10 +113,10 @@ def _inherit(t: Tree, b: Bench, old: int, new: int, k: int, mass: float, branch:
 @inline
 def _start_priors(t: Tree, w: Scratch, b: Bench, old: int, new: int, branch: int, classes: int) -> None:
     """A new leaf's priors: the old leaf's counts, scaled down, and the sample that it took over."""
-    made, share = t.splits[t.pools[SPLITS].used - 1], w.scores
+    made, share = t.splits[max(t.pools[SPLITS].used - 1, 0)], b.shares
     share[:] = 1.0
     if branch != WHOLE:
-        share[:] = b.merged[-1, branch] / t.leaves[old].n
+        share[:] = b.merged[-1][branch] / t.leaves[old].n
         for j in range(classes):
             share[b.classes[j]] = b.merged[j, branch] / (b.merged[j, 0] + b.merged[j, 1])
     for k in range(len(share)):
@@ -126,7 +126,9 @@ def _start_priors(t: Tree, w: Scratch, b: Bench, old: int, new: int, branch: int
             if mass >= 0.5:
                 _inherit(t, b, old, new, k, min(mass, INHERITED), branch, made)
     for row in range(t.leaves[new].stored):
-        add_row(t, new, t.priors[plane(t, new, int(t.sample[new, row, -1]))], t.sample[new, row], REPLAYED)
+        example = t.sample[new, row]
+        locate(t, w, new, example)
+        add_row(t, w, t.priors[plane(t, new, int(example[-1]))], example[:-1], REPLAYED)
     for a in range(t.weights.shape[1]):
         t.weights[new, a] = t.weights[old, a]
     t.leaves[new].energy = t.leaves[old].energy * COOLING
@@ -220,7 +222,7 @@ def attend(t: Tree, w: Scratch, b: Bench, leaf: int) -> None:
         if state.n < state.patience:
             return
         state.patience = 2 * state.n
-        if classes < 2 or not stale(t, b, leaf):
+        if classes < 2 or not stale(t, leaf):
             return
     new = _succeed(t, w, b, leaf, state.node, WHOLE, 0)
     if state.serial == NONE and waited < WARM_UP:  # until then, `patience` counts the rows so far

@@ -11,13 +11,14 @@ import numba
 from numba.core import event
 
 from ...bounds import generated
+from .pipeline import HelperCompiler, KernelCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Without numba's runtime a kernel cannot allocate, and it counts no references in its loops.
 DISABLED: bool = numba.config.DISABLE_JIT  # pyright: ignore
 _OPTIONS: Any = {"nogil": True, "error_model": "numpy", "_nrt": False}
-_INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": HelperCompiler}
 INLINED: Any = {"forceinline": True, "_nrt": False}  # for overloads
 
 
@@ -42,10 +43,12 @@ def cached(decorator: Callable[..., Any], function: Callable[..., Any], **option
         return decorator(**options)(function)
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: Any) -> F:
     """Compile a function that Python calls."""
     function.__qualname__ += f"_{fingerprint()}"  # numba names its cache files after this
-    return cached(numba.njit, function, no_cfunc_wrapper=True, **_OPTIONS)
+    return cached(
+        numba.njit, function, pipeline_class=KernelCompiler, no_cfunc_wrapper=True, **_OPTIONS | options
+    )
 
 
 def _widened(kind: Any) -> Any:
@@ -54,8 +57,7 @@ def _widened(kind: Any) -> Any:
 
 def helper(function: F, **options: Any) -> F:
     """Compile a function that only kernels call."""
-    compiler = numba.njit(**_OPTIONS | _INNER | options)
-    compiled: Any = compiler(function)
+    compiled: Any = numba.njit(**_OPTIONS | _INNER | options)(function)
     if not DISABLED:
         # Otherwise numba compiles it again for each width of integer and each constant passed to it.
         resolve = compiled.get_call_template
@@ -68,9 +70,9 @@ def inline(function: F) -> F:
     return helper(function, forceinline=True)
 
 
-def unordered(function: F) -> F:
-    """An inline helper whose sums may be taken in any order. Never for a split decision."""
-    return helper(function, forceinline=True, fastmath={"reassoc"})
+def sweep(function: F) -> F:
+    """A helper with one long loop, which is worth unrolling and vectorising."""
+    return helper(function, pipeline_class=KernelCompiler)
 
 
 @cache

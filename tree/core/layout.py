@@ -14,13 +14,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
+from .bundles import bundled
+
 Array = npt.NDArray[Any]
 Vector = Any  # a 1-D array that a kernel reads numbers from; numpy's types would call them arrays
 Records = Any  # a record array, whose fields numpy's types cannot describe
 Record = Any  # one of its elements; writing a field writes the array
 
-BINS = 16  # of a numeric column in one leaf
-LANES = 16  # Bayes leaves pad their columns to a multiple of this, which suits vector instructions
+LANES = 16  # numbers that are worked on at once; *padded* columns are a multiple of this
+BINS = LANES  # of a numeric column in one leaf
 BLOCK = 256  # rows that are routed together
 ROUNDING = 1e-12  # gains closer than this are equal, and a test must pass by more than this
 
@@ -134,8 +136,11 @@ SPLIT = _record(
     reason="i1",
     declared="?",
 )
+OPTION = _record(score="f8", mass="f4", total="f4", k="u4")  # mass: the class's count and prior in the leaf
+QUESTION = _record(i="i8", end="u4", node="u4", y="i4")
 
 
+@bundled
 class Tree(NamedTuple):
     """All that a model has learned."""
 
@@ -143,7 +148,8 @@ class Tree(NamedTuple):
     pools: Records  # POOL
     columns: Records  # COLUMN
     order: Array  # column indices, grouped as HEAD says
-    flags: Array  # by column: is it a FLAG?
+    flags: Array  # by padded column: is it a FLAG?
+    limits: Array  # by padded column: the least value that is too high to store; NaN if none is
     nodes: Records  # NODE
     values: Array  # by node: the value on the edge that leads to it
     totals: Array  # by node and class: examples seen or inherited; for prediction only
@@ -160,24 +166,27 @@ class Tree(NamedTuple):
     counts: Array
 
 
+@bundled
 class Scratch(NamedTuple):
     """Working space for routing and predicting, one for each thread."""
 
     where: Array  # by row of a block: its node
     active: Array  # rows of a block that have not reached a tip
-    cells: Array  # by position in `order`: where the row falls in a plane
-    factors: Array  # four rows, by padded column
-    terms: Array  # by class and padded column: counts at the row's slots
-    shares: Array  # by class: its part of the leaf's counts
-    scores: Array  # by class
+    cells: Array  # by padded column: where the row falls in a plane; 0 unless the column is WIDE
+    asked: Array  # one number: the options in use
+    options: Records  # OPTION
+    questions: Records  # QUESTION, at the index of its first option
+    ratios: Array  # by option and padded column: counts, and then log likelihood ratios
 
 
+@bundled
 class Bench(NamedTuple):
     """Working space for checks and splits."""
 
     classes: Array  # those counted in this round
+    shares: Array  # by class: its part that goes to a new leaf
     sums: Array  # two rows, by such class: its total, and the part of it on the left
-    cuts: Array  # three rows of running sums, by two-way split
+    unsplit: Array  # one number: the purity of all the examples
     table: Array  # by such class and slot; the last row adds the classes up
     merged: Array  # likewise, by branch
     side: Array  # by slot: its branch

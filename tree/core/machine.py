@@ -9,12 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from .jit import INLINED
-from .layout import BINS, Array
-
-
-def bin_of(edges: Array, leaf: int, start: int, x: float) -> int:
-    """How many of BINS edges x is not at or below: its bin, or BINS if it is NaN."""
-    return sum(not x <= edge for edge in edges[leaf, start : start + BINS])
+from .layout import Array
 
 
 def call_bound(address: int, n: float, delta: float, classes: float) -> float:
@@ -49,35 +44,12 @@ def _prefetch_row(rows: Any, i: Any) -> Any:
 
 
 @intrinsic
-def _vector_bin(_: Any, edges: Any, start: Any, x: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector, lane = ir.VectorType(ir.DoubleType(), BINS), ir.IntType(32)
-        data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        loaded = builder.load(builder.bitcast(builder.gep(data, [args[1]]), vector.as_pointer()), align=8)
-        first = builder.insert_element(ir.Constant(vector, None), args[2], lane(0))
-        spread = builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(lane, BINS), None))
-        mask = builder.bitcast(builder.fcmp_unordered(">", spread, loaded), ir.IntType(BINS))
-        return builder.ctpop(builder.zext(mask, ir.IntType(64)))
-
-    return types.int64(edges, types.int64, types.float64), generate
-
-
-@intrinsic
 def _call(_: Any, address: Any, n: Any, delta: Any, classes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         function = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 3)
         return builder.call(builder.inttoptr(args[0], function.as_pointer()), args[1:])
 
     return types.float64(types.int64, types.float64, types.float64, types.float64), generate
-
-
-@overload(bin_of, jit_options=INLINED)
-def _bin_of(edges: Any, leaf: Any, start: Any, x: Any) -> Any:
-    def compiled(edges: Any, leaf: Any, start: Any, x: Any) -> Any:
-        edges[leaf, start + BINS - 1]  # costs nothing, except that bounds checks see it
-        return _vector_bin(edges, leaf * edges.shape[1] + start, x)  # pyright: ignore[reportCallIssue]
-
-    return compiled
 
 
 @overload(call_bound, jit_options=INLINED)

@@ -1,15 +1,71 @@
 """The McDiarmid tree's loop over a stream: Table 1 of the paper."""
 
-from .bayes import posterior, tune, tuning
+from .bayes import answer, ask, tuning
 from .binning import SAMPLE
-from .counting import add_row
+from .counting import add_row, locate
 from .growth import add_branch, attend, open_leaf
-from .jit import kernel
-from .layout import BLOCK, NONE, PER_TEST, PLANES, TIP, UNOPENED, Array, Bench, Scratch, Tree
+from .jit import helper, inline, kernel
+from .lanes import where
+from .layout import BLOCK, NONE, PER_TEST, TIP, UNOPENED, Array, Bench, Scratch, Tree, Vector
 from .machine import prefetch
 from .pools import cramped, crowded, plane
 from .routing import descend, first_misfit, route
 from .stream import keep, label
+
+
+@inline
+def _learn_row(t: Tree, w: Scratch, b: Bench, node: int, row: Vector, k: int, i: int, out: Array) -> bool:
+    """Learn a row at its node, having predicted it for out[i] unless i is NONE. True if a pool grew."""
+    head, leaf, grew = t.head[0], int(t.nodes[node].leaf), False
+    if i != NONE:
+        out[i] = t.nodes[node].label
+    if leaf < 0 and not head.full:
+        if t.nodes[node].test != TIP:
+            node, leaf = add_branch(t, node, row[t.nodes[node].feature]), UNOPENED
+        if leaf == UNOPENED:
+            leaf, grew = open_leaf(t, node), True
+    if leaf >= 0:
+        locate(t, w, leaf, row)
+        y = where(tuning(head.rows), k, NONE) if head.bayes else NONE
+        if head.bayes and (i != NONE or y != NONE) and ask(t, w, node, row, i, y):
+            answer(t, w, out, t.totals[:0])
+    label(t, node, k)
+    head.rows += 1
+    if leaf < 0:
+        return False
+    state, grew = t.leaves[leaf], grew | (t.plane_of[leaf, k] == NONE)
+    p = plane(t, leaf, k)
+    add_row(t, w, t.planes[p], row, 1)
+    state.n += 1
+    if state.due - state.n < t.sample.shape[1]:  # only the last rows before a check are read
+        keep(t, leaf, row, k, state.stored % SAMPLE)
+    if state.n < state.due:
+        return grew
+    if head.rule == PER_TEST and state.serial != NONE and t.planes[p, 0] == state.n:
+        state.due += 1  # Table 1 tests nothing while the examples are of one class
+        return grew
+    answer(t, w, out, t.totals[:0])
+    attend(t, w, b, leaf)
+    return True
+
+
+@helper
+def _learn_rows(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int, out: Array, first: int) -> int:
+    if cramped(t.pools):  # an interrupt came between the last call and making room
+        return start
+    for block in range(start, len(X), BLOCK):
+        end = min(block + BLOCK, len(X))
+        stop = first_misfit(t, X, y, block, end)
+        route(t, w, X, block, stop)
+        for i in range(block, stop):
+            prefetch(X, i + BLOCK)
+            node = descend(t, w.where[i - block], X[i])  # it may have split since it was reached
+            grew = _learn_row(t, w, b, node, X[i], int(y[i]), i if i >= first else NONE, out)
+            if grew and crowded(t.pools, t.head[0].memory):
+                return -(i + 1)
+        if stop < end:
+            return stop
+    return len(X)
 
 
 @kernel
@@ -19,48 +75,6 @@ def learn(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int, out: Ar
     Returns the first row that was not learned: one that does not fit the arrays, or the end. It is
     negated if the pools need room before another row.
     """
-    head = t.head[0]
-    if cramped(t.pools):  # an interrupt came between the last call and making room
-        return start
-    for block in range(start, len(X), BLOCK):
-        end = min(block + BLOCK, len(X))
-        stop = first_misfit(t, X, y, block, end)
-        route(t, w, X, block, stop)
-        for i in range(block, stop):
-            node = descend(t, int(w.where[i - block]), X, i)  # it may have split since it was reached
-            k, grew = int(y[i]), False
-            prefetch(X, i + BLOCK)
-            leaf = int(t.nodes[node].leaf)
-            if head.bayes and leaf >= 0 and (i >= first or tuning(head.rows)):
-                likeliest = posterior(t, w, node, X, i)
-                if i >= first:
-                    out[i] = likeliest
-                if tuning(head.rows):
-                    tune(t, w, leaf, k)
-            elif i >= first:
-                out[i] = t.nodes[node].label
-            if t.nodes[node].test != TIP and not head.full:
-                node, leaf = add_branch(t, node, X[i, t.nodes[node].feature]), UNOPENED
-            if leaf == UNOPENED and not head.full:
-                leaf, grew = open_leaf(t, node), True
-            label(t, node, k)
-            head.rows += 1
-            if leaf < 0:
-                continue
-            state, planes = t.leaves[leaf], t.pools[PLANES].live
-            p = plane(t, leaf, k)
-            add_row(t, leaf, t.planes[p], X[i], 1)
-            state.n += 1
-            if state.due - state.n < t.sample.shape[1]:  # only the last rows before a check are read
-                keep(t, leaf, X, i, k, state.stored % SAMPLE)
-            if state.n >= state.due:
-                if head.rule == PER_TEST and state.serial != NONE and t.planes[p, 0] == state.n:
-                    state.due += 1  # Table 1 tests nothing while the examples are of one class
-                else:
-                    attend(t, w, b, leaf)
-                    grew = True
-            if (grew or t.pools[PLANES].live != planes) and crowded(t.pools, head.memory):
-                return -(i + 1)
-        if stop < end:
-            return stop
-    return len(X)
+    reached = _learn_rows(t, w, b, X, y, start, out, first)
+    answer(t, w, out, t.totals[:0])
+    return reached

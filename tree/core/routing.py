@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from .jit import helper, inline
-from .layout import BELOW, LOOKUP, NEAREST, NONE, TIP, Array, Records, Scratch, Tree, Vector
+from .jit import helper, inline, sweep
+from .lanes import convert, first, load
+from .layout import BELOW, LANES, LOOKUP, NEAREST, NONE, TIP, Array, Records, Scratch, Tree, Vector
 
 
 @inline
@@ -24,24 +25,24 @@ def pick(values: Array, start: int, size: int, x: float, nearest: bool) -> int:
 @inline
 def step(nodes: Records, routes: Array, values: Array, index: int, row: Vector) -> int:
     """The child that a row goes to; the same node at a tip, or if its value has no branch yet."""
-    node = nodes[np.uintp(index)]
+    node = nodes[index]
     x = row[node.feature]
     if (x <= node.threshold) | (x > node.threshold):  # neither is NaN
         return int(node.child) + int(x > node.threshold)
     if node.test <= BELOW:
         return int(node.child) + int(node.missing)
     if node.test == LOOKUP:
-        child = int(routes[np.uintp(node.child + (2 + int(x) if x < node.span else 1 if x == x else 0))])
+        child = int(routes[node.child + (2 + int(x) if x < node.span else 1 if x == x else 0)])
         return index if child == NONE else child
     return int(node.child) + pick(values, int(node.child), node.span, x, node.test == NEAREST)
 
 
 @inline
-def descend(t: Tree, node: int, X: Array, i: int) -> int:
-    """The last node on row i's path, from `node` on."""
+def descend(t: Tree, node: int, row: Vector) -> int:
+    """The last node on a row's path, from `node` on."""
     before = NONE
     while node != before and t.nodes[node].test != TIP:
-        before, node = node, step(t.nodes, t.routes, t.values, node, X[i])
+        before, node = node, step(t.nodes, t.routes, t.values, node, row)
     return node
 
 
@@ -60,7 +61,7 @@ def _walk(nodes: Records, routes: Array, values: Array, rows: Array, where: Vect
         for position in range(count):
             j = active[position]
             before = where[j]
-            where[j], active[np.uintp(kept)] = step(nodes, routes, values, before, rows[j]), j
+            where[j], active[kept] = step(nodes, routes, values, before, rows[j]), j
             kept += int((where[j] != before) & (nodes[where[j]].test != TIP))
         count = kept
 
@@ -72,31 +73,47 @@ def route(t: Tree, w: Scratch, X: Array, start: int, stop: int) -> None:
     The rows descend a level at a time, so the processor overlaps their walks and guesses no branch.
     """
     if stop - start == 1:
-        w.where[0] = descend(t, 0, X, start)
+        w.where[0] = descend(t, 0, X[start])
     else:
         _walk(t.nodes, t.routes, t.values, X[start:stop], w.where, w.active)
+
+
+@sweep
+def _all_below(y: Array, limit: int) -> bool:
+    highest = 0
+    for i in range(len(y)):
+        highest = max(highest, y[i])
+    return highest < limit
+
+
+@sweep
+def _all_bits(rows: Array) -> bool:
+    bits = True
+    for x in rows.flat:
+        bits &= (x == 0) | (x == 1)
+    return bits
+
+
+@inline
+def _all_fit(t: Tree, rows: Array, y: Array) -> bool:
+    head, fit = t.head[0], _all_below(y, t.totals.shape[1])
+    if head.stored - head.wide == len(t.columns):
+        fit &= _all_bits(rows)
+    elif head.numeric < len(t.columns):
+        for a in range(0, len(t.columns), LANES):
+            count = len(t.columns) - a
+            flags, limits = load(t.flags, a, LANES) != 0, load(t.limits, a, LANES)
+            for i in range(len(rows)):
+                x = convert(load(rows[i], a, count), np.float64)
+                fit &= first((x >= limits) | (flags & (x != 0) & (x != 1))) == LANES
+    return fit
 
 
 @inline
 def first_misfit(t: Tree, X: Array, y: Array, start: int, stop: int) -> int:
     """The first row with a new class, or with a value that its column cannot store; else `stop`."""
-    head = t.head[0]
-    highest = 0
-    for i in range(start, stop):
-        highest = max(highest, y[np.uintp(i)])
-    if highest < t.totals.shape[1] and head.numeric == len(t.order):
-        return stop
-    for i in range(start, stop):
-        misfit = y[i] >= t.totals.shape[1]
-        if head.stored > head.wide:
-            for a in range(len(t.flags)):
-                misfit |= (t.flags[a] != 0) & (X[i, a] != 0) & (X[i, a] != 1)
-        for position in range(head.numeric, head.wide):
-            a = t.order[position]
-            misfit |= X[i, a] > t.columns[a].top
-        for position in range(head.stored, len(t.order)):
-            x = X[i, t.order[position]]
-            misfit |= x == x
-        if misfit:
-            return i
-    return stop
+    size = stop - start
+    while size and start < stop:  # all the rows at once, and if that fails, by halves
+        end = min(start + size, stop)
+        start, size = (end, size) if _all_fit(t, X[start:end], y[start:end]) else (start, size // 2)
+    return start

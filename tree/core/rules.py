@@ -7,7 +7,7 @@ else, so looking at a leaf decides nothing. `docs/guarantee.md` explains the sha
 import math
 
 from ...bounds import generated
-from .candidates import best_candidate, count_classes, family_of, information, merge, survey
+from .candidates import best_candidate, count_classes, family_of, information, merge, survey, tabulate
 from .jit import helper, inline
 from .layout import (
     BY_GAP,
@@ -66,9 +66,11 @@ def highest(gains: Array, row: int, columns: int, besides: int) -> int:
 @helper
 def _best_table(t: Tree, b: Bench, leaf: int, a: int, classes: int) -> int:
     """Put the table of a column's best candidate in `b.merged`. Returns its number of branches."""
-    branches = best_candidate(t, b, leaf, a, classes)
+    branches, (family, slots) = best_candidate(t, b, leaf, a, classes), family_of(t, leaf, a)
+    if family == ORDERED:
+        tabulate(t, b, leaf, a, slots, classes)
     if branches:
-        merge(b, family_of(t, leaf, a)[1], branches, classes)
+        merge(b, slots, branches, classes)
     return branches
 
 
@@ -245,7 +247,7 @@ def check(t: Tree, b: Bench, leaf: int) -> int:
 def _keep_table(t: Tree, b: Bench, table: Array, rows: int, classes: int, skip_empty: bool) -> int:
     pool, kept, width = t.pools[COUNTS], 0, t.totals.shape[1]
     for v in range(rows):
-        if not skip_empty or table[-1, v]:
+        if not skip_empty or table[-1][v]:
             for k in range(classes):
                 t.counts[pool.used + b.classes[k]] = table[k, v]
             pool.used += width

@@ -1,65 +1,60 @@
 """What both learners do with a row, and the kernels that they share."""
 
-from .bayes import posterior, write_probabilities
+import numpy as np
+
+from .bayes import answer, ask, write_probabilities
+from .counting import locate
 from .jit import inline, kernel
-from .layout import BLOCK, WIDE, Array, Bench, Records, Scratch, Tree
-from .pools import cell
+from .lanes import convert, load, store
+from .layout import BLOCK, LANES, NONE, Array, Bench, Scratch, Tree, Vector
+from .machine import prefetch
 from .routing import route
 from .rules import judge
 
 
 @inline
 def label(t: Tree, node: int, k: int) -> None:
-    """Add an example of class k to a node, and label it with its majority class."""
+    """Add an example of class k to a node, and label it with its majority class, or the first of equals."""
     t.totals[node, k] += 1
     held = t.nodes[node].label
-    lead = t.totals[node, k] - t.totals[node, held]
-    t.nodes[node].label = k if (lead > 0) | ((lead == 0) & (k < held)) else held
+    if t.totals[node, k] - t.totals[node, held] > (k - held) * 1e-300:  # one test, which is seldom true
+        t.nodes[node].label = k
 
 
 @inline
-def keep(t: Tree, leaf: int, X: Array, i: int, k: int, row: int) -> None:
-    """Store row i and its class in a leaf's sample."""
-    for a in range(X.shape[1]):
-        t.sample[leaf, row, a] = X[i, a]
-    t.sample[leaf, row, X.shape[1]] = k
+def keep(t: Tree, leaf: int, row: Vector, k: int, place: int) -> None:
+    """Store a row and its class in a leaf's sample."""
+    kept = t.sample[leaf, place]
+    for a in range(0, len(row), LANES):
+        store(kept, a, len(row) - a, convert(load(row, a, len(row) - a), np.float64))
+    kept[len(row)] = k
     t.leaves[leaf].stored += 1
 
 
 @kernel
 def predict(t: Tree, w: Scratch, X: Array, labels: Array, nodes: Array, probabilities: Array) -> None:
     """Each row's likeliest class, last node and probabilities; an output with no rows is skipped."""
-    scored = len(probabilities) > 0 or (t.head[0].bayes and len(labels) > 0)
+    scored = t.head[0].bayes and len(probabilities) + len(labels) > 0
     for block in range(0, len(X), BLOCK):
         stop = min(block + BLOCK, len(X))
         route(t, w, X, block, stop)
         for i in range(block, stop):
-            node = int(w.where[i - block])
-            likeliest = posterior(t, w, node, X, i) if scored else t.nodes[node].label
+            prefetch(X, i + BLOCK)
+            node = w.where[i - block]
             if len(labels):
-                labels[i] = likeliest
+                labels[i] = t.nodes[node].label
             if len(nodes):
                 nodes[i] = node
             if len(probabilities):
-                write_probabilities(t, w, node, likeliest, probabilities[i])
+                write_probabilities(t.totals[node], w.options[:0], t.nodes[node].label, probabilities[i])
+            if scored and t.nodes[node].leaf >= 0:
+                locate(t, w, t.nodes[node].leaf, X[i])
+                if ask(t, w, node, X[i], i, NONE):
+                    answer(t, w, labels, probabilities)
+    answer(t, w, labels, probabilities)
 
 
 @kernel
 def preview(t: Tree, b: Bench, leaf: int) -> int:
     """Draft what a check of the leaf would find now, and decide nothing."""
     return judge(t, b, leaf)
-
-
-@kernel
-def move(old: Array, new: Array, before: Records, after: Records, count: int) -> None:
-    """Copy `count` planes from one layout of the columns to a wider one."""
-    for p in range(count):
-        new[p, 0] = old[p, 0]
-        for a in range(len(after)):
-            was, column = before[a], after[a]
-            if column.state == WIDE:
-                for slot in range(was.width - 1):
-                    new[p, column.offset + slot] = max(cell(old, p, was, slot), 0.0)
-                new[p, column.offset + column.width - 1] = cell(old, p, was, was.width - 1)
-            elif column.width > 1:
-                new[p, column.offset] = old[p, was.offset]

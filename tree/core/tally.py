@@ -5,12 +5,12 @@ renumbered when some are retired. The driver's kernels take the index to start f
 or the index to go on from once the pools have been given room.
 """
 
-from .bayes import posterior, tune
+from .bayes import answer, ask
 from .binning import SAMPLE
-from .counting import add_row
+from .counting import add_row, locate
 from .growth import add_branch, attend, open_leaf
 from .jit import inline, kernel
-from .layout import BLOCK, NODES, PLANES, TIP, UNOPENED, Array, Bench, Scratch, Tree
+from .layout import BLOCK, NODES, NONE, PLANES, TIP, UNOPENED, Array, Bench, Scratch, Tree
 from .pools import crowded, plane
 from .routing import descend, first_misfit, route
 from .stream import keep, label
@@ -33,7 +33,8 @@ def count_rows(t: Tree, w: Scratch, X: Array, y: Array, nodes: Array) -> bool:
             node, k = int(w.where[i - block]), int(y[i])
             nodes[i], leaf = node, int(t.nodes[node].leaf)
             if leaf >= 0:
-                add_row(t, leaf, t.planes[plane(t, leaf, k)], X[i], 1)
+                locate(t, w, leaf, X[i])
+                add_row(t, w, t.planes[plane(t, leaf, k)], X[i], 1)
             else:
                 t.totals[node, k] += 1
     return True
@@ -67,14 +68,15 @@ def _crowded(t: Tree) -> bool:
 def study(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int) -> int:
     """Use rows that are not counted yet for all but counting: weights, samples and missing branches."""
     for i in range(start, len(X)):
-        node, k = descend(t, 0, X, i), int(y[i])
+        node, k = descend(t, 0, X[i]), int(y[i])
         leaf = int(t.nodes[node].leaf)
         if leaf >= 0:
             if t.head[0].bayes:
-                posterior(t, w, node, X, i)
-                tune(t, w, leaf, k)
+                locate(t, w, leaf, X[i])
+                ask(t, w, node, X[i], NONE, k)
+                answer(t, w, y[:0], t.totals[:0])
             if t.sample.shape[1]:
-                keep(t, leaf, X, i, k, t.leaves[leaf].stored % SAMPLE)
+                keep(t, leaf, X[i], k, t.leaves[leaf].stored % SAMPLE)
         elif t.nodes[node].test != TIP and not t.head[0].full:
             label(t, add_branch(t, node, X[i, t.nodes[node].feature]), k)
             if _crowded(t):
