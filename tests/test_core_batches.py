@@ -3,13 +3,15 @@
 import itertools
 import pickle
 import signal
+import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
-from mcdiarmid.tree import arrays, storage
+from mcdiarmid.tree import arrays, learner, storage
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
 from mcdiarmid.tree.store import MemoryLimitWarning, Store
@@ -80,6 +82,45 @@ def test_threads_change_nothing(settings):
     threaded.learn(rows, y, n_jobs=2)
     assert_same(model, threaded)
     assert_array_equal(model.probabilities(rows, n_jobs=3), model.probabilities(rows))
+
+
+@every_learner
+@pytest.mark.parametrize("hands", [1, 4])
+def test_sharing_the_columns_changes_nothing(settings, hands):
+    rows = np.hstack([np.roll(X[:1500], shift, axis=0) for shift in (1, 2, 3, 4, 5, 6, 0, 7, 8, 9)])
+    settings = settings | {"categorical": [j for j in range(70) if j % 7 in (3, 4, 6)]}
+    alone, helped = Learner(Settings(**settings)), Learner(Settings(**settings))
+    with helped.store.helped(hands):
+        predicted = helped.learn(rows, Y[:1500], predict=True)
+    assert_array_equal(predicted, alone.learn(rows, Y[:1500], predict=True))
+    assert_same(alone, helped, rows)
+    assert alone.n_nodes > 1
+
+
+def test_a_wide_table_is_shared_among_threads_that_end_with_the_call(monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(1500, 1000))
+    y, threaded, hands, helped = rows[:, 700] > rows[:, 3], Learner(Settings()), [], Store.helped
+    monkeypatch.setattr(learner, "_cores", lambda: 2)
+    monkeypatch.setattr(Store, "helped", lambda store, count: hands.append(count) or helped(store, count))
+    before = threading.active_count()
+    threaded.learn(rows, y, n_jobs=8)
+    assert (hands, threading.active_count()) == ([1], before)
+    assert threaded.n_nodes > 1
+    assert_same(threaded, learned(rows, y, categorical=None), rows)
+
+
+@pytest.mark.parametrize(
+    "kind", [pd.DataFrame, lambda X: X.iloc[:, :3].to_numpy(), lambda X: X.isna().to_numpy()]
+)
+def test_copying_a_shuffled_table_changes_nothing(kind, monkeypatch):
+    table, order = kind(X), np.random.default_rng(0).permutation(len(X))
+    direct, copied = Learner(Settings()), Learner(Settings())
+    assert isinstance(table, pd.DataFrame) or table.flags.f_contiguous
+    direct.learn(table, Y, order=order)
+    monkeypatch.setattr("mcdiarmid.tree.rows._CACHED", 0)
+    monkeypatch.setattr("mcdiarmid.tree.rows._SCAN_CELLS", 1000)
+    copied.learn(table, Y, order=order)
+    assert_same(direct, copied, table)
 
 
 @both_learners

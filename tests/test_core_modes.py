@@ -14,6 +14,23 @@ for settings in SETTINGS.values():
     print(model.n_nodes, *model.certificates(), *model.pending(), model.predict(X).tolist())
 print(*learned(X, y).probabilities(X[::30]).ravel())
 """
+INTERFACES = """
+import dask.dataframe, numba.core.event, numpy as np, pandas as pd
+from mcdiarmid.tree import DTFSClassifier, McDiarmidTreeClassifier, dask as cluster, river
+numbers = np.random.default_rng(0).normal(size=(5000, 3))
+y = numbers[:, 0] > 0
+frame = pd.DataFrame({"number": numbers[:, 0], "text": np.where(y, "yes", "no"), "whole": range(5000)})
+with numba.core.event.install_recorder("numba:compile") as compiled:
+    for kind in McDiarmidTreeClassifier, DTFSClassifier:
+        for X in frame, numbers > 0, *(abs(numbers).astype(name) for name in ("f4", "i8", "u1")):
+            kind().fit(X, y).partial_fit(X, y).predict_proba(X)
+            kind(rule="sharp", categorical="all").prequential(X[:100], y[:100])
+        getattr(river, kind.__name__)().learn_one({"text": "yes"}, True)
+    McDiarmidTreeClassifier(n_jobs=2).fit(np.tile(numbers[:400], 400), y[:400])
+    data = dask.dataframe.from_pandas(frame.assign(y=y), 2)
+    cluster.fit(McDiarmidTreeClassifier(), data, "y", warm_up=100)
+assert not compiled.buffer, compiled.buffer[0][1].data
+"""
 
 
 def run(*arguments, **environment):
@@ -41,9 +58,10 @@ def test_plain_python_learns_the_same_trees():
     assert max(abs(float(a) - float(b)) for a, b in pairs) < 1e-3
 
 
-def test_nothing_is_compiled_a_second_time():
-    run("-c", SCRIPT)
-    assert "compiling" not in run("-c", SCRIPT).stderr
+def test_the_first_run_compiles_for_every_interface(tmp_path):
+    first = "from mcdiarmid.tree import DTFSClassifier; DTFSClassifier().fit([[0.5]], [1])"
+    assert run("-c", first, NUMBA_CACHE_DIR=str(tmp_path)).stderr.count("compiling") == 1
+    assert run("-c", SCRIPT + INTERFACES, NUMBA_CACHE_DIR=str(tmp_path)).stderr == ""
 
 
 def test_no_writable_cache_folder():

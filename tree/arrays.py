@@ -12,6 +12,7 @@ import numpy as np
 from .core import layout as L
 from .core.bayes import FIRST_WEIGHT
 from .core.binning import SAMPLE
+from .core.crew import DESK
 from .core.layout import Array, Bench, Scratch, Tree
 from .core.widening import lay_out, move
 from .schema import MAX_CATEGORIES
@@ -19,6 +20,7 @@ from .settings import Settings
 
 SPARE = 1 << 16  # bytes that a pool gains besides, so that a small tree seldom asks for room
 BATCH = 1 << 11  # counts that Bayes leaves score at once
+ALONE = np.zeros((0, DESK), np.int64)  # a crew of no hands
 POOLED = {
     L.NODES: ("nodes", "values", "totals"),
     L.LEAVES: ("leaves", "plane_of", "known", "edges", "sample", "weights"),
@@ -70,10 +72,15 @@ def padded(columns: int) -> int:
     return -(-columns // L.LANES) * L.LANES
 
 
-def scratch(t: Tree) -> Scratch:
+def desks(hands: int) -> Array:
+    return _zeros((hands, DESK), np.dtype(np.int64))
+
+
+def scratch(t: Tree, crew: Array = ALONE) -> Scratch:
     columns = len(t.flags)
     options = t.totals.shape[1] + BATCH // max(columns, 1)
     return Scratch(
+        crew=crew,
         where=np.zeros(L.BLOCK, np.uint32),
         active=np.zeros(L.BLOCK, np.uint32),
         cells=np.zeros(columns, np.uint32),
@@ -88,10 +95,13 @@ def _most_slots(t: Tree) -> int:
     return int(t.columns["width"].max(initial=L.BINS)) + 2
 
 
-def bench(t: Tree) -> Bench:
+def bench(t: Tree, crew: Array = ALONE) -> Bench:
     slots, classes = _most_slots(t), t.totals.shape[1]
-    longest = max(slots, classes, t.sample.shape[1] + L.BINS + L.LANES)
+    longest = max(slots, classes, t.sample.shape[1])
     return Bench(
+        crew=crew,
+        spare=np.zeros((len(crew) + 1, 2, SAMPLE + L.BINS + L.LANES)),
+        stale=np.zeros(1, bool),
         classes=np.zeros(classes, np.uint32),
         shares=np.zeros(classes),
         sums=np.zeros((2, classes)),

@@ -1,7 +1,6 @@
 """A model as every interface sees it: settings, a schema and a store, with classes as codes."""
 
 import copy
-import os
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,6 +17,7 @@ from .settings import Settings
 from .store import Store
 
 CELLS = 1 << 17  # values that a kernel gets at once: they stay in cache, and Ctrl-C is seen between calls
+SHARE = 500  # the fewest columns, flags aside, that repay a thread in learning
 
 
 class Learner:
@@ -55,9 +55,18 @@ class Learner:
         rows, codes = self.schema.admit(X, y, classes, order)
         self.follow_schema()
         out = np.empty(len(rows) if predict else 0, np.int32)
+        rows = rows.row_major()
         blocks = self._blocks(rows)
-        for (start, stop), block in zip(blocks, _converted(rows, blocks, jobs), strict=True):
-            self.store.learn(block, codes[start:stop], self.schema.categorical, out[start:stop])
+
+        def run(blocks: list[tuple[int, int]], jobs: int) -> None:
+            for (start, stop), block in zip(blocks, _converted(rows, blocks, jobs), strict=True):
+                self.store.learn(block, codes[start:stop], self.schema.categorical, out[start:stop])
+
+        run(blocks[:1], 1)  # this shows how the columns are stored
+        if len(blocks) > 1:
+            hands = self._hands(jobs)
+            with self.store.helped(hands):
+                run(blocks[1:], jobs - hands)
         return out
 
     def require_classes(self, classes: Any = None) -> None:
@@ -107,6 +116,11 @@ class Learner:
         """What each leaf has seen, and how far it is from splitting. Looking decides nothing."""
         return evidence.pending(self.store, self.schema)
 
+    def _hands(self, jobs: int) -> int:
+        """How many more threads should share the columns. They spin, so each needs a core."""
+        useful = min(jobs, int(self.store.head.wide) // SHARE)
+        return min(useful, _cores()) - 1 if useful > 1 and self.settings.learner != "dtfs" else 0
+
     def _blocks(self, rows: Rows) -> list[tuple[int, int]]:
         cells = CELLS * (8 if rows.in_bytes else 1)
         size = max(cells // max(len(self.schema.categorical), len(self.schema.classes), 1), 16)
@@ -134,7 +148,7 @@ class Learner:
 
 def _converted(rows: Rows, blocks: list[tuple[int, int]], jobs: int) -> Iterator[Array]:
     """Each block in turn. Other threads gather and convert the next ones while it is learned."""
-    if min(jobs, len(blocks)) <= 1:
+    if min(jobs, len(blocks)) <= 1 or rows.ready:
         yield from starmap(rows.lean_block, blocks)
         return
     with ThreadPoolExecutor(jobs - 1) as pool:
@@ -146,8 +160,15 @@ def _converted(rows: Rows, blocks: list[tuple[int, int]], jobs: int) -> Iterator
         yield from (future.result() for future in ahead)
 
 
+def _cores() -> int:
+    """Those that this process may use, also in a container."""
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
 def threads(n_jobs: int | None) -> int:
     """As in scikit-learn: None is one, and -1 is every core."""
     if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}")
-    return 1 if n_jobs is None else n_jobs if n_jobs > 0 else max((os.cpu_count() or 1) + 1 + n_jobs, 1)
+    return 1 if n_jobs is None else n_jobs if n_jobs > 0 else max(_cores() + 1 + n_jobs, 1)

@@ -5,7 +5,9 @@ sources written over some of its columns. A categorical column of a matrix that 
 values, its *pair*, is recoded by comparison, which vectorises; any other becomes a source.
 """
 
+import copy
 import ctypes
+import math
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from .core.jit import INLINED, inline, kernel
 Source = tuple[np.ndarray, np.ndarray | None]  # numbers and None, or positions and each one's code
 
 _SCAN_CELLS = 32_768
+_CACHED, _COPIED = 1 << 21, 1 << 27  # cells: of a table that the caches hold, and the most that are copied
 _TILE = 128  # rows that are gathered together, so that they stay in the nearest cache
 _DTYPES = [np.dtype(name) for name in ("f8", "i8", "f4", "i4", "u1")]
 _F8, _I8, _F4, _I4, _U1, _CODED = range(6)
@@ -194,6 +197,19 @@ class Rows:
     def __len__(self) -> int:
         return self.shape[0]
 
+    @property
+    def _plain(self) -> bool:
+        """Whether the rows are a matrix that needs no recoding."""
+        return self._matrix is not None and self._pairs is None and not self._alive
+
+    @property
+    def ready(self) -> bool:
+        """Whether a lean block is just a view."""
+        matrix: Any = self._matrix
+        return (
+            self._plain and self._order is None and matrix.dtype.char in "d?B" and matrix.flags.c_contiguous
+        )
+
     def __copy__(self) -> "Rows":
         twin = Rows(self.shape, self._order, self._matrix, self._pairs)
         twin._alive, twin._layout, twin.in_bytes = self._alive, self._layout, self.in_bytes
@@ -206,8 +222,7 @@ class Rows:
         """These rows as C-contiguous float64: a view of the input, or a buffer that the next call reuses."""
         start, stop, _ = slice(start, stop).indices(len(self))
         piece = None if self._matrix is None else _piece(self._matrix, self._order, start, stop)
-        as_it_is = self._pairs is None and not self._alive
-        if piece is not None and as_it_is and piece.dtype == np.float64 and piece.flags.carray:
+        if piece is not None and self._plain and piece.dtype == np.float64 and piece.flags.carray:
             return piece
         if len(self._buffer) < stop - start:
             self._buffer = np.empty((stop - start, self.shape[1]))
@@ -220,10 +235,24 @@ class Rows:
             _gather(self._layout, _IN_ORDER if self._order is None else frozen(self._order), start, out)
         return out
 
+    def row_major(self) -> "Rows":
+        """The same rows, copied into one matrix if they are shuffled, lie by column and are not too many.
+
+        Otherwise each value of a large table would be a separate wait for memory.
+        """
+        by_row = self._matrix is not None and self._matrix.flags.c_contiguous
+        if self._order is None or by_row or not _CACHED < math.prod(self.shape) <= _COPIED:
+            return self
+        unshuffled, step = copy.copy(self), _SCAN_CELLS // self.shape[1] + _TILE
+        unshuffled._order, matrix = None, np.empty(self.shape, np.uint8 if self.in_bytes else np.float64)
+        for at in range(0, len(self), step):
+            matrix[at : at + step] = unshuffled.lean_block(at, at + step)
+        return Rows(self.shape, self._order, matrix)
+
     def glimpse(self, start: int, stop: int) -> np.ndarray:
         """As `lean_block`, but float32 stays as it is: a prediction reads too little to repay converting."""
         matrix = self._matrix
-        if matrix is None or matrix.dtype != np.float32 or self._pairs is not None or self._alive:
+        if matrix is None or matrix.dtype != np.float32 or not self._plain:
             return self.lean_block(start, stop)
         return np.require(_piece(matrix, self._order, start, stop), None, ("C", "A"))
 

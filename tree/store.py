@@ -1,7 +1,9 @@
 """The owner of a tree's arrays: it runs the kernels on encoded rows, and makes the room they ask for."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -10,9 +12,9 @@ import numpy as np
 
 from ..bounds import generated
 from . import arrays
-from .core import dtfs, mcdiarmid, stream
+from .core import crew, dtfs, mcdiarmid, stream
 from .core import layout as L
-from .core.jit import cached, entry
+from .core.jit import DISABLED, cached, entry, first_run
 from .core.layout import Array, Scratch, Tree
 from .settings import Settings
 
@@ -44,7 +46,12 @@ def _entry(kernel: Any, counter: np.dtype[Any], values: Any = None) -> Callable[
     rows, codes = numba.types.Array(numba.from_dtype(values), 2, "C", readonly=True), numba.int32[::1]
     if kernel is stream.predict:
         return entry(kernel, tree, scratch, rows, codes, codes, numba.float64[:, ::1])
-    return entry(kernel, tree, scratch, bench, rows, codes, numba.int64, codes, numba.int64)
+    learn = entry(kernel, tree, scratch, bench, rows, codes, numba.int64, codes, numba.int64)
+    if first_run(kernel):
+        from .rehearsal import rehearse  # it uses the interfaces that are built on this module
+
+        rehearse()
+    return learn
 
 
 class Store:
@@ -55,13 +62,32 @@ class Store:
         tree = arrays.with_room(arrays.empty(settings) if tree is None else tree)
         if settings.bound is not None:
             tree.head["epsilon"] = _compiled(settings.bound).address
+        self._crew = arrays.ALONE
         self.adopt(tree)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (self.settings, arrays.compacted(self.tree)._asdict())
 
     def adopt(self, tree: Tree) -> None:
-        self.state = tree, arrays.scratch(tree), arrays.bench(tree)
+        self.state = tree, arrays.scratch(tree, self._crew), arrays.bench(tree, self._crew)
+
+    @contextmanager
+    def helped(self, hands: int) -> Iterator[None]:
+        """While this lasts, so many more threads share the columns of each row that is learned."""
+        if not hands or DISABLED:
+            yield
+            return
+        desks, serve = arrays.desks(hands), entry(crew.serve, numba.typeof(arrays.ALONE), numba.int64)
+        with ThreadPoolExecutor(hands) as pool:
+            try:
+                for hand in range(hands):
+                    pool.submit(serve, desks, hand)
+                self._crew = desks
+                self.adopt(self.tree)
+                yield
+            finally:
+                desks[:, crew.CLOSED], self._crew = True, arrays.ALONE
+                self.adopt(self.tree)
 
     @property
     def tree(self) -> Tree:

@@ -13,6 +13,7 @@ import math
 
 import numpy as np
 
+from .crew import Part, divided, span
 from .jit import helper, inline
 from .lanes import Lanes, convert, gather, load, reinterpret, spread, store, total, where
 from .layout import LANES, NONE, Array, Records, Scratch, Tree, Vector
@@ -52,21 +53,26 @@ def tuning(rows: int) -> bool:
     return chance * min(rows, 32 << 12) <= 1 << 36
 
 
-@inline
-def _slot_counts(t: Tree, w: Scratch, p: int, row: Vector, a: int, mass: np.float32) -> Lanes:
-    """Plane p's counts of a located row's slots, priors included, for the columns from a on.
+@divided
+def _copy_counts(part: Part, t: Tree, w: Scratch, p: int, row: Vector, option: int) -> None:
+    """Give an option plane p's counts of a located row's slots, priors included.
 
     A value that cannot have been counted gets the class's whole mass, which favours no class.
     """
-    counts, priors, count = t.planes[p], t.priors[p], len(row) - a
-    flags, found = load(t.flags, a, LANES) != 0, spread(mass)
-    if total(flags) < min(count, LANES):
-        found = convert(gather(counts, w.cells, a, count), _F) + gather(priors, w.cells, a, count)
-    if total(flags):
-        x, ones = load(row, a, count), convert(load(counts, 1 + a, count), _F) + load(priors, 1 + a, count)
-        found = where(flags & (x == 0), where(ones < mass, mass - ones, 0), found)
-        found = where(flags & (x == 1), ones, found)
-    return found
+    counts, priors, mass = t.planes[p], t.priors[p], w.options[option].mass
+    first, last = span(part, 0, len(row))
+    for a in range(first, last, LANES):
+        flags, found, count = load(t.flags, a, LANES) != 0, spread(mass), last - a
+        if total(flags) < min(count, LANES):
+            found = convert(gather(counts, w.cells, a, count), _F) + gather(priors, w.cells, a, count)
+        if total(flags):
+            x, ones = (
+                load(row, a, count),
+                convert(load(counts, 1 + a, count), _F) + load(priors, 1 + a, count),
+            )
+            found = where(flags & (x == 0), where(ones < mass, mass - ones, 0), found)
+            found = where(flags & (x == 1), ones, found)
+        store(w.ratios[option], a, LANES, found)
 
 
 @inline
@@ -80,10 +86,9 @@ def ask(t: Tree, w: Scratch, node: int, row: Vector, i: int, y: int) -> bool:
     for k in range(t.plane_of.shape[1]):
         p = t.plane_of[leaf, k]
         if p >= 0:
-            mass, option = _F(t.planes[p, 0]) + t.priors[p, 0], w.options[end]
-            option.k, option.mass, option.total = k, mass, t.totals[node, k]
-            for a in range(0, len(row), LANES):
-                store(w.ratios[end], a, LANES, _slot_counts(t, w, p, row, a, mass))
+            option = w.options[end]
+            option.k, option.mass, option.total = k, _F(t.planes[p, 0]) + t.priors[p, 0], t.totals[node, k]
+            _copy_counts(w.crew, t, w, p, row, end)
             end += 1
     question = w.questions[start]
     question.end, question.node, question.i, question.y, w.asked[0] = end, node, i, y, end

@@ -7,6 +7,7 @@ before. They follow the data at any scale, and get finer with every split.
 import math
 
 from .counting import bin_of
+from .crew import Part, divided, span
 from .jit import helper, inline
 from .lanes import greatest, indices, load, spread, total, where
 from .layout import BINS, CERTIFIED, LANES, NONE, WIDE, Array, Bench, Tree
@@ -57,16 +58,16 @@ def quantiles(keys: Array, count: int, edges: Array) -> int:
 
 
 @inline
-def draw_edges(t: Tree, b: Bench, old: int, new: int, a: int, first: int, last: int) -> int:
+def draw_edges(t: Tree, keys: Array, old: int, new: int, a: int, first: int, last: int) -> int:
     """Edges for column a of a new leaf, which takes over bins first..last of an old one."""
     start, count = t.columns[a].edge, 0
     for row in range(min(t.leaves[new].stored, SAMPLE)):
-        b.keys[0, count] = t.sample[new, row, a]
-        count += b.keys[0, count] < math.inf
+        keys[0, count] = t.sample[new, row, a]
+        count += keys[0, count] < math.inf
     for slot in range(first, min(last, t.known[old, a])):
-        b.keys[0, count] = t.edges[old, start + slot]
+        keys[0, count] = t.edges[old, start + slot]
         count += 1
-    return quantiles(b.keys, count, t.edges[new, start : start + BINS])
+    return quantiles(keys, count, t.edges[new, start : start + BINS])
 
 
 @inline
@@ -95,18 +96,24 @@ def _unknown(t: Tree, leaf: int, a: int) -> float:
     return count / t.leaves[leaf].n if column.seen > t.known[leaf, a] + 1 else 0.0
 
 
-@helper
-def stale(t: Tree, leaf: int) -> bool:
-    """Whether new candidates would be worth starting the counts again."""
-    n = t.leaves[leaf].n
-    quick = t.head[0].rule == CERTIFIED and math.isnan(t.head[0].tolerance)  # other tests need long rounds
-    for a in range(len(t.columns)):
+@divided
+def _find_stale(part: Part, t: Tree, b: Bench, leaf: int) -> None:
+    n, rule = t.leaves[leaf].n, t.head[0].rule
+    quick = rule == CERTIFIED and math.isnan(t.head[0].tolerance)  # other tests need long rounds
+    for a in range(*span(part, 0, len(t.columns))):
         column = t.columns[a]
-        if a >= t.leaves[leaf].columns:
-            return True
-        if column.state == WIDE and (t.head[0].rule == CERTIFIED or not column.categorical):
+        if column.state == WIDE and (rule == CERTIFIED or not column.categorical):
             lost = _unknown(t, leaf, a) if column.categorical else _blurred(t, leaf, a)
             spare = quick and (column.categorical or t.known[leaf, a] < BINS // 2)
             if lost > 0.4 or (spare and lost * n > WORTH_A_ROUND):
-                return True
-    return False
+                b.stale[0] = True
+                return
+
+
+@helper
+def stale(t: Tree, b: Bench, leaf: int) -> bool:
+    """Whether new candidates would be worth starting the counts again."""
+    b.stale[0] = t.leaves[leaf].columns < len(t.columns)
+    if not b.stale[0]:
+        _find_stale(b.crew, t, b, leaf)
+    return b.stale[0]

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from .crew import Part, divided, span
 from .jit import helper, inline
 from .lanes import convert, first, greatest, indices, load, log2, running, spread, store, where
 from .layout import (
@@ -80,9 +81,11 @@ def sort_by(keys: Array, items: Array, count: int) -> None:
         gap //= 3
 
 
-@inline
-def _best_threshold(t: Tree, b: Bench, leaf: int, a: int, known: int, classes: int) -> float:
-    """The best cut of ordered slots, with the missing values on either side or on their own."""
+@helper
+def _best_threshold(
+    t: Tree, b: Bench, leaf: int, a: int, known: int, classes: int
+) -> tuple[float, int, bool]:
+    """The best cut of ordered slots: its purity, the last slot on its left, and if the missing are too."""
     column, n, entropy = t.columns[a], float(t.leaves[leaf].n), t.head[0].entropy
     best, chosen, missing_left = -math.inf, 0, False
     for with_missing in range(2):
@@ -105,9 +108,7 @@ def _best_threshold(t: Tree, b: Bench, leaf: int, a: int, known: int, classes: i
             missing_left = with_missing == 1 if absent else first(cuts[0] > n / 2) <= chosen
         if not absent:
             break
-    store(b.side, 0, LANES, convert(indices() > chosen, np.int32))
-    b.side[known + 1] = not missing_left
-    return best
+    return best, chosen, missing_left
 
 
 @inline
@@ -235,7 +236,7 @@ def _gains(best: Any, bound: Any, unsplit: float, n: float) -> tuple[Any, Any]:
     return found, where(bound > unsplit, bound - unsplit, 0.0) / n
 
 
-@inline
+@helper
 def best_candidate(t: Tree, b: Bench, leaf: int, a: int, classes: int) -> int:
     """Find a column's best candidate, and return its number of branches: 0 if all go one way.
 
@@ -245,7 +246,9 @@ def best_candidate(t: Tree, b: Bench, leaf: int, a: int, classes: int) -> int:
     entropy, branches, best, bound = head.entropy, 2, -math.inf, -math.inf
     family, slots = family_of(t, leaf, a)
     if family == ORDERED:
-        best = _best_threshold(t, b, leaf, a, slots - 2, classes)
+        best, chosen, missing_left = _best_threshold(t, b, leaf, a, slots - 2, classes)
+        store(b.side, 0, LANES, convert(indices() > chosen, np.int32))
+        b.side[slots - 1] = not missing_left
     else:
         tabulate(t, b, leaf, a, slots, classes)
         present = 0
@@ -285,12 +288,24 @@ def _survey_flags(t: Tree, b: Bench, leaf: int, classes: int) -> None:
             store(b.gains[row], a, count, gains)
 
 
+@divided
+def _survey_bins(part: Part, t: Tree, b: Bench, leaf: int, classes: int) -> None:
+    for position in range(*span(part, 0, t.head[0].numeric)):
+        a = t.order[position]
+        best = _best_threshold(t, b, leaf, a, t.known[leaf, a], classes)[0]
+        b.gains[0, a], b.gains[1, a] = _gains(best, best, b.unsplit[0], float(t.leaves[leaf].n))
+
+
 @helper
 def survey(t: Tree, b: Bench, leaf: int, classes: int) -> None:
-    """Set every column's `b.gains`."""
-    if t.head[0].stored > t.head[0].wide:
+    """Set the `b.gains` of every column that the round has."""
+    head = t.head[0]
+    if head.stored > head.wide:
         _survey_flags(t, b, leaf, classes)
-    for a in range(t.leaves[leaf].columns):
+    if not head.dtfs:
+        _survey_bins(b.crew, t, b, leaf, classes)
+    for position in range(0 if head.dtfs else head.numeric, len(t.columns)):
+        a = t.order[position]
         if t.known[leaf, a] == NONE:
             b.gains[0, a] = b.gains[1, a] = -math.inf
         elif not t.flags[a]:

@@ -225,7 +225,7 @@ def learn(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int, out: Ar
                 continue
             state = t.leaves[leaf]
             if state.serial == NONE:
-                keep(t, leaf, X[i], k, state.stored)
+                keep(t, w, leaf, X[i], k, state.stored)
             else:
                 _count(t, leaf, X, i, k)
             if state.stored == t.sample.shape[1] if state.serial == NONE else state.n >= state.due:

@@ -4,10 +4,12 @@ import math
 
 from .bayes import FIRST_WEIGHT
 from .binning import SAMPLE, draw_edges, stale
-from .counting import add_row, locate
+from .counting import add_row, copy_row, locate
+from .crew import Part, divided, span
 from .jit import helper, inline
 from .layout import (
     BELOW,
+    BINS,
     CERTIFIED,
     EMPTY,
     LOOKUP,
@@ -84,16 +86,27 @@ def _rebin(t: Tree, old: int, new: int, a: int, source: Array, target: Array) ->
 
 
 @inline
-def _inherit(t: Tree, b: Bench, old: int, new: int, k: int, mass: float, branch: int, made: Record) -> None:
-    """Start a new leaf's priors for class k from an old leaf's counts, scaled to `mass` examples."""
-    p, q = t.plane_of[old, k], plane(t, new, k)
-    scale = mass / (t.planes[p, 0] + t.priors[p, 0])
-    for j in range(t.priors.shape[1]):
-        t.priors[q, j] = (t.planes[p, j] + t.priors[p, j]) * scale
-    for position in range(t.head[0].wide):
+def _latest_split(t: Tree) -> Record:
+    return t.splits[max(t.pools[SPLITS].used - 1, 0)]
+
+
+@divided
+def _scale(part: Part, counts: Array, priors: Array, mass: float, out: Array) -> None:
+    scale = mass / (counts[0] + priors[0])
+    for j in range(*span(part, 0, len(out))):
+        out[j] = (counts[j] + priors[j]) * scale
+
+
+@divided
+def _adapt(
+    part: Part, t: Tree, b: Bench, old: int, new: int, priors: Array, mass: float, branch: int
+) -> None:
+    """Fit priors that were copied from an old leaf to a new one's branch and edges."""
+    made, source = _latest_split(t), b.spare[part[0], 0][: BINS + 1]
+    for position in range(*span(part, 0, t.head[0].wide)):
         a = t.order[position]
         column = t.columns[a]
-        target, source = t.priors[q, column.offset : column.offset + column.width], b.keys[0, : column.width]
+        target = priors[column.offset : column.offset + column.width]
         if branch != WHOLE and a == made.feature:
             kept = 0.0
             for slot in range(column.width):
@@ -106,14 +119,14 @@ def _inherit(t: Tree, b: Bench, old: int, new: int, k: int, mass: float, branch:
             for slot in range(column.width):
                 source[slot], target[slot] = target[slot], 0.0
             _rebin(t, old, new, a, source, target)
-    if branch != WHOLE and t.flags[made.feature]:
-        t.priors[q, 1 + made.feature] = mass * (b.side[1] == branch)
+    if part[0] == 0 and branch != WHOLE and t.flags[made.feature]:
+        priors[1 + made.feature] = mass * (b.side[1] == branch)
 
 
 @inline
 def _start_priors(t: Tree, w: Scratch, b: Bench, old: int, new: int, branch: int, classes: int) -> None:
     """A new leaf's priors: the old leaf's counts, scaled down, and the sample that it took over."""
-    made, share = t.splits[max(t.pools[SPLITS].used - 1, 0)], b.shares
+    share = b.shares
     share[:] = 1.0
     if branch != WHOLE:
         share[:] = b.merged[-1][branch] / t.leaves[old].n
@@ -124,29 +137,26 @@ def _start_priors(t: Tree, w: Scratch, b: Bench, old: int, new: int, branch: int
         if p != NONE:
             mass = share[k] * (t.planes[p, 0] + t.priors[p, 0])
             if mass >= 0.5:
-                _inherit(t, b, old, new, k, min(mass, INHERITED), branch, made)
+                priors, mass = t.priors[plane(t, new, k)], min(mass, INHERITED)
+                _scale(b.crew, t.planes[p], t.priors[p], mass, priors)
+                _adapt(b.crew, t, b, old, new, priors, mass, branch)
     for row in range(t.leaves[new].stored):
         example = t.sample[new, row]
-        locate(t, w, new, example)
-        add_row(t, w, t.priors[plane(t, new, int(example[-1]))], example[:-1], REPLAYED)
+        locate(w.crew, t, w, new, example)
+        add_row(w.crew, t, w, t.priors[plane(t, new, int(example[-1]))], example[:-1], REPLAYED)
     for a in range(t.weights.shape[1]):
         t.weights[new, a] = t.weights[old, a]
     t.leaves[new].energy = t.leaves[old].energy * COOLING
 
 
-@helper
-def _succeed(t: Tree, w: Scratch, b: Bench, old: int, node: int, branch: int, classes: int) -> int:
-    """A leaf at `node` with new candidates, to take over one branch of an old leaf, or all of it."""
-    parent, new = t.leaves[old].node, new_leaf(t, node)
-    state, stored = t.leaves[new], t.leaves[old].stored
-    for age in range(min(stored, t.sample.shape[1]), 0, -1):
-        row = (stored - age) % SAMPLE
-        if branch == WHOLE or step(t.nodes, t.routes, t.values, parent, t.sample[old, row]) == node:
-            for a in range(t.sample.shape[2]):
-                t.sample[new, state.stored, a] = t.sample[old, row, a]
-            state.stored += 1
-    for a in range(len(t.columns)):
-        column, cut = t.columns[a], branch != WHOLE and a == t.nodes[parent].feature
+@divided
+def _fix_candidates(part: Part, t: Tree, b: Bench, old: int, new: int, branch: int) -> None:
+    """Copy the rows of an old leaf's sample that `b.ranked` lists, and fix a new leaf's candidates."""
+    start, stop = span(part, 0, len(t.columns))
+    for j in range(t.leaves[new].stored):
+        copy_row(t.sample[old, b.ranked[j]], t.sample[new, j], start, stop)
+    for a in range(start, stop):
+        column, cut = t.columns[a], branch != WHOLE and a == _latest_split(t).feature
         if column.categorical and t.head[0].rule != CERTIFIED and (cut or t.known[old, a] == NONE):
             t.known[new, a] = NONE
         elif column.state == WIDE and column.categorical:
@@ -157,7 +167,20 @@ def _succeed(t: Tree, w: Scratch, b: Bench, old: int, node: int, branch: int, cl
                 first += 1
             while cut and first <= last and b.side[last] != branch:
                 last -= 1
-            t.known[new, a] = draw_edges(t, b, old, new, a, first, last)
+            t.known[new, a] = draw_edges(t, b.spare[part[0]], old, new, a, first, last)
+
+
+@helper
+def _succeed(t: Tree, w: Scratch, b: Bench, old: int, node: int, branch: int, classes: int) -> int:
+    """A leaf at `node` with new candidates, to take over one branch of an old leaf, or all of it."""
+    parent, new = t.leaves[old].node, new_leaf(t, node)
+    state, stored = t.leaves[new], t.leaves[old].stored
+    for age in range(min(stored, t.sample.shape[1]), 0, -1):
+        row = (stored - age) % SAMPLE
+        if branch == WHOLE or step(t.nodes, t.routes, t.values, parent, t.sample[old, row]) == node:
+            b.ranked[state.stored], t.sample[new, state.stored][-1] = row, t.sample[old, row][-1]
+            state.stored += 1
+    _fix_candidates(b.crew, t, b, old, new, branch)
     if t.head[0].bayes:
         _start_priors(t, w, b, old, new, branch, classes)
     state.patience = PATIENCE
@@ -222,7 +245,7 @@ def attend(t: Tree, w: Scratch, b: Bench, leaf: int) -> None:
         if state.n < state.patience:
             return
         state.patience = 2 * state.n
-        if classes < 2 or not stale(t, leaf):
+        if classes < 2 or not stale(t, b, leaf):
             return
     new = _succeed(t, w, b, leaf, state.node, WHOLE, 0)
     if state.serial == NONE and waited < WARM_UP:  # until then, `patience` counts the rows so far

@@ -1,6 +1,7 @@
 """How kernels are compiled: cached on disk, without the GIL, and without allocating."""
 
 import sys
+import threading
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -79,6 +80,15 @@ def sweep(function: F) -> F:
 def entry(function: Any, *types: Any) -> Callable[..., Any]:
     """A kernel for exactly these argument types, which it does not check: that takes microseconds."""
     return function if DISABLED else function.compile(types)
+
+
+_UNCLAIMED = threading.Lock()
+
+
+def first_run(function: Any) -> bool:
+    """True, once a process, if this kernel had to be compiled and there is a cache to keep it in."""
+    missed = not DISABLED and bool(function.stats.cache_misses and function.stats.cache_path)
+    return missed and _UNCLAIMED.acquire(blocking=False)
 
 
 class _Notice(event.Listener):

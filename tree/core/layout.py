@@ -170,6 +170,7 @@ class Tree(NamedTuple):
 class Scratch(NamedTuple):
     """Working space for routing and predicting, one for each thread."""
 
+    crew: Array  # the desks of the threads that help this one
     where: Array  # by row of a block: its node
     active: Array  # rows of a block that have not reached a tip
     cells: Array  # by padded column: where the row falls in a plane; 0 unless the column is WIDE
@@ -183,6 +184,9 @@ class Scratch(NamedTuple):
 class Bench(NamedTuple):
     """Working space for checks and splits."""
 
+    crew: Array
+    spare: Array  # by thread: two rows of numbers
+    stale: Array  # one flag
     classes: Array  # those counted in this round
     shares: Array  # by class: its part that goes to a new leaf
     sums: Array  # two rows, by such class: its total, and the part of it on the left

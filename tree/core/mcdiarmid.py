@@ -25,7 +25,7 @@ def _learn_row(t: Tree, w: Scratch, b: Bench, node: int, row: Vector, k: int, i:
         if leaf == UNOPENED:
             leaf, grew = open_leaf(t, node), True
     if leaf >= 0:
-        locate(t, w, leaf, row)
+        locate(w.crew, t, w, leaf, row)
         y = where(tuning(head.rows), k, NONE) if head.bayes else NONE
         if head.bayes and (i != NONE or y != NONE) and ask(t, w, node, row, i, y):
             answer(t, w, out, t.totals[:0])
@@ -35,10 +35,10 @@ def _learn_row(t: Tree, w: Scratch, b: Bench, node: int, row: Vector, k: int, i:
         return False
     state, grew = t.leaves[leaf], grew | (t.plane_of[leaf, k] == NONE)
     p = plane(t, leaf, k)
-    add_row(t, w, t.planes[p], row, 1)
+    add_row(w.crew, t, w, t.planes[p], row, 1)
     state.n += 1
     if state.due - state.n < t.sample.shape[1]:  # only the last rows before a check are read
-        keep(t, leaf, row, k, state.stored % SAMPLE)
+        keep(t, w, leaf, row, k, state.stored % SAMPLE)
     if state.n < state.due:
         return grew
     if head.rule == PER_TEST and state.serial != NONE and t.planes[p, 0] == state.n:

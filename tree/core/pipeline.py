@@ -57,7 +57,8 @@ class _Unoptimised(codegen.JITCodeLibrary):
         self._shared_module = self._final_module.clone()
         for own, shared in zip(self._final_module.functions, self._shared_module.functions, strict=True):
             if not own.is_declaration:
-                own.linkage, shared.linkage = "available_externally", "linkonce_odr"
+                own.linkage = "available_externally"
+                shared.linkage = "linkonce_odr" if shared.linkage.name == "external" else shared.linkage
 
 
 class HelperCompiler(KernelCompiler):

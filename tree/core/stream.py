@@ -1,12 +1,10 @@
 """What both learners do with a row, and the kernels that they share."""
 
-import numpy as np
-
 from .bayes import answer, ask, write_probabilities
-from .counting import locate
+from .counting import copy_row, locate
+from .crew import Part, divided, span
 from .jit import inline, kernel
-from .lanes import convert, load, store
-from .layout import BLOCK, LANES, NONE, Array, Bench, Scratch, Tree, Vector
+from .layout import BLOCK, NONE, Array, Bench, Scratch, Tree, Vector
 from .machine import prefetch
 from .routing import route
 from .rules import judge
@@ -21,13 +19,16 @@ def label(t: Tree, node: int, k: int) -> None:
         t.nodes[node].label = k
 
 
+@divided
+def _copy(part: Part, row: Vector, kept: Vector) -> None:
+    copy_row(row, kept, *span(part, 0, len(row)))
+
+
 @inline
-def keep(t: Tree, leaf: int, row: Vector, k: int, place: int) -> None:
+def keep(t: Tree, w: Scratch, leaf: int, row: Vector, k: int, place: int) -> None:
     """Store a row and its class in a leaf's sample."""
-    kept = t.sample[leaf, place]
-    for a in range(0, len(row), LANES):
-        store(kept, a, len(row) - a, convert(load(row, a, len(row) - a), np.float64))
-    kept[len(row)] = k
+    _copy(w.crew, row, t.sample[leaf, place])
+    t.sample[leaf, place, len(row)] = k
     t.leaves[leaf].stored += 1
 
 
@@ -48,7 +49,7 @@ def predict(t: Tree, w: Scratch, X: Array, labels: Array, nodes: Array, probabil
             if len(probabilities):
                 write_probabilities(t.totals[node], w.options[:0], t.nodes[node].label, probabilities[i])
             if scored and t.nodes[node].leaf >= 0:
-                locate(t, w, t.nodes[node].leaf, X[i])
+                locate(w.crew, t, w, t.nodes[node].leaf, X[i])
                 if ask(t, w, node, X[i], i, NONE):
                     answer(t, w, labels, probabilities)
     answer(t, w, labels, probabilities)

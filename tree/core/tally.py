@@ -33,8 +33,8 @@ def count_rows(t: Tree, w: Scratch, X: Array, y: Array, nodes: Array) -> bool:
             node, k = int(w.where[i - block]), int(y[i])
             nodes[i], leaf = node, int(t.nodes[node].leaf)
             if leaf >= 0:
-                locate(t, w, leaf, X[i])
-                add_row(t, w, t.planes[plane(t, leaf, k)], X[i], 1)
+                locate(w.crew, t, w, leaf, X[i])
+                add_row(w.crew, t, w, t.planes[plane(t, leaf, k)], X[i], 1)
             else:
                 t.totals[node, k] += 1
     return True
@@ -72,11 +72,11 @@ def study(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int) -> int:
         leaf = int(t.nodes[node].leaf)
         if leaf >= 0:
             if t.head[0].bayes:
-                locate(t, w, leaf, X[i])
+                locate(w.crew, t, w, leaf, X[i])
                 ask(t, w, node, X[i], NONE, k)
                 answer(t, w, y[:0], t.totals[:0])
             if t.sample.shape[1]:
-                keep(t, leaf, X[i], k, t.leaves[leaf].stored % SAMPLE)
+                keep(t, w, leaf, X[i], k, t.leaves[leaf].stored % SAMPLE)
         elif t.nodes[node].test != TIP and not t.head[0].full:
             label(t, add_branch(t, node, X[i, t.nodes[node].feature]), k)
             if _crowded(t):

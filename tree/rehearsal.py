@@ -1,0 +1,42 @@
+"""Compiling every kernel on the first run, by using each interface on a few rows."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pyarrow as pa
+
+from . import shards, strings, tallies
+from .learner import Learner
+from .records import RecordModel
+from .settings import RULES, Settings
+from .steps import Driver
+
+
+def rehearse() -> None:
+    y = np.arange(64) % 2
+    X = np.column_stack([y, np.arange(64)])
+    for settings in Settings(), Settings(learner="dtfs", rule=None, s=8):
+        for table, kind, categorical in product((X, X % 2), ("f8", "f4", "u1"), (None, "all")):
+            model = Learner(replace(settings, categorical=categorical))
+            model.learn(table.astype(kind), y)
+            model.predict(table.astype(kind))
+        records = RecordModel()
+        records._adopt(Learner(settings))
+        records.learn_one({"x": 1}, 1)
+    for rule, criterion in product(RULES, ("gini", "gain")):
+        model = Learner(Settings(rule=rule, criterion=criterion))
+        with model.store.helped(1):
+            model.learn(X, y)
+        model.pending()
+    strings.encode(pa.array(["eight bytes"]))
+    for x in y, y / 2, y / 3:  # a shard keeps these as uint8, float32 and float64
+        _on_shards(pa.table({"x": x, "y": y}))
+
+
+def _on_shards(table: pa.Table) -> None:
+    model, deck = Learner(Settings()), shards.shuffled(table, 0, table.column_names, 0, False)
+    driver = Driver(model, shards.witnesses(model.schema, deck))
+    shard = shards.Shard(deck, model.schema)
+    for _ in driver.steps(lambda order: [tallies.tally(order, shard)], warm_up=8, growth=8):
+        pass
