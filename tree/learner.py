@@ -16,7 +16,7 @@ from .schema import Rows, Schema
 from .settings import Settings
 from .store import Store
 
-CELLS = 1 << 17  # values that a kernel gets at once: they stay in cache, and Ctrl-C is seen between calls
+CELLS = 1 << 17  # values that are converted at once, and stay in cache. Ctrl-C is seen between blocks.
 SHARE = 500  # the fewest columns, flags aside, that repay a thread in learning
 
 
@@ -56,7 +56,7 @@ class Learner:
         self.follow_schema()
         out = np.empty(len(rows) if predict else 0, np.int32)
         rows = rows.row_major()
-        blocks = self._blocks(rows)
+        blocks = self._blocks(rows, "d")
 
         def run(blocks: list[tuple[int, int]], jobs: int) -> None:
             for (start, stop), block in zip(blocks, _converted(rows, blocks, jobs), strict=True):
@@ -121,8 +121,8 @@ class Learner:
         useful = min(jobs, int(self.store.head.wide) // SHARE)
         return min(useful, _cores()) - 1 if useful > 1 and self.settings.learner != "dtfs" else 0
 
-    def _blocks(self, rows: Rows) -> list[tuple[int, int]]:
-        cells = CELLS * (8 if rows.in_bytes else 1)
+    def _blocks(self, rows: Rows, unconverted: str) -> list[tuple[int, int]]:
+        cells = CELLS * (8 if rows.in_bytes or rows.lie_as(unconverted) else 1)
         size = max(cells // max(len(self.schema.categorical), len(self.schema.classes), 1), 16)
         return [(at, min(at + size, len(rows))) for at in range(0, len(rows), size)]
 
@@ -136,7 +136,7 @@ class Learner:
                 block = np.ascontiguousarray(own.glimpse(start, stop)[:, :width])
                 self.store.predict(block, scratch, **{name: result[start:stop]})
 
-        blocks = self._blocks(rows)
+        blocks = self._blocks(rows, "df")
         jobs = min(threads(n_jobs), len(blocks))
         if jobs <= 1:
             run(blocks)
@@ -148,7 +148,7 @@ class Learner:
 
 def _converted(rows: Rows, blocks: list[tuple[int, int]], jobs: int) -> Iterator[Array]:
     """Each block in turn. Other threads gather and convert the next ones while it is learned."""
-    if min(jobs, len(blocks)) <= 1 or rows.ready:
+    if min(jobs, len(blocks)) <= 1 or rows.lie_as("d?B"):
         yield from starmap(rows.lean_block, blocks)
         return
     with ThreadPoolExecutor(jobs - 1) as pool:

@@ -143,6 +143,10 @@ def first_seen(positions: np.ndarray, distinct: int, order: np.ndarray | None) -
     return out[: _first_seen(frozen(positions), rows, np.zeros(distinct, bool), out)].tolist()
 
 
+def _laid_by_row(matrix: np.ndarray) -> bool:
+    return matrix.flags.c_contiguous and matrix.flags.aligned and matrix.dtype.isnative
+
+
 def _piece(matrix: np.ndarray, order: np.ndarray | None, start: int, stop: int) -> np.ndarray:
     if order is None:
         return matrix[start:stop]
@@ -202,13 +206,10 @@ class Rows:
         """Whether the rows are a matrix that needs no recoding."""
         return self._matrix is not None and self._pairs is None and not self._alive
 
-    @property
-    def ready(self) -> bool:
-        """Whether a lean block is just a view."""
+    def lie_as(self, kinds: str) -> bool:
+        """Whether the rows are already one matrix in order, with one of these type characters."""
         matrix: Any = self._matrix
-        return (
-            self._plain and self._order is None and matrix.dtype.char in "d?B" and matrix.flags.c_contiguous
-        )
+        return self._plain and self._order is None and matrix.dtype.char in kinds and _laid_by_row(matrix)
 
     def __copy__(self) -> "Rows":
         twin = Rows(self.shape, self._order, self._matrix, self._pairs)
@@ -240,7 +241,7 @@ class Rows:
 
         Otherwise each value of a large table would be a separate wait for memory.
         """
-        by_row = self._matrix is not None and self._matrix.flags.c_contiguous
+        by_row = self._matrix is not None and _laid_by_row(self._matrix)
         if self._order is None or by_row or not _CACHED < math.prod(self.shape) <= _COPIED:
             return self
         unshuffled, step = copy.copy(self), _SCAN_CELLS // self.shape[1] + _TILE
@@ -251,10 +252,8 @@ class Rows:
 
     def glimpse(self, start: int, stop: int) -> np.ndarray:
         """As `lean_block`, but float32 stays as it is: a prediction reads too little to repay converting."""
-        matrix = self._matrix
-        if matrix is None or matrix.dtype != np.float32 or not self._plain:
-            return self.lean_block(start, stop)
-        return np.require(_piece(matrix, self._order, start, stop), None, ("C", "A"))
+        matrix: Any = self._matrix
+        return matrix[start:stop] if self.lie_as("f") else self.lean_block(start, stop)
 
     def lean_block(self, start: int, stop: int) -> np.ndarray:
         """As `block`, but in bytes if the table and its codes are, which the core counts faster."""

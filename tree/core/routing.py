@@ -95,6 +95,13 @@ def _all_bits(rows: Array) -> bool:
 
 
 @inline
+def warm(w: Scratch, rows: Array) -> None:
+    """Read rows of a few cache lines in order: that is quicker than waiting for each value on their paths."""
+    if 128 < rows.strides[0] <= 1024:
+        w.where[0] = _all_bits(rows)  # any sweep would do, if its result is kept
+
+
+@inline
 def _all_fit(t: Tree, rows: Array, y: Array) -> bool:
     head, fit = t.head[0], _all_below(y, t.totals.shape[1])
     if head.stored - head.wide == len(t.columns):

@@ -5,8 +5,7 @@ from .counting import copy_row, locate
 from .crew import Part, divided, span
 from .jit import inline, kernel
 from .layout import BLOCK, NONE, Array, Bench, Scratch, Tree, Vector
-from .machine import prefetch
-from .routing import route
+from .routing import route, warm
 from .rules import judge
 
 
@@ -38,9 +37,9 @@ def predict(t: Tree, w: Scratch, X: Array, labels: Array, nodes: Array, probabil
     scored = t.head[0].bayes and len(probabilities) + len(labels) > 0
     for block in range(0, len(X), BLOCK):
         stop = min(block + BLOCK, len(X))
+        warm(w, X[block:stop])
         route(t, w, X, block, stop)
         for i in range(block, stop):
-            prefetch(X, i + BLOCK)
             node = w.where[i - block]
             if len(labels):
                 labels[i] = t.nodes[node].label
