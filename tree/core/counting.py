@@ -5,7 +5,11 @@ import numpy as np
 from .crew import Part, divided, span
 from .jit import inline
 from .lanes import convert, load, store, total, where
-from .layout import BINS, LANES, Array, Scratch, Tree, Vector
+from .layout import BINS, LANES, LEAVES, PLANES, Array, Scratch, Tree, Vector
+from .machine import prefetch
+
+CACHE = 1 << 24  # bytes
+AHEAD = 8  # rows
 
 
 @inline
@@ -53,3 +57,22 @@ def copy_row(row: Vector, kept: Vector, first: int, last: int) -> None:
     """Copy some of a row's values into a sample."""
     for a in range(first, last, LANES):
         store(kept, a, last - a, convert(load(row, a, last - a), np.float64))
+
+
+@inline
+def outgrown(t: Tree) -> bool:
+    """Whether the leaves are too many for the processor's own cache."""
+    return t.pools[PLANES].live * t.planes.strides[0] + t.pools[LEAVES].live * t.edges.strides[0] > CACHE
+
+
+@inline
+def look_ahead(t: Tree, w: Scratch, y: Array, j: int) -> None:
+    """Fetch what the rows after row j of a routed block will touch, in two stages. `y` is their classes."""
+    if j + 2 * AHEAD < len(y):
+        node, leaf = w.where[j + 2 * AHEAD], t.nodes[w.where[j + AHEAD]].leaf
+        prefetch(t.totals, node)
+        prefetch(t.leaves, t.nodes[node].leaf)
+        prefetch(t.plane_of, t.nodes[node].leaf)
+        if leaf >= 0:
+            prefetch(t.edges, leaf)
+            prefetch(t.planes, t.plane_of[leaf, y[j + AHEAD]])

@@ -37,7 +37,7 @@ def _prefetch(_: Any, rows: Any, offset: Any) -> Any:
 @overload(prefetch, jit_options=INLINED)
 def _prefetch_row(rows: Any, i: Any) -> Any:
     def compiled(rows: Any, i: Any) -> Any:
-        for line in range(min((rows.strides[0] + 63) >> 6, 16)):
+        for line in range(min((rows.strides[0] + 63) >> 6, 24)):
             _prefetch(rows, i * rows.strides[0] + 64 * line)  # pyright: ignore[reportCallIssue]
 
     return compiled

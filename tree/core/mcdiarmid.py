@@ -2,7 +2,7 @@
 
 from .bayes import answer, ask, tuning
 from .binning import SAMPLE
-from .counting import add_row, locate
+from .counting import add_row, locate, look_ahead, outgrown
 from .growth import add_branch, attend, open_leaf
 from .jit import helper, inline, kernel
 from .lanes import where
@@ -57,7 +57,10 @@ def _learn_rows(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int, o
         end = min(block + BLOCK, len(X))
         stop = first_misfit(t, X, y, block, end)
         route(t, w, X, block, stop)
+        large = outgrown(t)
         for i in range(block, stop):
+            if large:
+                look_ahead(t, w, y[block:stop], i - block)
             prefetch(X, i + BLOCK)
             node = descend(t, w.where[i - block], X[i])  # it may have split since it was reached
             grew = _learn_row(t, w, b, node, X[i], int(y[i]), i if i >= first else NONE, out)
