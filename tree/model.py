@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import os
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,6 +17,11 @@ from .settings import Settings
 
 Path = str | os.PathLike[str]
 _SETTINGS = tuple(field.name for field in dataclasses.fields(Settings))
+
+
+@cache
+def _settings_of(cls: type) -> list[str]:
+    return [name for name in _SETTINGS if name in inspect.signature(cls).parameters]
 
 
 class Model(Inspection):
@@ -34,8 +40,7 @@ class Model(Inspection):
 
     @classmethod
     def _parameters_of(cls, learner: Learner) -> dict[str, Any]:
-        accepted = inspect.signature(cls).parameters
-        return {name: getattr(learner.settings, name) for name in _SETTINGS if name in accepted}
+        return {name: getattr(learner.settings, name) for name in _settings_of(cls)}
 
     @property
     def n_nodes_(self) -> int:

@@ -19,7 +19,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Without numba's runtime a kernel cannot allocate, and it counts no references in its loops.
 DISABLED: bool = numba.config.DISABLE_JIT  # pyright: ignore
 _OPTIONS: Any = {"nogil": True, "error_model": "numpy", "_nrt": False}
-_INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": HelperCompiler}
+_INNER = {
+    "forceinline": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": HelperCompiler,
+}
 INLINED: Any = {"forceinline": True, "_nrt": False}  # for overloads
 
 

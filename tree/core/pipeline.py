@@ -51,6 +51,8 @@ class _Unoptimised(codegen.JITCodeLibrary):
         for function in ir_module.functions:
             if function.blocks:  # most loops are short, and unrolling them costs more than it saves
                 function.attributes.add("optsize")
+                if "alwaysinline" not in function.attributes:  # a large caller has no registers to spare
+                    function.attributes.add("noinline")
         super().add_ir_module(ir_module)
 
     def _optimize_final_module(self) -> None:
