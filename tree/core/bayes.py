@@ -13,6 +13,7 @@ import math
 
 import numpy as np
 
+from .counting import locate
 from .crew import Part, divided, span
 from .jit import helper, inline
 from .lanes import Lanes, convert, gather, load, reinterpret, spread, store, total, where
@@ -77,11 +78,12 @@ def _copy_counts(part: Part, t: Tree, w: Scratch, p: int, row: Vector, option: i
 
 @inline
 def ask(t: Tree, w: Scratch, node: int, row: Vector, i: int, y: int) -> bool:
-    """Note what a node's leaf has counted of a located row. Returns whether `answer` must be called now.
+    """Note what a node's leaf has counted of a row. Returns whether `answer` must be called now.
 
     The prediction is for place i of the outputs, and the weights are tuned to class y. Either may be NONE.
     """
     leaf, start = int(t.nodes[node].leaf), w.asked[0]
+    locate(w.crew, t, w, leaf, row)
     end = start
     for k in range(t.plane_of.shape[1]):
         p = t.plane_of[leaf, k]

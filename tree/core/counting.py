@@ -1,5 +1,7 @@
 """Where a row falls in a leaf's planes, and adding it there."""
 
+from typing import Any
+
 import numpy as np
 
 from .crew import Part, divided, span
@@ -18,24 +20,39 @@ def bin_of(edges: Vector, start: int, x: float) -> int:
     return BINS - total(load(edges, start, BINS) >= x)
 
 
-@divided
-def locate(part: Part, t: Tree, w: Scratch, leaf: int, row: Vector) -> None:
-    """Put the cell of each WIDE column in `w.cells`. A category that has no cell gets the class's own."""
+@inline
+def _note(cells: Vector, a: int, cell: int, _: Any) -> None:
+    cells[a] = cell
+
+
+@inline
+def _add(plane: Vector, _: int, cell: int, amount: Any) -> None:
+    plane[cell] += amount
+
+
+@inline
+def _each_cell(part: Part, t: Tree, leaf: int, row: Vector, use: Any, out: Vector, amount: Any) -> None:
     head, edges = t.head[0], t.edges[leaf]
     start = 1 + len(t.columns) * (head.stored > head.wide)  # the numeric columns' cells follow the flags'
     for position in range(*span(part, 0, head.numeric)):
         a = t.order[position]
-        w.cells[a] = start + position * (BINS + 1) + bin_of(edges, position * BINS, row[a])
+        use(out, a, start + position * (BINS + 1) + bin_of(edges, position * BINS, row[a]), amount)
     for position in range(*span(part, head.numeric, head.wide)):
         a = t.order[position]
         x, column = float(row[a]), t.columns[a]
         slot = int(where(x <= column.top, x, column.top + 1))
-        w.cells[a] = where(x > column.top, 0, column.offset + slot)
+        use(out, a, where(x > column.top, 0, column.offset + slot), amount)
 
 
 @divided
-def add_row(part: Part, t: Tree, w: Scratch, plane: Array, row: Vector, amount: float) -> None:
-    """Add a located row that fits the columns to a plane, or to its priors."""
+def locate(part: Part, t: Tree, w: Scratch, leaf: int, row: Vector) -> None:
+    """Put the cell of each WIDE column in `w.cells`. A category that has no cell gets the class's own."""
+    _each_cell(part, t, leaf, row, _note, w.cells, 0)
+
+
+@divided
+def add_row(part: Part, t: Tree, leaf: int, plane: Array, row: Vector, amount: float) -> None:
+    """Add a row that fits the columns to one of a leaf's planes, or to its priors."""
     head, one = t.head[0], plane.dtype.type(amount)
     if part[0] == 0:
         plane[0] += one
@@ -43,11 +60,9 @@ def add_row(part: Part, t: Tree, w: Scratch, plane: Array, row: Vector, amount: 
     for a in range(first, last, LANES):
         ones = load(plane, 1 + a, last - a)
         store(plane, 1 + a, last - a, where(load(row, a, last - a) == 1, ones + one, ones))
-    for position in range(*span(part, 0, head.numeric)):
-        plane[w.cells[t.order[position]]] += one
+    _each_cell(part, t, leaf, row, _add, plane, one)
     for position in range(*span(part, head.numeric, head.wide)):
         a = t.order[position]
-        plane[w.cells[a]] += one
         if row[a] >= t.columns[a].seen:
             t.columns[a].seen = int(row[a]) + 1
 
@@ -75,4 +90,4 @@ def look_ahead(t: Tree, w: Scratch, y: Array, j: int) -> None:
         prefetch(t.plane_of, t.nodes[node].leaf)
         if leaf >= 0:
             prefetch(t.edges, leaf)
-            prefetch(t.planes, t.plane_of[leaf, y[j + AHEAD]])
+            prefetch(t.planes, int(t.plane_of[leaf, y[j + AHEAD]]))

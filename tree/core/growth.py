@@ -4,7 +4,7 @@ import math
 
 from .bayes import FIRST_WEIGHT
 from .binning import SAMPLE, draw_edges, stale
-from .counting import add_row, copy_row, locate
+from .counting import add_row, copy_row
 from .crew import Part, divided, span
 from .jit import helper, inline
 from .layout import (
@@ -24,7 +24,6 @@ from .layout import (
     Array,
     Bench,
     Record,
-    Scratch,
     Tree,
 )
 from .pools import new_leaf, new_node, plane, release, take
@@ -124,7 +123,7 @@ def _adapt(
 
 
 @inline
-def _start_priors(t: Tree, w: Scratch, b: Bench, old: int, new: int, branch: int, classes: int) -> None:
+def _start_priors(t: Tree, b: Bench, old: int, new: int, branch: int, classes: int) -> None:
     """A new leaf's priors: the old leaf's counts, scaled down, and the sample that it took over."""
     share = b.shares
     share[:] = 1.0
@@ -142,8 +141,7 @@ def _start_priors(t: Tree, w: Scratch, b: Bench, old: int, new: int, branch: int
                 _adapt(b.crew, t, b, old, new, priors, mass, branch)
     for row in range(t.leaves[new].stored):
         example = t.sample[new, row]
-        locate(w.crew, t, w, new, example)
-        add_row(w.crew, t, w, t.priors[plane(t, new, int(example[-1]))], example[:-1], REPLAYED)
+        add_row(b.crew, t, new, t.priors[plane(t, new, int(example[-1]))], example[:-1], REPLAYED)
     for a in range(t.weights.shape[1]):
         t.weights[new, a] = t.weights[old, a]
     t.leaves[new].energy = t.leaves[old].energy * COOLING
@@ -171,7 +169,7 @@ def _fix_candidates(part: Part, t: Tree, b: Bench, old: int, new: int, branch: i
 
 
 @helper
-def _succeed(t: Tree, w: Scratch, b: Bench, old: int, node: int, branch: int, classes: int) -> int:
+def _succeed(t: Tree, b: Bench, old: int, node: int, branch: int, classes: int) -> int:
     """A leaf at `node` with new candidates, to take over one branch of an old leaf, or all of it."""
     parent, new = t.leaves[old].node, new_leaf(t, node)
     state, stored = t.leaves[new], t.leaves[old].stored
@@ -182,7 +180,7 @@ def _succeed(t: Tree, w: Scratch, b: Bench, old: int, node: int, branch: int, cl
             state.stored += 1
     _fix_candidates(b.crew, t, b, old, new, branch)
     if t.head[0].bayes:
-        _start_priors(t, w, b, old, new, branch, classes)
+        _start_priors(t, b, old, new, branch, classes)
     state.patience = PATIENCE
     return new
 
@@ -201,7 +199,7 @@ def add_child(t: Tree, b: Bench, parent: int, branch: int, value: float, classes
 
 
 @inline
-def _split(t: Tree, w: Scratch, b: Bench, leaf: int, classes: int) -> None:
+def _split(t: Tree, b: Bench, leaf: int, classes: int) -> None:
     """Replace a leaf by the very split that its draft certifies."""
     made, index = t.splits[t.pools[SPLITS].used], t.leaves[leaf].node
     file_draft(t, b, leaf, classes)
@@ -228,26 +226,26 @@ def _split(t: Tree, w: Scratch, b: Bench, leaf: int, classes: int) -> None:
                 t.values[first + side] = j - 2
     if made.family != SINGLE:
         for branch in range(2):
-            start_round(t, _succeed(t, w, b, leaf, first + branch, branch, classes))
+            start_round(t, _succeed(t, b, leaf, first + branch, branch, classes))
     release(t, leaf)
 
 
 @helper
-def attend(t: Tree, w: Scratch, b: Bench, leaf: int) -> None:
+def attend(t: Tree, b: Bench, leaf: int) -> None:
     """Do what is due at a leaf: fix its candidates, check it, split it, or start it afresh."""
     state = t.leaves[leaf]
     waited = state.patience + state.n
     if state.serial != NONE:
         classes = check(t, b, leaf)
         if t.splits[t.pools[SPLITS].used].reason != WAITING:
-            _split(t, w, b, leaf, classes)
+            _split(t, b, leaf, classes)
             return
         if state.n < state.patience:
             return
         state.patience = 2 * state.n
         if classes < 2 or not stale(t, b, leaf):
             return
-    new = _succeed(t, w, b, leaf, state.node, WHOLE, 0)
+    new = _succeed(t, b, leaf, state.node, WHOLE, 0)
     if state.serial == NONE and waited < WARM_UP:  # until then, `patience` counts the rows so far
         t.leaves[new].patience, t.leaves[new].due = waited, min(3 * waited, WARM_UP - waited)
     else:

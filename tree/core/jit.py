@@ -20,7 +20,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 DISABLED: bool = numba.config.DISABLE_JIT  # pyright: ignore
 _OPTIONS: Any = {"nogil": True, "error_model": "numpy", "_nrt": False}
 _INNER = {
-    "forceinline": False,
+    "forceinline": False,  # or it would be inherited from an inline caller
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
     "pipeline_class": HelperCompiler,

@@ -2,7 +2,7 @@
 
 from .bayes import answer, ask, tuning
 from .binning import SAMPLE
-from .counting import add_row, locate, look_ahead, outgrown
+from .counting import add_row, look_ahead, outgrown
 from .growth import add_branch, attend, open_leaf
 from .jit import helper, inline, kernel
 from .lanes import where
@@ -24,10 +24,9 @@ def _learn_row(t: Tree, w: Scratch, b: Bench, node: int, row: Vector, k: int, i:
             node, leaf = add_branch(t, node, row[t.nodes[node].feature]), UNOPENED
         if leaf == UNOPENED:
             leaf, grew = open_leaf(t, node), True
-    if leaf >= 0:
-        locate(w.crew, t, w, leaf, row)
-        y = where(tuning(head.rows), k, NONE) if head.bayes else NONE
-        if head.bayes and (i != NONE or y != NONE) and ask(t, w, node, row, i, y):
+    if head.bayes and leaf >= 0:
+        y = where(tuning(head.rows), k, NONE)
+        if (i != NONE or y != NONE) and ask(t, w, node, row, i, y):
             answer(t, w, out, t.totals[:0])
     label(t, node, k)
     head.rows += 1
@@ -35,7 +34,7 @@ def _learn_row(t: Tree, w: Scratch, b: Bench, node: int, row: Vector, k: int, i:
         return False
     state, grew = t.leaves[leaf], grew | (t.plane_of[leaf, k] == NONE)
     p = plane(t, leaf, k)
-    add_row(w.crew, t, w, t.planes[p], row, 1)
+    add_row(w.crew, t, leaf, t.planes[p], row, 1)
     state.n += 1
     if state.due - state.n < t.sample.shape[1]:  # only the last rows before a check are read
         keep(t, w, leaf, row, k, state.stored % SAMPLE)
@@ -45,7 +44,7 @@ def _learn_row(t: Tree, w: Scratch, b: Bench, node: int, row: Vector, k: int, i:
         state.due += 1  # Table 1 tests nothing while the examples are of one class
         return grew
     answer(t, w, out, t.totals[:0])
-    attend(t, w, b, leaf)
+    attend(t, b, leaf)
     return True
 
 

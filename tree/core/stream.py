@@ -1,7 +1,7 @@
 """What both learners do with a row, and the kernels that they share."""
 
 from .bayes import answer, ask, write_probabilities
-from .counting import copy_row, locate
+from .counting import copy_row
 from .crew import Part, divided, span
 from .jit import inline, kernel
 from .layout import BLOCK, NONE, Array, Bench, Scratch, Tree, Vector
@@ -47,10 +47,8 @@ def predict(t: Tree, w: Scratch, X: Array, labels: Array, nodes: Array, probabil
                 nodes[i] = node
             if len(probabilities):
                 write_probabilities(t.totals[node], w.options[:0], t.nodes[node].label, probabilities[i])
-            if scored and t.nodes[node].leaf >= 0:
-                locate(w.crew, t, w, t.nodes[node].leaf, X[i])
-                if ask(t, w, node, X[i], i, NONE):
-                    answer(t, w, labels, probabilities)
+            if scored and t.nodes[node].leaf >= 0 and ask(t, w, node, X[i], i, NONE):
+                answer(t, w, labels, probabilities)
     answer(t, w, labels, probabilities)
 
 

@@ -7,7 +7,7 @@ or the index to go on from once the pools have been given room.
 
 from .bayes import answer, ask
 from .binning import SAMPLE
-from .counting import add_row, locate
+from .counting import add_row
 from .growth import add_branch, attend, open_leaf
 from .jit import inline, kernel
 from .layout import BLOCK, NODES, NONE, PLANES, TIP, UNOPENED, Array, Bench, Scratch, Tree
@@ -33,8 +33,7 @@ def count_rows(t: Tree, w: Scratch, X: Array, y: Array, nodes: Array) -> bool:
             node, k = int(w.where[i - block]), int(y[i])
             nodes[i], leaf = node, int(t.nodes[node].leaf)
             if leaf >= 0:
-                locate(w.crew, t, w, leaf, X[i])
-                add_row(w.crew, t, w, t.planes[plane(t, leaf, k)], X[i], 1)
+                add_row(w.crew, t, leaf, t.planes[plane(t, leaf, k)], X[i], 1)
             else:
                 t.totals[node, k] += 1
     return True
@@ -72,7 +71,6 @@ def study(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int) -> int:
         leaf = int(t.nodes[node].leaf)
         if leaf >= 0:
             if t.head[0].bayes:
-                locate(w.crew, t, w, leaf, X[i])
                 ask(t, w, node, X[i], NONE, k)
                 answer(t, w, y[:0], t.totals[:0])
             if t.sample.shape[1]:
@@ -112,7 +110,7 @@ def settle(t: Tree, w: Scratch, b: Bench, start: int) -> int:
         if leaf == UNOPENED and not t.head[0].full:
             open_leaf(t, node)
         elif leaf >= 0 and t.leaves[leaf].n >= t.leaves[leaf].due:
-            attend(t, w, b, leaf)
+            attend(t, b, leaf)
         else:
             continue
         if _crowded(t):
