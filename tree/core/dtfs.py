@@ -26,7 +26,7 @@ from .layout import (
     Tree,
 )
 from .pools import cramped, crowded, new_leaf, new_node, plane, release
-from .routing import descend, first_misfit, pick, route
+from .routing import descend, find, first_misfit, pick, route
 from .rules import begin_draft, check, file_draft, start_round
 from .stream import keep, label
 
@@ -80,9 +80,7 @@ def _values(sample: Array, a: int, b: Bench, edges: Array) -> int:
     values, counts, known = b.keys[0], b.keys[1], 0
     for x in sample[:, a]:
         if x == x:
-            at = 0
-            while at < known and values[at] != x:
-                at += 1
+            at = find(values, 0, known, x)
             if at == known:
                 values[at], counts[at], b.ranked[at] = x, 0.0, at
                 known += 1

@@ -3,22 +3,33 @@
 import numpy as np
 
 from .jit import helper, inline, sweep
-from .lanes import convert, first, load
+from .lanes import convert, first, load, where
 from .layout import BELOW, LANES, LOOKUP, NEAREST, NONE, TIP, Array, Records, Scratch, Tree, Vector
 
 
 @inline
-def pick(values: Array, start: int, size: int, x: float, nearest: bool) -> int:
+def find(values: Vector, start: int, size: int, x: float) -> int:
+    """Which of `size` values is the first to equal x; `size` if none does."""
+    at, lane = 0, first(load(values, start, size) == x)
+    while at + LANES < size and lane == LANES:
+        at += LANES
+        lane = first(load(values, start + at, size - at) == x)
+    return min(at + lane, size)
+
+
+@inline
+def pick(values: Vector, start: int, size: int, x: float, nearest: bool) -> int:
     """Which of `size` edge values x follows: the nearest or the equal one, and else the first."""
+    if not nearest:
+        at = find(values, start, size, x)
+        return where(at < size, at, 0)
     best, chosen = 0, values[start]
     for v in range(1, size):
         value = values[start + v]
         # Midpoints, unlike distances, still tell the sides apart for a huge or infinite x.
         middle = value / 2 + chosen / 2
         nearer = ((value > chosen) & (x > middle)) | ((value < chosen) & (x < middle))
-        better = nearer if nearest else x == value
-        best = v if better else best
-        chosen = value if better else chosen
+        best, chosen = where(nearer, v, best), where(nearer, value, chosen)
     return best
 
 
