@@ -35,6 +35,9 @@ class Data:
     def astype(self, dtype):
         return Data(f"{self.name}, {np.dtype(dtype)}", self.X.astype(dtype), self.y, self.binary)
 
+    def frame(self):
+        return Data(f"{self.name}, data frame", pd.DataFrame(self.X).rename(columns=str), self.y, self.binary)
+
 
 def real_sets(folder, rows):
     """Each CSV file of the folder, label last: shuffled with seed 0, then cut to at most `rows`."""

@@ -22,6 +22,7 @@ SECTIONS = {
     "prequential": ("speed", "prequential"),
     "one-row": ("speed", "one_row"),
     "batch": ("speed", "batch"),
+    "threads": ("speed", "threads"),
     "stream": ("long_stream", "against_floor"),
     "bayes": ("accuracy", "real_files", "bayes"),
     "majority": ("accuracy", "real_files", "majority"),
@@ -32,7 +33,7 @@ SECTIONS = {
 NEED_DATA = {"prequential", "bayes", "majority", "dtfs"}
 SCRIPTS = ["epsilon", "files", "cluster"]  # these also run on their own, with their own options
 GROUPS = {
-    "speed": ["training", "shapes", "prequential", "one-row", "batch", "stream"],
+    "speed": ["training", "shapes", "prequential", "one-row", "batch", "threads", "stream"],
     "accuracy": ["bayes", "majority", "noise", "concepts"],
     "all": [*SECTIONS, *SCRIPTS],
 }

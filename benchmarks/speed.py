@@ -1,4 +1,4 @@
-"""Speed on one core, through each interface. A ratio is the peer's time over ours: above 1, we win."""
+"""Speed through each interface. A ratio is the peer's time over ours: above 1, we win."""
 
 from functools import partial
 
@@ -84,7 +84,7 @@ def batch(options):
     rows = options.rows(200_000)
     numeric, binary = inputs.numeric(rows), inputs.binary(rows)
     shapes = [numeric.astype(np.float64), numeric.astype(np.float32), binary.astype(np.uint8)]
-    for data in [*shapes, binary.astype(np.float32), inputs.many_classes(rows // 2)]:
+    for data in [*shapes, binary.astype(np.float32), numeric.frame(), inputs.many_classes(rows // 2)]:
         ours = Ours(data, leaves="majority").new().fit(data.X, data.y)
         theirs = DecisionTreeClassifier(max_leaf_nodes=max(2, (ours.n_nodes_ + 1) // 2), random_state=0)
         nodes = f"{ours.n_nodes_} / {theirs.fit(data.X, data.y).tree_.node_count}"
@@ -93,3 +93,21 @@ def batch(options):
             field = {model: partial(getattr(model, method), *arguments) for model in (ours, theirs)}
             times, n = race(field, options.repeats), len(arguments[0])
             row(data.name, f"{n:,}", method, nodes, rate(n, times[ours]), spread(times[theirs] / times[ours]))
+
+
+def threads(options):
+    table(
+        "Two threads over one",
+        "Default settings but for `n_jobs`.",
+        *["input", "rows", "call", "one thread, 1,000 rows/s", "two over one"],
+    )
+    long, wide = inputs.numeric(options.rows(1_000_000)), inputs.numeric(options.rows(20_000), 1000)
+    widest = inputs.numeric(options.rows(3000), 10_000)
+    cases = [(long, "predict"), (wide, "predict"), (long, "fit"), (wide, "fit"), (wide.frame(), "fit")]
+    for data, method in [*cases, (widest, "fit")]:
+        models = [Ours(data, n_jobs=jobs).new().fit(data.X, data.y) for jobs in (1, 2)]
+        assert np.array_equal(*(model.predict_proba(data.X) for model in models))
+        arguments = [data.X, data.y] if method == "fit" else [data.X]
+        field = {model: partial(getattr(model, method), *arguments) for model in models}
+        one, two = race(field, options.repeats).values()
+        row(data.name, f"{len(data):,}", method, rate(len(data), one), spread(one / two))

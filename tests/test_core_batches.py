@@ -4,6 +4,7 @@ import itertools
 import pickle
 import signal
 import threading
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -121,6 +122,27 @@ def test_copying_a_shuffled_table_changes_nothing(kind, monkeypatch):
     monkeypatch.setattr("mcdiarmid.tree.rows._SCAN_CELLS", 1000)
     copied.learn(table, Y, order=order)
     assert_same(direct, copied, table)
+    assert copied.schema.admit(table, Y, order=order)[0].row_major()._matrix.flags.c_contiguous
+
+
+@pytest.mark.parametrize("kind", [np.asfortranarray, pd.DataFrame])
+def test_shuffling_does_not_blow_up_a_table_of_bytes(kind, monkeypatch):
+    table, order = kind(np.ones((100_000, 40), np.int8)), np.arange(100_000)[::-1]
+    monkeypatch.setattr("mcdiarmid.tree.rows._CACHED", 0)
+    model = learned(np.ones((2, 40)), [0, 1])
+    tracemalloc.start()
+    model.learn(table, order % 2, order=order)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * table.size
+
+
+@both_learners
+def test_the_first_row_has_no_prediction_even_if_it_fits(settings):
+    assert Learner(Settings(**settings)).learn([[np.nan]] * 2, [1, 1], [0, 1], predict=True).tolist() == [
+        -1,
+        1,
+    ]
 
 
 @both_learners

@@ -116,6 +116,7 @@ def test_keys_need_not_be_strings_and_times_are_seconds(kind, tmp_path):
     ("x", "y", "message"),
     [
         ({"colour": "new", "key": 1, "size": "big"}, "new", "column 'size': 'big' is text"),
+        ({"colour": "new", "size": "big"}, "go", "column 'size': 'big' is text"),
         ({"colour": 3}, "go", "column 'colour': 3 is not text"),
         ({"colour": ["red"]}, "go", "column 'colour'"),
         ({"size": 10**400}, "go", "column 'size'"),
@@ -134,6 +135,14 @@ def test_a_refused_record_changes_nothing(x, y, message):
     expected = trained(McDiarmidTreeClassifier())
     assert trained(model, EXAMPLES[50:]).learner_.schema.to_data() == expected.learner_.schema.to_data()
     assert_same(model, expected)
+
+
+@pytest.mark.parametrize("value", ["a", "new"])
+def test_two_known_keys_of_one_name_are_refused(value):
+    model = trained(McDiarmidTreeClassifier(), [({1: "a"}, 0), ({1: "b"}, 0), ({"1": "a", "z": None}, 0)])
+    with pytest.raises(ValueError, match="same name"):
+        model.learn_one({1: value, "1": "b"}, 0)
+    assert (model.learner_.rows, model.learner_.schema.values[0]) == (3, ["a", "b"])
 
 
 def test_predicting_on_unseen_values_changes_nothing(kind):

@@ -189,7 +189,8 @@ def test_labels_are_coded_in_the_order_of_learning_or_of_declaration():
     schema = Schema()
     assert schema.admit(X, y, order=[2, 0, 1])[1].tolist() == [0, 1, 2]
     assert schema.classes == ["c", "a", "b"]
-    assert schema.encode_labels(["b", "z", None]).tolist() == [2, -1, -1]
+    for kind in list, pa.array, pd.Series:
+        assert schema.encode_labels(kind(["b", "z", None])).tolist() == [2, -1, -1]
     assert Schema().admit(X, y, classes=["d", "c", "b", "a"])[1].tolist() == [3, 2, 1]
 
 

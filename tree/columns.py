@@ -15,7 +15,7 @@ import numpy as np
 from .values import seconds
 
 MAX_COLUMNS = 100_000
-_LONG = 4096  # rows from which our own encoder of strings repays its table
+_LONG = 4096  # rows from which our own encoder of strings repays its table, and a pandas series its making
 _DENSE_RANGE = 1024  # whole numbers this close together are their own positions, with no sorting
 
 
@@ -116,7 +116,7 @@ def read_table(X: Any) -> Table:
     if library and len(getattr(X, "shape", ())) == 2:
         _check_width(X.shape)
         if library == "pandas":
-            names, source = list(X.columns), [series for _, series in X.items()]
+            names, source = X.columns.tolist(), _pandas_columns(X)
         else:
             names, source = (
                 (X.columns, X.get_columns()) if library == "polars" else (X.schema.names, X.columns)
@@ -135,6 +135,15 @@ def read_table(X: Any) -> Table:
         )
     _check_width(array.shape)
     return Table(array, None, *array.shape)
+
+
+def _pandas_columns(frame: Any) -> list[Any]:
+    """Making a series takes as long as copying thousands of numbers, so a short frame of them is an array."""
+    if len(frame) < _LONG:
+        kind, *others = set(frame.dtypes.tolist())
+        if not others and isinstance(kind, np.dtype) and kind.kind in "biuf":
+            return list(frame.to_numpy().T)
+    return [series for _, series in frame.items()]
 
 
 def _check_width(shape: tuple[int, ...]) -> None:

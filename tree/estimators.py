@@ -187,7 +187,7 @@ class McDiarmidTreeClassifier(_Classifier):
     random_state : int, numpy generator or None
         The seed of that order.
     n_jobs : int or None
-        Threads that predict, or convert a table ahead of learning; -1 is one a core. No result changes.
+        Threads that predict a batch or learn a wide table; -1 is one a core. No result changes.
 
     References
     ----------

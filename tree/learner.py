@@ -56,7 +56,7 @@ class Learner:
         self.follow_schema()
         out = np.empty(len(rows) if predict else 0, np.int32)
         rows = rows.row_major()
-        blocks = self._blocks(rows, "d")
+        blocks = self._blocks(rows, np.float64)
 
         def run(blocks: list[tuple[int, int]], jobs: int) -> None:
             for (start, stop), block in zip(blocks, _converted(rows, blocks, jobs), strict=True):
@@ -121,8 +121,8 @@ class Learner:
         useful = min(jobs, int(self.store.head.wide) // SHARE)
         return min(useful, _cores()) - 1 if useful > 1 and self.settings.learner != "dtfs" else 0
 
-    def _blocks(self, rows: Rows, unconverted: str) -> list[tuple[int, int]]:
-        cells = CELLS * (8 if rows.in_bytes or rows.lie_as(unconverted) else 1)
+    def _blocks(self, rows: Rows, *unconverted: type) -> list[tuple[int, int]]:
+        cells = CELLS * (8 if rows.in_bytes or rows.lie_as(*unconverted) else 1)
         size = max(cells // max(len(self.schema.categorical), len(self.schema.classes), 1), 16)
         return [(at, min(at + size, len(rows))) for at in range(0, len(rows), size)]
 
@@ -136,7 +136,7 @@ class Learner:
                 block = np.ascontiguousarray(own.glimpse(start, stop)[:, :width])
                 self.store.predict(block, scratch, **{name: result[start:stop]})
 
-        blocks = self._blocks(rows, "df")
+        blocks = self._blocks(rows, np.float64, np.float32)
         jobs = min(threads(n_jobs), len(blocks))
         if jobs <= 1:
             run(blocks)
@@ -148,7 +148,7 @@ class Learner:
 
 def _converted(rows: Rows, blocks: list[tuple[int, int]], jobs: int) -> Iterator[Array]:
     """Each block in turn. Other threads gather and convert the next ones while it is learned."""
-    if min(jobs, len(blocks)) <= 1 or rows.lie_as("d?B"):
+    if min(jobs, len(blocks)) <= 1 or rows.lie_as(np.float64, np.uint8, np.bool_):
         yield from starmap(rows.lean_block, blocks)
         return
     with ThreadPoolExecutor(jobs - 1) as pool:

@@ -163,6 +163,8 @@ def _read(f: Frame, x: int, learning: bool) -> int:
         if j < 0:
             if learning or _is_instance(key, f.text) <= 0:
                 return DECLINED
+        elif not math.isnan(f.row[0, j]):  # two keys have one name
+            return DECLINED
         elif value == f.none:
             continue
         elif f.categories[j]:

@@ -19,10 +19,10 @@ from .core.jit import INLINED, inline, kernel
 Source = tuple[np.ndarray, np.ndarray | None]  # numbers and None, or positions and each one's code
 
 _SCAN_CELLS = 32_768
-_CACHED, _COPIED = 1 << 21, 1 << 27  # cells: of a table that the caches hold, and the most that are copied
+_CACHED, _COPIED = 1 << 24, 1 << 30  # bytes: of a table that the caches hold, and the most that are copied
 _TILE = 128  # rows that are gathered together, so that they stay in the nearest cache
-_DTYPES = [np.dtype(name) for name in ("f8", "i8", "f4", "i4", "u1")]
-_F8, _I8, _F4, _I4, _U1, _CODED = range(6)
+_DTYPES = [np.dtype(name) for name in ("f8", "i8", "f4", "i4", "i2", "i1", "u1")]
+_F8, _I8, _F4, _I4, _I2, _I1, _U1, _CODED = range(8)
 
 
 def frozen(array: np.ndarray) -> np.ndarray:
@@ -73,6 +73,10 @@ def _gather_column(source: np.ndarray, order: np.ndarray, start: int, column: np
             column[i] = load(at, np.float32)
         elif kind == _I4:
             column[i] = load(at, np.int32)
+        elif kind == _I2:
+            column[i] = load(at, np.int16)
+        elif kind == _I1:
+            column[i] = load(at, np.int8)
         else:
             column[i] = load(at, np.uint8)
 
@@ -126,11 +130,11 @@ def _first_seen(positions: np.ndarray, order: np.ndarray, seen: np.ndarray, out:
 @kernel
 def _look_up(codes: np.ndarray, positions: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(positions)):
-        out[i] = codes[positions[i]]
+        out[i] = codes[positions[i]] if positions[i] >= 0 else -1
 
 
 def look_up(codes: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """`codes[positions]` as int32, without numpy's copy of the positions in 64 bits."""
+    """Each position's code as int32, or -1 for none, without numpy's copy of the positions in 64 bits."""
     out = np.empty(len(positions), np.int32)
     _look_up(codes.astype(np.int32), frozen(positions), out)
     return out
@@ -141,10 +145,6 @@ def first_seen(positions: np.ndarray, distinct: int, order: np.ndarray | None) -
     out = np.empty(distinct, np.int32)
     rows = _IN_ORDER if order is None else frozen(order)
     return out[: _first_seen(frozen(positions), rows, np.zeros(distinct, bool), out)].tolist()
-
-
-def _laid_by_row(matrix: np.ndarray) -> bool:
-    return matrix.flags.c_contiguous and matrix.flags.aligned and matrix.dtype.isnative
 
 
 def _piece(matrix: np.ndarray, order: np.ndarray | None, start: int, stop: int) -> np.ndarray:
@@ -206,10 +206,11 @@ class Rows:
         """Whether the rows are a matrix that needs no recoding."""
         return self._matrix is not None and self._pairs is None and not self._alive
 
-    def lie_as(self, kinds: str) -> bool:
-        """Whether the rows are already one matrix in order, with one of these type characters."""
+    def lie_as(self, *kinds: type) -> bool:
+        """Whether the rows are already one matrix that a kernel can read, of one of these types."""
         matrix: Any = self._matrix
-        return self._plain and self._order is None and matrix.dtype.char in kinds and _laid_by_row(matrix)
+        as_given = self._plain and self._order is None
+        return as_given and matrix.dtype in kinds and matrix.flags.c_contiguous and matrix.flags.aligned
 
     def __copy__(self) -> "Rows":
         twin = Rows(self.shape, self._order, self._matrix, self._pairs)
@@ -237,23 +238,28 @@ class Rows:
         return out
 
     def row_major(self) -> "Rows":
-        """The same rows, copied into one matrix if they are shuffled, lie by column and are not too many.
+        """The same rows, from a copy that lies by row if they are shuffled and that costs little memory.
 
         Otherwise each value of a large table would be a separate wait for memory.
         """
-        by_row = self._matrix is not None and _laid_by_row(self._matrix)
-        if self._order is None or by_row or not _CACHED < math.prod(self.shape) <= _COPIED:
+        if self._order is None:
             return self
-        unshuffled, step = copy.copy(self), _SCAN_CELLS // self.shape[1] + _TILE
-        unshuffled._order, matrix = None, np.empty(self.shape, np.uint8 if self.in_bytes else np.float64)
+        twin = copy.copy(self)
+        if self._matrix is not None:
+            if _CACHED < self._matrix.nbytes <= _COPIED:
+                twin._matrix = np.ascontiguousarray(self._matrix)
+            return twin
+        if not _CACHED < 8 * math.prod(self.shape) <= min(_COPIED, 2 * sum(a.nbytes for a, _ in self._alive)):
+            return self
+        twin._order, matrix, step = None, np.empty(self.shape), _SCAN_CELLS // self.shape[1] + _TILE
         for at in range(0, len(self), step):
-            matrix[at : at + step] = unshuffled.lean_block(at, at + step)
+            matrix[at : at + step] = twin.block(at, at + step)
         return Rows(self.shape, self._order, matrix)
 
     def glimpse(self, start: int, stop: int) -> np.ndarray:
         """As `lean_block`, but float32 stays as it is: a prediction reads too little to repay converting."""
         matrix: Any = self._matrix
-        return matrix[start:stop] if self.lie_as("f") else self.lean_block(start, stop)
+        return matrix[start:stop] if self.lie_as(np.float32) else self.lean_block(start, stop)
 
     def lean_block(self, start: int, stop: int) -> np.ndarray:
         """As `block`, but in bytes if the table and its codes are, which the core counts faster."""

@@ -83,7 +83,7 @@ class Schema:
         """Each label's code, or -1 where it is unknown or missing."""
         labels = read_labels(y)
         codes = _translate(labels, lambda label: self.class_codes.get(plain(label), -1), None, "y")
-        return look_up(np.append(codes, -1), labels.positions)
+        return look_up(codes, labels.positions)
 
     def admit_texts(self, cells: Iterable[tuple[int, Any]]) -> None:
         """Give codes to the new strings of a row that is known to be valid, where there is room."""

@@ -47,7 +47,10 @@ def compare_and_swap(_: Any, words: Any, expected: Any, value: Any) -> Any:
 
 @_intrinsic
 def outline(typing: Any, function: Any, arguments: Any) -> Any:
-    """Two addresses for `call`, which hold until the caller returns: of a helper, and of its arguments."""
+    """Two addresses for `call`, which hold until the caller returns: of a helper, and of its arguments.
+
+    The helper must not raise: an error, such as a failed bounds check, would be lost.
+    """
     pair = types.UniTuple(types.int64, 2)
     inner = typing.resolve_function_type(function, (pair, *arguments), {})
 

@@ -105,7 +105,8 @@ def _best_threshold(
         if greatest(purities) > best + ROUNDING * n:
             best = greatest(purities)
             chosen = first(purities >= best - ROUNDING * n)
-            missing_left = with_missing == 1 if absent else first(cuts[0] > n / 2) <= chosen
+            left_is_larger = first(cuts[0] > n / 2) <= chosen
+            missing_left = with_missing == 1 if absent else left_is_larger
         if not absent:
             break
     return best, chosen, missing_left

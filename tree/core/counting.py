@@ -33,7 +33,7 @@ def _add(plane: Vector, _: int, cell: int, amount: Any) -> None:
 @inline
 def _each_cell(part: Part, t: Tree, leaf: int, row: Vector, use: Any, out: Vector, amount: Any) -> None:
     head, edges = t.head[0], t.edges[leaf]
-    start = 1 + len(t.columns) * (head.stored > head.wide)  # the numeric columns' cells follow the flags'
+    start = t.columns[t.order[0]].offset if head.numeric else 0  # the numeric columns' cells are adjacent
     for position in range(*span(part, 0, head.numeric)):
         a = t.order[position]
         use(out, a, start + position * (BINS + 1) + bin_of(edges, position * BINS, row[a]), amount)

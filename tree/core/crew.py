@@ -3,7 +3,7 @@
 The thread that learns *leads*. When it calls a `divided` function, it *posts* one part of the columns at each
 other thread's *desk*, does its own part, and waits. A part writes only its own columns, so the result does
 not depend on the number of threads. This happens a few times a row, so the *hands* spin rather than sleep.
-The leader takes back any part that has not been started, so a hand that has no core holds nothing up.
+The leader takes back any part that has not been started, so it seldom waits for a hand that has no core.
 """
 
 from collections.abc import Callable

@@ -213,7 +213,7 @@ def learn(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int, out: Ar
         for i in range(block, stop):
             node, k, moved = descend(t, int(w.where[i - block]), X[i]), int(y[i]), False
             if i >= first:
-                out[i] = t.nodes[node].label
+                out[i] = t.nodes[node].label if head.rows else NONE
             label(t, node, k)
             head.rows += 1
             leaf, planes = int(t.nodes[node].leaf), t.pools[PLANES].live

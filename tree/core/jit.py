@@ -34,8 +34,7 @@ def fingerprint() -> str:
     core = Path(__file__).parent
     files = [
         *sorted(core.glob("*.py")),
-        core.parent / "arrays.py",
-        core.parent / "rows.py",
+        *(core.parent / f"{name}.py" for name in ("arrays", "rows", "vocabulary")),
         Path(generated.__file__),
     ]
     return f"{zlib.crc32(b''.join(file.read_bytes() for file in files)):08x}"

@@ -28,7 +28,7 @@ def spread(x: Any) -> Lanes:
 @vectors.load
 def load(array: Vector, start: int, count: int) -> Lanes:
     """Up to `count` items from `start` on, and then zeros."""
-    lanes, count = np.zeros(LANES, array.dtype), min(count, LANES)
+    lanes, count = np.zeros(LANES, array.dtype), min(max(count, 0), LANES)
     lanes[:count] = array[start : start + count]
     return lanes
 

@@ -18,7 +18,7 @@ def _learn_row(t: Tree, w: Scratch, b: Bench, node: int, row: Vector, k: int, i:
     """Learn a row at its node, having predicted it for out[i] unless i is NONE. True if a pool grew."""
     head, leaf, grew = t.head[0], int(t.nodes[node].leaf), False
     if i != NONE:
-        out[i] = t.nodes[node].label
+        out[i] = t.nodes[node].label if head.rows else NONE
     if leaf < 0 and not head.full:
         if t.nodes[node].test != TIP:
             node, leaf = add_branch(t, node, row[t.nodes[node].feature]), UNOPENED

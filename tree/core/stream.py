@@ -14,7 +14,8 @@ def label(t: Tree, node: int, k: int) -> None:
     """Add an example of class k to a node, and label it with its majority class, or the first of equals."""
     t.totals[node, k] += 1
     held = t.nodes[node].label
-    if t.totals[node, k] - t.totals[node, held] > (k - held) * 1e-300:  # one test, which is seldom true
+    handicap = (k - held) * 1e-300  # decides only a tie; a test of its own would often be mispredicted
+    if t.totals[node, k] - t.totals[node, held] > handicap:
         t.nodes[node].label = k
 
 

@@ -27,6 +27,14 @@ def _fit(head: Record, column: Record, x: float, categorical: bool, classes: int
     column.width, column.top = slots + 1, math.inf if head.dtfs and slots >= most else slots - 1
 
 
+@inline
+def _group(column: Record) -> int:
+    """The part of `Tree.order` that a column is in."""
+    if column.state == WIDE:
+        return int(column.categorical)
+    return 2 if column.state == FLAG else 3
+
+
 @kernel
 def lay_out(t: Tree, row: Array, categorical: Array, classes: int, most: int) -> tuple[int, int]:
     """Make the columns fit a row, and place them. Returns the size of a plane, and the edges of a leaf."""
@@ -42,12 +50,10 @@ def lay_out(t: Tree, row: Array, categorical: Array, classes: int, most: int) ->
         elif column.categorical:
             t.limits[a] = column.top + 1
     placed = head.numeric = head.wide = head.stored = 0
-    for group in range(4):  # as `Tree.order` has them
+    for group in range(4):
         for a in range(len(row)):
             column = t.columns[a]
-            if group == (
-                int(column.categorical) if column.state == WIDE else 2 if column.state == FLAG else 3
-            ):
+            if group == _group(column):
                 column.offset = cells if column.state == WIDE else 1 + a
                 column.edge = column.offset if head.dtfs else placed * BINS
                 cells += int(column.width) if column.state == WIDE else 0
