@@ -14,7 +14,7 @@ OURS = "ours, 1,000 rows/s"
 
 def main_shapes(options):
     binary = inputs.binary(options.rows(200_000))
-    shapes = [inputs.numeric(options.rows(500_000)), binary.astype(np.uint8), binary.astype(np.float64)]
+    shapes = [inputs.numeric(options.rows(500_000)), *map(binary.astype, (np.uint8, np.int64, np.float64))]
     _training("Training", shapes, options)
 
 

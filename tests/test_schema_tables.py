@@ -92,7 +92,7 @@ def slow_encoding(X, categorical):
     return out
 
 
-@pytest.mark.parametrize("dtype", ["?", "u1", "i1", "i4", ">i4", "i8", "u8", "f2", "f4", "f8", "O"])
+@pytest.mark.parametrize("dtype", ["?", "u1", "i1", "i2", "i4", ">i4", "i8", "u8", "f2", "f4", "f8", "O"])
 @pytest.mark.parametrize("layout", ["C", "F", "reversed", "frame"])
 def test_matrices_match_a_slow_encoder_whatever_the_order_and_the_cuts(dtype, layout):
     rng = np.random.default_rng(0)
@@ -182,6 +182,17 @@ def test_prediction_matches_names_and_changes_nothing():
     rows = schema.encode(pl.DataFrame({"extra": [[1], [2]], "b": ["new", "x"], "a": [2, 3]}))
     assert whole(rows).tolist() == [[2, MAX_CATEGORIES], [3, 0]]
     assert schema.to_data() == before
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i2", ">i4", "i8", "u2"])
+@pytest.mark.parametrize("value", [-128, -1, 127, 255, 256, 2**24])
+def test_integers_become_bytes_only_where_they_fit(dtype, value):
+    X = np.array([[0, 1], [2, value]]).astype(dtype)
+    for table in X, pd.DataFrame(X):
+        rows, _ = Schema().admit(table, [0, 1])
+        assert_array_equal(rows.lean_block(0, 2), X)
+    rows, _ = Schema().admit(X, [0, 1])
+    assert (rows.lean_block(0, 2).dtype == np.uint8) == (0 <= X[1, 1] <= 255)
 
 
 def test_labels_are_coded_in_the_order_of_learning_or_of_declaration():

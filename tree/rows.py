@@ -154,6 +154,12 @@ def _piece(matrix: np.ndarray, order: np.ndarray | None, start: int, stop: int) 
     return matrix.take(rows, axis=0) if matrix.flags.carray else matrix[rows]  # else take copies it all
 
 
+def _up_to(integers: np.ndarray, top: int) -> bool:
+    """Whether all are from 0 to `top`, in one pass: seen as unsigned, a negative one is above any other."""
+    highest = integers.view(integers.dtype.str.replace("i", "u")).max(initial=0)
+    return highest <= min(top, np.iinfo(integers.dtype).max)
+
+
 def _for_kernel(piece: np.ndarray) -> np.ndarray:
     """Bytes or float64: the two types that the pair kernels are compiled for."""
     piece = piece.view(np.uint8) if piece.dtype.char in "?B" else piece.astype(np.float64, copy=False)
@@ -165,9 +171,7 @@ def find_pairs(matrix: np.ndarray, wanted: np.ndarray, order: np.ndarray | None)
     pairs, is_pair = np.full((2, matrix.shape[1]), np.nan), wanted.astype(np.int64)
     step = max(1, _SCAN_CELLS // matrix.shape[1])
     # Integers from 0 to 1 hold no third value, and numpy finds that out faster than the kernel.
-    binary = matrix.dtype == bool or (
-        matrix.dtype.kind in "iu" and matrix.view(f"u{matrix.itemsize}").max(initial=0) <= 1
-    )
+    binary = matrix.dtype == bool or (matrix.dtype.kind in "iu" and _up_to(matrix, 1))
     for start in range(0, len(matrix), step):
         _extend_pairs(_for_kernel(_piece(matrix, order, start, start + step)), pairs, is_pair)
         if not is_pair.any() or (binary and not np.isnan(pairs[1, wanted]).any()):
@@ -262,7 +266,10 @@ class Rows:
         return matrix[start:stop] if self.lie_as(np.float32) else self.lean_block(start, stop)
 
     def lean_block(self, start: int, stop: int) -> np.ndarray:
-        """As `block`, but in bytes if the table and its codes are, which the core counts faster."""
+        """As `block`, but in bytes, which the core counts faster, if the table's integers and codes fit."""
+        if self._matrix is not None and self._plain and self._matrix.dtype.kind in "iu" and not self.in_bytes:
+            piece = _piece(self._matrix, self._order, start, stop)
+            return np.ascontiguousarray(piece, np.uint8 if _up_to(piece, 255) else np.float64)
         if self._matrix is None or not self.in_bytes:
             return self.block(start, stop)
         piece = _for_kernel(_piece(self._matrix, self._order, start, stop))
