@@ -4,6 +4,7 @@ Each function returns a new `Tree`, so an interrupt leaves either the old one or
 """
 
 import math
+from ctypes import addressof, c_char
 from types import SimpleNamespace
 from typing import Any
 
@@ -92,7 +93,12 @@ def scratch(t: Tree, crew: Array = ALONE) -> Scratch:
 
 
 def _most_slots(t: Tree) -> int:
-    return int(t.columns["width"].max(initial=L.BINS)) + 2
+    return max([L.BINS, *t.columns["width"].tolist()]) + 2
+
+
+def working_sizes(t: Tree) -> tuple[int, ...]:
+    """All that the shapes of a tree's scratch and bench depend on."""
+    return t.totals.shape[1], _most_slots(t), *t.sample.shape[1:]
 
 
 def bench(t: Tree, crew: Array = ALONE) -> Bench:
@@ -118,7 +124,7 @@ def bench(t: Tree, crew: Array = ALONE) -> Bench:
 def _zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     """Zeros that start on a cache line, so that no vector load of edges straddles two."""
     raw = np.zeros(math.prod(shape) * dtype.itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % 64)
+    return np.ndarray(shape, dtype, raw, -addressof(c_char.from_buffer(raw)) % 64)
 
 
 def _resized(array: Array, rows: int, shape: tuple[int, ...], fill: Any = 0) -> Array:
@@ -128,7 +134,8 @@ def _resized(array: Array, rows: int, shape: tuple[int, ...], fill: Any = 0) -> 
     new = _zeros(shape, array.dtype)
     if fill:
         new[:rows] = fill
-    new[(slice(rows), *map(slice, array.shape[1:]))] = array[:rows]
+    if rows:
+        new[(slice(rows), *map(slice, array.shape[1:]))] = array[:rows]
     return new
 
 

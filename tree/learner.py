@@ -37,6 +37,11 @@ class Learner:
     def n_nodes(self) -> int:
         return int(self.store.tree.pools[L.NODES].used)
 
+    @property
+    def _declared(self) -> int:
+        """The number of classes, if they are declared, or else 0."""
+        return len(self.schema.classes) if self.schema.declared else 0
+
     def learn(
         self,
         X: Any,
@@ -53,6 +58,10 @@ class Learner:
         self.require_classes(classes)
         jobs = threads(n_jobs)
         rows, codes = self.schema.admit(X, y, classes, order)
+        if len(rows) and not self.rows:  # one widening, where following the schema first would take two
+            self.store.widen(
+                rows.block(0, 1)[0].copy(), self.schema.categorical, self._declared or int(codes[0]) + 1
+            )
         self.follow_schema()
         out = np.empty(len(rows) if predict else 0, np.int32)
         rows = rows.row_major()
@@ -85,8 +94,7 @@ class Learner:
 
     def follow_schema(self) -> None:
         """Give the tree the schema's new columns and declared classes."""
-        t, schema = self.store.tree, self.schema
-        classes = len(schema.classes) if schema.declared else 0
+        t, schema, classes = self.store.tree, self.schema, self._declared
         if len(schema.categorical) > len(t.columns) or classes > t.totals.shape[1]:
             self.store.widen(arrays.fitting_row(t, len(schema.categorical)), schema.categorical, classes)
         self.store.head.declared = schema.declared

@@ -59,7 +59,7 @@ class Store:
 
     def __init__(self, settings: Settings, tree: Tree | None = None) -> None:
         self.settings = settings
-        tree = arrays.with_room(arrays.empty(settings) if tree is None else tree)
+        tree = arrays.empty(settings) if tree is None else arrays.with_room(tree)  # widening makes room
         if settings.bound is not None:
             tree.head["epsilon"] = _compiled(settings.bound).address
         self._crew = arrays.ALONE
@@ -111,7 +111,12 @@ class Store:
         return int(self.state[0].head["rows"][0])
 
     def widen(self, row: Array, categorical: Array, classes: int) -> None:
-        self.adopt(arrays.widened(self.tree, row, categorical, classes))
+        old, scratch, bench = self.state
+        new = arrays.widened(old, row, categorical, classes)
+        if arrays.working_sizes(new) == arrays.working_sizes(old):
+            self.state = new, scratch, bench
+        else:
+            self.adopt(new)
         if self.over_limit:
             self.make_room()
 
