@@ -58,34 +58,39 @@ def _compiled_load(address: Any, scalar: Any) -> Any:
 
 
 @inline
-def _gather_column(source: np.ndarray, order: np.ndarray, start: int, column: np.ndarray) -> None:
-    _, kind, base, stride, codes = source
+def _fill(
+    column: np.ndarray, source: np.ndarray, order: np.ndarray, start: int, scalar: Any, coded: bool
+) -> None:
+    base, stride, codes = source[2], source[3], source[4]
     for i in range(len(column)):
-        at = base + stride * (order[start + i] if len(order) else start + i)
-        if kind == _F8:
-            column[i] = load(at, np.float64)
-        elif kind == _CODED:
-            position = load(at, np.int32)
-            column[i] = load(codes + 8 * position, np.float64) if position >= 0 else np.nan
-        elif kind == _I8:
-            column[i] = load(at, np.int64)
-        elif kind == _F4:
-            column[i] = load(at, np.float32)
-        elif kind == _I4:
-            column[i] = load(at, np.int32)
-        elif kind == _I2:
-            column[i] = load(at, np.int16)
-        elif kind == _I1:
-            column[i] = load(at, np.int8)
+        value = load(base + stride * (order[start + i] if len(order) else start + i), scalar)
+        if coded:
+            column[i] = load(codes + 8 * int(value), np.float64) if value >= 0 else np.nan
         else:
-            column[i] = load(at, np.uint8)
+            column[i] = value
 
 
 @kernel
 def _gather(layout: np.ndarray, order: np.ndarray, start: int, out: np.ndarray) -> None:
     for at in range(0, len(out), _TILE):
-        for source in layout:
-            _gather_column(source, order, start + at, out[at : at + _TILE, source[0]])
+        for j in range(len(layout)):
+            kind, place = layout[j, 1], (out[at : at + _TILE, layout[j, 0]], layout[j], order, start + at)
+            if kind == _F8:  # a loop for each type is twice as fast as one that asks
+                _fill(*place, np.float64, False)
+            elif kind == _CODED:
+                _fill(*place, np.int32, True)
+            elif kind == _I8:
+                _fill(*place, np.int64, False)
+            elif kind == _F4:
+                _fill(*place, np.float32, False)
+            elif kind == _I4:
+                _fill(*place, np.int32, False)
+            elif kind == _I2:
+                _fill(*place, np.int16, False)
+            elif kind == _I1:
+                _fill(*place, np.int8, False)
+            else:
+                _fill(*place, np.uint8, False)
 
 
 @kernel
