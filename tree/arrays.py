@@ -124,7 +124,7 @@ def bench(t: Tree, crew: Array = ALONE) -> Bench:
 def _zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     """Zeros that start on a cache line, so that no vector load of edges straddles two."""
     raw = np.zeros(math.prod(shape) * dtype.itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, raw, -addressof(c_char.from_buffer(raw)) % 64)
+    return np.ndarray(shape, dtype, raw, -addressof(c_char.from_buffer(raw.data)) % 64)
 
 
 def _resized(array: Array, rows: int, shape: tuple[int, ...], fill: Any = 0) -> Array:

@@ -32,6 +32,7 @@ def _add(plane: Vector, _: int, cell: int, amount: Any) -> None:
 
 @inline
 def _each_cell(part: Part, t: Tree, leaf: int, row: Vector, use: Any, out: Vector, amount: Any) -> None:
+    """Call `use` with each WIDE column's cell. With an amount, the row's categories become known."""
     head, edges = t.head[0], t.edges[leaf]
     start = t.columns[t.order[0]].offset if head.numeric else 0  # the numeric columns' cells are adjacent
     for position in range(*span(part, 0, head.numeric)):
@@ -42,6 +43,8 @@ def _each_cell(part: Part, t: Tree, leaf: int, row: Vector, use: Any, out: Vecto
         x, column = float(row[a]), t.columns[a]
         slot = int(where(x <= column.top, x, column.top + 1))
         use(out, a, where(x > column.top, 0, column.offset + slot), amount)
+        if amount and x >= column.seen:
+            column.seen = slot + 1
 
 
 @divided
@@ -61,10 +64,6 @@ def add_row(part: Part, t: Tree, leaf: int, plane: Array, row: Vector, amount: f
         ones = load(plane, 1 + a, last - a)
         store(plane, 1 + a, last - a, where(load(row, a, last - a) == 1, ones + one, ones))
     _each_cell(part, t, leaf, row, _add, plane, one)
-    for position in range(*span(part, head.numeric, head.wide)):
-        a = t.order[position]
-        if row[a] >= t.columns[a].seen:
-            t.columns[a].seen = int(row[a]) + 1
 
 
 @inline
