@@ -149,8 +149,9 @@ class Learner:
         if jobs <= 1:
             run(blocks)
         else:
+            size = min(-(-len(blocks) // jobs), 8)  # few enough for Ctrl-C, and for every thread to get some
             with ThreadPoolExecutor(jobs) as pool:
-                list(pool.map(run, [blocks[at : at + 8] for at in range(0, len(blocks), 8)]))
+                list(pool.map(run, [blocks[at : at + size] for at in range(0, len(blocks), size)]))
         return result
 
 
