@@ -102,9 +102,9 @@ def threads(options):
         *["input", "rows", "call", "one thread, 1,000 rows/s", "two over one"],
     )
     long, wide = inputs.numeric(options.rows(1_000_000)), inputs.numeric(options.rows(20_000), 1000)
-    widest = inputs.numeric(options.rows(3000), 10_000)
+    wider = inputs.numeric(options.rows(10_000), 2000), inputs.numeric(options.rows(3000), 10_000)
     cases = [(long, "predict"), (wide, "predict"), (long, "fit"), (wide, "fit"), (wide.frame(), "fit")]
-    for data, method in [*cases, (widest, "fit")]:
+    for data, method in [*cases, *((data, "fit") for data in wider)]:
         models = [Ours(data, n_jobs=jobs).new().fit(data.X, data.y) for jobs in (1, 2)]
         assert np.array_equal(*(model.predict_proba(data.X) for model in models))
         arguments = [data.X, data.y] if method == "fit" else [data.X]

@@ -99,8 +99,8 @@ def test_sharing_the_columns_changes_nothing(settings, hands):
 
 
 def test_a_wide_table_is_shared_among_threads_that_end_with_the_call(monkeypatch):
-    rows = np.random.default_rng(0).normal(size=(1500, 1000))
-    y, threaded, hands, helped = rows[:, 700] > rows[:, 3], Learner(Settings()), [], Store.helped
+    rows = np.random.default_rng(0).normal(size=(1000, 2000))
+    y, threaded, hands, helped = rows[:, 1700] > rows[:, 3], Learner(Settings()), [], Store.helped
     monkeypatch.setattr(learner, "_cores", lambda: 2)
     monkeypatch.setattr(Store, "helped", lambda store, count: hands.append(count) or helped(store, count))
     before = threading.active_count()

@@ -26,7 +26,7 @@ with numba.core.event.install_recorder("numba:compile") as compiled:
             kind().fit(X, y).partial_fit(X, y).predict_proba(X)
             kind(rule="sharp", categorical="all").prequential(X[:100], y[:100])
         getattr(river, kind.__name__)().learn_one({"text": "yes"}, True)
-    McDiarmidTreeClassifier(n_jobs=2).fit(np.tile(numbers[:400], 400), y[:400])
+    McDiarmidTreeClassifier(n_jobs=2).fit(np.tile(numbers[:200], 700), y[:200])
     data = dask.dataframe.from_pandas(frame.assign(y=y), 2)
     cluster.fit(McDiarmidTreeClassifier(), data, "y", warm_up=100)
 assert not compiled.buffer, compiled.buffer[0][1].data

@@ -17,7 +17,7 @@ from .settings import Settings
 from .store import Store
 
 CELLS = 1 << 17  # values that are converted at once, and stay in cache. Ctrl-C is seen between blocks.
-SHARE = 500  # the fewest columns, flags aside, that repay a thread in learning
+SHARE = 1000  # the fewest columns, flags aside, that repay a thread in learning, even on a distant core
 
 
 class Learner:
