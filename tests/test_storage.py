@@ -126,6 +126,6 @@ def test_version_1_files_open_whole(name):
     noted, rows = model.notes, pd.DataFrame(model.notes["rows"])
     assert (model.rows, model.n_nodes) == (noted["learned"], noted["nodes"])
     assert [list(map(list, certificate.counts)) for certificate in model.certificates()] == noted["counts"]
-    assert np.allclose(model.probabilities(rows), noted["probabilities"], atol=1e-3)  # as the logarithms
+    assert np.allclose(model.probabilities(rows), noted["probabilities"], atol=1e-4)
     model.learn(X, Y)
     assert model.n_nodes > noted["nodes"]

@@ -21,7 +21,8 @@ _SETTINGS = tuple(field.name for field in dataclasses.fields(Settings))
 
 @cache
 def _settings_of(cls: type) -> list[str]:
-    return [name for name in _SETTINGS if name in inspect.signature(cls).parameters]
+    accepted = inspect.signature(cls).parameters
+    return [name for name in _SETTINGS if name in accepted]
 
 
 class Model(Inspection):

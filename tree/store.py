@@ -62,14 +62,16 @@ class Store:
         tree = arrays.empty(settings) if tree is None else arrays.with_room(tree)  # widening makes room
         if settings.bound is not None:
             tree.head["epsilon"] = _compiled(settings.bound).address
-        self._crew = arrays.ALONE
-        self.adopt(tree)
+        self._equip(tree, arrays.ALONE)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (self.settings, arrays.compacted(self.tree)._asdict())
 
     def adopt(self, tree: Tree) -> None:
-        self.state = tree, arrays.scratch(tree, self._crew), arrays.bench(tree, self._crew)
+        self._equip(tree, self.state[1].crew)
+
+    def _equip(self, tree: Tree, desks: Array) -> None:
+        self.state = tree, arrays.scratch(tree, desks), arrays.bench(tree, desks)
 
     @contextmanager
     def helped(self, hands: int) -> Iterator[None]:
@@ -82,12 +84,11 @@ class Store:
             try:
                 for hand in range(hands):
                     pool.submit(serve, desks, hand)
-                self._crew = desks
-                self.adopt(self.tree)
+                self._equip(self.tree, desks)
                 yield
             finally:
-                desks[:, crew.CLOSED], self._crew = True, arrays.ALONE
-                self.adopt(self.tree)
+                desks[:, crew.CLOSED] = True
+                self._equip(self.tree, arrays.ALONE)
 
     @property
     def tree(self) -> Tree:

@@ -1,7 +1,7 @@
 """Named tuples of arrays that kernels pass by address.
 
-numba would pass a tree as 150 separate words, which is slow to run and far slower to compile. A *bundle* is
-copied once, when Python calls a kernel, and each of its arrays is then read from that copy where it is used.
+numba would pass a tree as some 150 separate words, at every call of a helper. A *bundle* is copied once, when
+Python calls a kernel, and each of its arrays is then read from that copy where it is used.
 """
 
 from typing import Any, TypeVar

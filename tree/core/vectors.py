@@ -171,7 +171,7 @@ def convert(c: _Call) -> Any:
     if old == new:
         return c.values[0]
     if isinstance(old, types.Float):
-        change = builder.fpext if isinstance(new, types.Float) else builder.fptosi
+        change = builder.fpext
     elif isinstance(new, types.Float):
         change = builder.sitofp if signed else builder.uitofp
     else:
@@ -238,8 +238,7 @@ def _teach_operators() -> None:
     cases = (Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)
     names = {"add": "add", "sub": "sub", "mul": "mul", "truediv": "div", "and": "and_", "or": "or_"}
     for python, name in names.items():
-        for form in f"__{python}__", f"__i{python}__":
-            _teach(getattr(operator, form), _among, partial(_arithmetic, name), *cases)
+        _teach(getattr(operator, f"__{python}__"), _among, partial(_arithmetic, name), *cases)
     for python, symbol in {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
         code = partial(_comparison, symbol)
         _teach(
