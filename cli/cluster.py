@@ -7,8 +7,8 @@ from typing import Any
 import pyarrow as pa
 
 from ..tree import dask
+from ..tree.dask.partitions import names_of, parquet
 from ..tree.learner import Learner
-from ..tree.partitions import names_of, parquet
 from .course import Request
 from .names import Names
 from .progress import Bar

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from ..tree.data.schema import MAX_CLASSES, MAX_COLUMNS
 from ..tree.learner import Learner
-from ..tree.schema import MAX_CLASSES, MAX_COLUMNS
 from . import kinds, ledger
 from .arrays import Rows
 from .categories import Categories, encoded

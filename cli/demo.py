@@ -40,9 +40,9 @@ def _say(text: str) -> None:
 
 
 def _tree(X: Any, y: Any, rule: str) -> None:
-    from ..tree import text
     from ..tree.learner import Learner
     from ..tree.settings import Settings
+    from ..tree.views import text
 
     _say(f"A stream of made-up loans: {rule}. Age, region and postcode are noise.")
     model = Learner(Settings())

@@ -23,7 +23,7 @@ def predict(
     """Predict each row of a file. Prints CSV: a header, then one line for each row, in order."""
     import pyarrow as pa
 
-    from ..tree import storage
+    from ..tree.state import saving
     from .arrays import pc, spare_pandas
     from .categories import Categories, encoded, spelt
     from .files import open_table
@@ -31,7 +31,7 @@ def predict(
     from .reading import Reader, model_columns, remembered
 
     spare_pandas()
-    tree = storage.read(model)
+    tree = saving.read(model)
     schema = tree.schema
     if not tree.rows:
         raise ValueError(f"{model} has learned nothing, so it has no class to predict")

@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ..tree import storage
 from ..tree.learner import Learner
 from ..tree.settings import Settings
+from ..tree.state import saving
 
 FIRST_SAVE = 1.0  # seconds into a run; the wait then doubles
 LONGEST_WAIT = 30.0
@@ -21,7 +21,7 @@ def starting_model(path: Path | None, given: dict[str, Any]) -> Learner:
             raise ValueError("--s is for --learner dtfs")
         defaults: dict[str, Any] = {"rule": None} if given.get("learner") == "dtfs" else {}
         return Learner(Settings(**defaults | given))
-    model = storage.read(path)
+    model = saving.read(path)
     for name, value in given.items():
         if value != (saved := getattr(model.settings, name)):
             option = name.replace("_", "-")
@@ -59,14 +59,14 @@ class Saver:
         """Save, and wait long enough that saving stays under a tenth of the run."""
         assert self._checkpoint is not None
         began = time.monotonic()
-        storage.write(model, self._checkpoint)
+        saving.write(model, self._checkpoint)
         self._wait = min(2 * self._wait, LONGEST_WAIT)
         self._due = time.monotonic() + max(self._wait, 10 * (time.monotonic() - began))
 
     def finish(self, model: Learner) -> Path | None:
         """Save a model that has learned the whole file."""
         for path in dict.fromkeys(filter(None, (self._checkpoint, self._model))):
-            storage.write(model, path)
+            saving.write(model, path)
         return self._model or self._checkpoint
 
     def rescue(self, model: Learner) -> Path | None:
@@ -76,7 +76,7 @@ class Saver:
             return None
         if not self._checkpoint and path.exists() and not (self.start and path.samefile(self.start)):
             path = path.with_name(f"{path.name}.partial")
-        storage.write(model, path)
+        saving.write(model, path)
         return path
 
 

@@ -16,8 +16,9 @@ def show(
     exact: Annotated[bool, Option("--exact", help="Text: shorten no threshold or set of values.")] = False,
 ) -> None:
     """Show a tree, with the evidence for each split and each leaf's progress towards one."""
-    from ..tree import storage, text
-    from ..tree.page import page as web_page
+    from ..tree.state import saving
+    from ..tree.views import text
+    from ..tree.views.page import page as web_page
 
     if html and (brief or exact):
         raise ValueError("--brief and --exact are for text; the page has the details beside the tree")
@@ -25,7 +26,7 @@ def show(
         raise ValueError(f"to write a page to {page}, add --html; text goes to standard output")
     if page and page.is_file() and (page.suffix.lower() not in (".html", ".htm") or page.samefile(model)):
         raise ValueError(f"{page} exists and is not a web page, so it is not overwritten")
-    tree = storage.read(model)
+    tree = saving.read(model)
     if page:
         page.write_bytes(web_page(tree, depth).encode())
     else:

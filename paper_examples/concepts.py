@@ -14,7 +14,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from ..tree.core.jit import kernel
+from ..tree.jit.compilation import kernel
 
 ATTRIBUTES = 100
 OMEGA = 0.15  # the chance that a node from MIN_DEPTH down is a leaf

@@ -19,8 +19,8 @@ from . import exact
 from .measures import Table
 
 if TYPE_CHECKING:
-    from ..tree.evidence import Certificate, Spending
     from ..tree.learner import Learner
+    from ..tree.views.evidence import Certificate, Spending
 
 Faults = Iterator[str]
 CLOSE = 1e-8  # how far a stored number may be from the exact one, relatively; nats are padded by 1e-9

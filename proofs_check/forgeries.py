@@ -14,8 +14,8 @@ from .claims import Evidence, claim, require
 from .twins import learner
 
 if TYPE_CHECKING:
-    from ..tree.evidence import Certificate
     from ..tree.learner import Learner
+    from ..tree.views.evidence import Certificate
 
 RULES: list[dict[str, Any]] = [
     {"rule": "certified", "delta": 0.05},

@@ -88,7 +88,7 @@ class TreeTwins:
 
     def _partition(self, node: int) -> Partition:
         """The core's first branch against the rest. The reference follows it only if it is optimal."""
-        from ..tree.branches import branches
+        from ..tree.views.branches import branches
 
         t = self.core.store.tree
         children = np.flatnonzero(t.nodes["parent"][: self.core.n_nodes] == node).tolist()

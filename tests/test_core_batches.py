@@ -12,10 +12,11 @@ import pytest
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
-from mcdiarmid.tree import arrays, learner, storage
+from mcdiarmid.tree import learner
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
-from mcdiarmid.tree.store import MemoryLimitWarning, Store
+from mcdiarmid.tree.state import allocation, saving
+from mcdiarmid.tree.state.store import MemoryLimitWarning, Store
 from numpy.testing import assert_array_equal
 from streams import awkward, both_learners, every_learner, learned
 
@@ -32,7 +33,7 @@ def assert_same(model, other, rows=X):
 @every_learner
 @hypothesis_settings(max_examples=8, derandomize=True, deadline=None, database=None)
 @given(cuts=st.lists(st.integers(0, len(X)), max_size=6), memory=st.sampled_from([1024, 0.03]))
-@pytest.mark.filterwarnings("ignore::mcdiarmid.tree.store.MemoryLimitWarning")
+@pytest.mark.filterwarnings("ignore::mcdiarmid.tree.state.store.MemoryLimitWarning")
 def test_cuts_change_nothing(settings, cuts, memory):
     whole, parts = (Learner(Settings(**settings, max_memory_mb=memory)) for _ in range(2))
     expected = whole.learn(X, Y, predict=True)
@@ -59,8 +60,8 @@ def test_prequential_is_predict_then_learn(settings):
 @pytest.mark.parametrize("stop", [1, 20, 900])
 def test_a_saved_or_pickled_model_continues_exactly(settings, stop, tmp_path):
     first, whole = learned(X[:stop], Y[:stop], **settings), learned(X, Y, **settings)
-    storage.write(first, tmp_path / "model")
-    for model in storage.read(tmp_path / "model"), pickle.loads(pickle.dumps(first)):
+    saving.write(first, tmp_path / "model")
+    for model in saving.read(tmp_path / "model"), pickle.loads(pickle.dumps(first)):
         model.learn(X[stop:], Y[stop:])
         assert_same(model, whole)
 
@@ -118,8 +119,8 @@ def test_copying_a_shuffled_table_changes_nothing(kind, monkeypatch):
     direct, copied = Learner(Settings()), Learner(Settings())
     assert isinstance(table, pd.DataFrame) or table.flags.f_contiguous
     direct.learn(table, Y, order=order)
-    monkeypatch.setattr("mcdiarmid.tree.rows._CACHED", 0)
-    monkeypatch.setattr("mcdiarmid.tree.rows._SCAN_CELLS", 1000)
+    monkeypatch.setattr("mcdiarmid.tree.data.blocks._CACHED", 0)
+    monkeypatch.setattr("mcdiarmid.tree.data.blocks._SCAN_CELLS", 1000)
     copied.learn(table, Y, order=order)
     assert_same(direct, copied, table)
     assert copied.schema.admit(table, Y, order=order)[0].row_major()._matrix.flags.c_contiguous
@@ -128,7 +129,7 @@ def test_copying_a_shuffled_table_changes_nothing(kind, monkeypatch):
 @pytest.mark.parametrize("kind", [np.asfortranarray, pd.DataFrame])
 def test_shuffling_does_not_blow_up_a_table_of_bytes(kind, monkeypatch):
     table, order = kind(np.ones((100_000, 40), np.int8)), np.arange(100_000)[::-1]
-    monkeypatch.setattr("mcdiarmid.tree.rows._CACHED", 0)
+    monkeypatch.setattr("mcdiarmid.tree.data.blocks._CACHED", 0)
     model = learned(np.ones((2, 40)), [0, 1])
     tracemalloc.start()
     model.learn(table, order % 2, order=order)
@@ -150,7 +151,7 @@ def test_an_interrupt_before_room_is_made_loses_nothing(settings, monkeypatch):
     rng = np.random.default_rng(0)
     rows = rng.random((30_000, 2))
     y = (rows * 5).astype(int).sum(axis=1) % 3
-    monkeypatch.setattr(arrays, "SPARE", 0)  # so that room runs out often
+    monkeypatch.setattr(allocation, "SPARE", 0)  # so that room runs out often
     model, make_room = learned(rows[:100], y[:100], **settings), Store.make_room
     calls = itertools.count()
 

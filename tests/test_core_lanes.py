@@ -3,8 +3,8 @@
 import numba
 import numpy as np
 import pytest
-from mcdiarmid.tree.core import lanes as V
-from mcdiarmid.tree.core.pipeline import KernelCompiler
+from mcdiarmid.tree.jit import lanes as V
+from mcdiarmid.tree.jit.pipeline import KernelCompiler
 from numpy.testing import assert_allclose, assert_array_equal
 
 RNG = np.random.default_rng(0)

@@ -58,8 +58,8 @@ def test_plain_python_learns_the_same_trees():
     assert max(abs(float(a) - float(b)) for a, b in pairs) < 1e-3
 
 
-def test_the_first_run_compiles_for_every_interface(tmp_path):
-    first = "from mcdiarmid.tree import DTFSClassifier; DTFSClassifier().fit([[0.5]], [1])"
+def test_compiling_ahead_covers_every_interface(tmp_path):
+    first = "from mcdiarmid.tree.precompile import compile_all; compile_all()"
     assert run("-c", first, NUMBA_CACHE_DIR=str(tmp_path)).stderr.count("compiling") == 1
     assert run("-c", SCRIPT + INTERFACES, NUMBA_CACHE_DIR=str(tmp_path)).stderr == ""
 

@@ -11,12 +11,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from mcdiarmid.proofs_check import certificates
-from mcdiarmid.tree import DTFSClassifier, McDiarmidTreeClassifier, load, partitions, shards
+from mcdiarmid.tree import DTFSClassifier, McDiarmidTreeClassifier, load
 from mcdiarmid.tree import dask as cluster
+from mcdiarmid.tree.dask import partitions, shards
+from mcdiarmid.tree.data.schema import MAX_CATEGORIES
 from mcdiarmid.tree.learner import Learner
-from mcdiarmid.tree.schema import MAX_CATEGORIES
 from mcdiarmid.tree.settings import Settings
-from mcdiarmid.tree.store import MemoryLimitWarning
+from mcdiarmid.tree.state.store import MemoryLimitWarning
 from streams import SETTINGS, awkward
 from test_dask_guarantee import awkward_frame, state
 

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from mcdiarmid.tree import arrays, shards, tallies
 from mcdiarmid.tree.core import layout as L
 from mcdiarmid.tree.core.rules import FIRST_CHECK
+from mcdiarmid.tree.dask import counts, shards
+from mcdiarmid.tree.dask.driver import Driver
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
-from mcdiarmid.tree.steps import Driver
+from mcdiarmid.tree.state import allocation
 from scipy.stats import binomtest
 from streams import awkward, learned
 
@@ -22,7 +23,7 @@ def steps(model, parts, seed=0, warm_up=100, growth=0.3, workers=2):
     driver = Driver(model, shards.witnesses(model.schema, *found))
     encoded = [shards.Shard(deck, model.schema) for deck in decks]
     groups = [encoded[first::workers] for first in range(min(workers, len(parts)))]
-    return driver.steps(lambda order: [tallies.tally(order, *group) for group in groups], warm_up, growth)
+    return driver.steps(lambda order: [counts.tally(order, *group) for group in groups], warm_up, growth)
 
 
 def trained(parts, settings=None, **options):
@@ -37,9 +38,9 @@ def cut(frame, count):
 
 def state(model):
     """Every array that the model has learned, in a form that compares equal despite NaN."""
-    t = arrays.compacted(model.store.tree)
+    t = allocation.compacted(model.store.tree)
     t.sample[np.arange(t.sample.shape[1]) >= t.leaves["stored"][:, None]] = 0  # left by an earlier leaf
-    return {name: repr(getattr(t, name).tolist()) for names in arrays.POOLED.values() for name in names}
+    return {name: repr(getattr(t, name).tolist()) for names in allocation.POOLED.values() for name in names}
 
 
 def keyed_by_index(monkeypatch, parts):
@@ -97,7 +98,7 @@ def test_workers_count_exactly_what_one_machine_does(monkeypatch, rule):
     frame["label"] = np.random.default_rng(0).integers(3, size=len(frame))
     one = learned(frame.iloc[:, :-1], frame["label"], **rule).store.tree
     many = trained(keyed_by_index(monkeypatch, cut(frame.sort_values("label"), 5)), rule).store.tree
-    one, many = arrays.compacted(one), arrays.compacted(many)
+    one, many = allocation.compacted(one), allocation.compacted(many)
     assert many.leaves["n"].tolist() == one.leaves["n"].tolist() == [len(frame) - 32]
     for name in ("planes", "edges", "known", "totals"):
         np.testing.assert_array_equal(getattr(many, name), getattr(one, name))
@@ -109,7 +110,7 @@ def test_each_row_is_counted_once_and_each_share_fits_its_count():
     schedule = [FIRST_CHECK]
     while schedule[-1] < len(frame):
         schedule.append(schedule[-1] + max(8, schedule[-1] // 6))
-    certificates, t = model.certificates(), arrays.compacted(model.store.tree)
+    certificates, t = model.certificates(), allocation.compacted(model.store.tree)
     assert len(certificates) > 5
     assert len({c.spending.round for c in certificates}) == len(certificates)
     for c in certificates:

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import scipy.sparse
-from mcdiarmid.tree.schema import MAX_CLASSES, MAX_COLUMNS, Schema
+from mcdiarmid.tree.data.schema import MAX_CLASSES, MAX_COLUMNS, Schema
 
 
 def frame(**changes):

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mcdiarmid.tree import strings
-from mcdiarmid.tree.columns import read_column
+from mcdiarmid.tree.data import strings
+from mcdiarmid.tree.data.tables import read_column
 
 # Words that differ in one place only, and words that differ only in trailing zero bytes.
 SHORT = st.text("a\0é", max_size=4)

@@ -13,7 +13,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from mcdiarmid.tree.schema import MAX_CATEGORIES, Schema
+from mcdiarmid.tree.data.schema import MAX_CATEGORIES, Schema
 from numpy.testing import assert_array_equal
 
 nan = np.nan

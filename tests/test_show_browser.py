@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from mcdiarmid.tree import page
+from mcdiarmid.tree.views import page
 from test_show_command import Markup
 from test_show_models import deep, hostile
 

@@ -6,10 +6,11 @@ from html.parser import HTMLParser
 
 import pytest
 from mcdiarmid.cli.main import main
-from mcdiarmid.tree import page, storage, text
-from mcdiarmid.tree.explanation import explain
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
+from mcdiarmid.tree.state import saving
+from mcdiarmid.tree.views import page, text
+from mcdiarmid.tree.views.explanation import explain
 from test_show_models import HOSTILE, SETTINGS, deep, grown, hostile, learned, mixed
 
 
@@ -33,7 +34,7 @@ def numbers(lines):
 
 @pytest.fixture
 def saved(tmp_path):
-    storage.write(grown("certified"), tmp_path / "model")
+    saving.write(grown("certified"), tmp_path / "model")
     return str(tmp_path / "model")
 
 
@@ -130,7 +131,7 @@ def test_show_refuses_mistakes_and_overwrites_no_data(saved, tmp_path, capsys):
         assert main(["show", *map(str, arguments)]) == 2
         out, err = capsys.readouterr()
         assert out == "" and len(err.splitlines()) == 1
-    assert data.read_text() == "a,b\n" and storage.read(saved).rows == 8000
+    assert data.read_text() == "a,b\n" and saving.read(saved).rows == 8000
 
 
 def test_demo(capsys):

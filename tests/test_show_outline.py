@@ -11,12 +11,12 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mcdiarmid.tree.explanation import explain
+from mcdiarmid.tree.data.schema import MAX_CATEGORIES
 from mcdiarmid.tree.learner import Learner
-from mcdiarmid.tree.outline import Outline
-from mcdiarmid.tree.schema import MAX_CATEGORIES
 from mcdiarmid.tree.settings import Settings
-from mcdiarmid.tree.spelling import number, percent, shortened
+from mcdiarmid.tree.views.explanation import explain
+from mcdiarmid.tree.views.outline import Outline
+from mcdiarmid.tree.views.spelling import number, percent, shortened
 from test_show_models import SETTINGS, grown, learned, mixed
 
 SIGNS = {

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from mcdiarmid import bounds
 from mcdiarmid.tree import DTFSClassifier, McDiarmidTreeClassifier, load
-from mcdiarmid.tree.store import Store
+from mcdiarmid.tree.state.store import Store
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 

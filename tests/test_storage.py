@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from mcdiarmid import bounds
-from mcdiarmid.tree import storage
+from mcdiarmid.tree.state import saving
 from streams import SETTINGS, awkward, learned
 
 X, Y = awkward(3000)
@@ -23,7 +23,7 @@ INDICES = {
 
 @pytest.fixture
 def path(tmp_path):
-    storage.write(learned(X, Y), tmp_path / "model")
+    saving.write(learned(X, Y), tmp_path / "model")
     return tmp_path / "model"
 
 
@@ -40,15 +40,15 @@ def test_every_truncation_is_refused(path):
     for size in [0, 1, *range(10, len(data), len(data) // 40), len(data) - 1]:
         path.write_bytes(data[:size])
         with pytest.raises(ValueError, match="damaged or cut short"):
-            storage.read(path)
+            saving.read(path)
 
 
 def test_a_flipped_byte_is_refused_or_changes_nothing(path):
-    data, expected, refused = path.read_bytes(), storage.read(path).probabilities(X), 0
+    data, expected, refused = path.read_bytes(), saving.read(path).probabilities(X), 0
     for at in np.random.default_rng(0).integers(len(data), size=60):
         path.write_bytes(data[:at] + bytes([data[at] ^ 0x10]) + data[at + 1 :])
         try:
-            assert np.array_equal(storage.read(path).probabilities(X), expected)
+            assert np.array_equal(saving.read(path).probabilities(X), expected)
         except ValueError:
             refused += 1
     assert refused > 45
@@ -66,23 +66,23 @@ def test_an_index_out_of_range_is_refused(path, member, value):
 
     rewrite(path, spoil)
     with pytest.raises(ValueError, match="damaged"):
-        storage.read(path)
+        saving.read(path)
 
 
 def test_a_cycle_is_refused(path):
     rewrite(path, lambda members: members["routes"].fill(0))
     with pytest.raises(ValueError, match="child"):
-        storage.read(path)
+        saving.read(path)
 
 
 def test_a_newer_file_says_so(path):
     def newer(members):
-        header = json.loads(members["header"].tobytes()) | {"version": storage.VERSION + 1}
+        header = json.loads(members["header"].tobytes()) | {"version": saving.VERSION + 1}
         members["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
 
     rewrite(path, newer)
     with pytest.raises(ValueError, match="upgrade"):
-        storage.read(path)
+        saving.read(path)
 
 
 def test_a_pickle_inside_is_not_run(path):
@@ -92,7 +92,7 @@ def test_a_pickle_inside_is_not_run(path):
 
     rewrite(path, lambda members: members.update(totals=np.array([Touch()])))
     with pytest.raises(ValueError, match="damaged"):
-        storage.read(path)
+        saving.read(path)
     assert not path.with_name("ran").exists()
 
 
@@ -104,15 +104,15 @@ def test_a_full_disk_leaves_the_previous_file(path, monkeypatch):
 
     monkeypatch.setattr(zipfile._ZipWriteFile, "write", full)
     with pytest.raises(OSError, match="No space left"):
-        storage.write(learned(X[:10], Y[:10]), path)
+        saving.write(learned(X[:10], Y[:10]), path)
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
 
 
 def test_a_users_bound_is_saved_as_data(tmp_path):
     rule = bounds.from_sensitivity("mine", 1 / bounds.N)
-    storage.write(learned(X[:1000], Y[:1000], rule=rule), tmp_path / "model")
-    model = storage.read(tmp_path / "model")
+    saving.write(learned(X[:1000], Y[:1000], rule=rule), tmp_path / "model")
+    model = saving.read(tmp_path / "model")
     model.learn(X[1000:], Y[1000:])
     assert model.settings.rule == rule
     assert model.certificates() == learned(X, Y, rule=rule).certificates() != []
@@ -121,7 +121,7 @@ def test_a_users_bound_is_saved_as_data(tmp_path):
 @pytest.mark.parametrize("name", ["default", "dtfs"])
 def test_version_1_files_open_whole(name):
     """Each file holds what it predicted when it was saved, and may never be made again."""
-    model = storage.read(Path(__file__).parent / "data" / f"version1-{name}.mcd")
+    model = saving.read(Path(__file__).parent / "data" / f"version1-{name}.mcd")
     assert model.settings == learned(X[:1], Y[:1], **SETTINGS[name]).settings
     noted, rows = model.notes, pd.DataFrame(model.notes["rows"])
     assert (model.rows, model.n_nodes) == (noted["learned"], noted["nodes"])

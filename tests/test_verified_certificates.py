@@ -18,8 +18,8 @@ from mcdiarmid.proofs_check.agreement import OWN_RULE
 from mcdiarmid.proofs_check.certificates import faults, verify
 from mcdiarmid.proofs_check.forgeries import certificates_checked, forgeries, specimen
 from mcdiarmid.proofs_check.twins import learner
-from mcdiarmid.tree import storage
 from mcdiarmid.tree.core import layout as L
+from mcdiarmid.tree.state import saving
 from streams import SETTINGS, awkward, learned
 
 _specimen = cache(specimen)
@@ -213,7 +213,7 @@ def test_the_checker_imports_no_arithmetic_from_the_core():
 
 
 def run(model, tmp_path, capsys):
-    storage.write(model, tmp_path / "model")
+    saving.write(model, tmp_path / "model")
     return main(["verify", str(tmp_path / "model")]), capsys.readouterr().out
 
 

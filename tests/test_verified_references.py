@@ -15,7 +15,7 @@ from mcdiarmid.proofs_check.claims import Failed
 from mcdiarmid.proofs_check.reference import ReferenceTree
 from mcdiarmid.proofs_check.reference_dtfs import ReferenceDTFS, TooClose
 from mcdiarmid.proofs_check.twins import DTFSTwins, TreeTwins, depth
-from mcdiarmid.tree import storage
+from mcdiarmid.tree.state import saving
 
 CRITERIA = "gini", "gain"
 both_criteria = pytest.mark.parametrize("criterion", CRITERIA)
@@ -176,8 +176,8 @@ class Session(RuleBasedStateMachine):
     def reload(self):
         if self.twins:
             with tempfile.TemporaryDirectory() as folder:
-                storage.write(self.twins.core, Path(folder, "model"))
-                self.twins.core = storage.read(Path(folder, "model"))
+                saving.write(self.twins.core, Path(folder, "model"))
+                self.twins.core = saving.read(Path(folder, "model"))
 
 
 any_settings = st.tuples(st.sampled_from([*RULES]), st.sampled_from(CRITERIA), st.booleans()).flatmap(

@@ -10,11 +10,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
-from . import storage
-from .columns import Coded, read_labels, read_table
+from .classifier import Model, Path, labels_by_code
+from .data.schema import distinct_labels, read_declaration
+from .data.tables import Coded, read_labels, read_table
 from .learner import Learner
-from .model import Model, Path, labels_by_code
-from .schema import distinct_labels, read_declaration
+from .state import saving
 
 if TYPE_CHECKING:
     from ..bounds import Bound
@@ -275,4 +275,4 @@ def from_learner(learner: Learner) -> McDiarmidTreeClassifier | DTFSClassifier:
 
 def load(path: Path) -> McDiarmidTreeClassifier | DTFSClassifier:
     """Read a model written by `save` or `mcdiarmid fit`. It continues exactly where it stopped."""
-    return from_learner(storage.read(path))
+    return from_learner(saving.read(path))

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from . import explanation, page, text
-from .explanation import Explanation
 from .learner import Learner
-from .outline import Outline
+from .views import explanation, page, text
+from .views.explanation import Explanation
+from .views.outline import Outline
 
 
 class Inspection:

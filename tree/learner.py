@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from . import arrays, evidence
 from .core import layout as L
 from .core.layout import Array
-from .schema import Rows, Schema
+from .data.schema import Rows, Schema
 from .settings import Settings
-from .store import Store
+from .state import allocation
+from .state.store import Store
+from .views import evidence
 
 CELLS = 1 << 17  # values that are converted at once, and stay in cache. Ctrl-C is seen between blocks.
 SHARE = 1000  # the fewest columns, flags aside, that repay a thread in learning, even on a distant core
@@ -96,7 +97,7 @@ class Learner:
         """Give the tree the schema's new columns and declared classes."""
         t, schema, classes = self.store.tree, self.schema, self._declared
         if len(schema.categorical) > len(t.columns) or classes > t.totals.shape[1]:
-            self.store.widen(arrays.fitting_row(t, len(schema.categorical)), schema.categorical, classes)
+            self.store.widen(allocation.fitting_row(t, len(schema.categorical)), schema.categorical, classes)
         self.store.head.declared = schema.declared
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Array:
@@ -139,7 +140,7 @@ class Learner:
         width = len(self.store.tree.columns)
 
         def run(blocks: list[tuple[int, int]]) -> None:
-            own, scratch = copy.copy(rows), arrays.scratch(self.store.tree)
+            own, scratch = copy.copy(rows), allocation.scratch(self.store.tree)
             for start, stop in blocks:
                 block = np.ascontiguousarray(own.glimpse(start, stop)[:, :width])
                 self.store.predict(block, scratch, **{name: result[start:stop]})

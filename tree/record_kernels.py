@@ -17,14 +17,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
-from . import arrays
 from .core import dtfs, mcdiarmid, stream
-from .core.bundles import bundled
-from .core.jit import DISABLED, entry, inline, kernel
 from .core.layout import Array, Bench, Scratch, Tree
-from .rows import frozen, load
+from .data.attributes import MAX_CATEGORIES, Attribute
+from .data.blocks import frozen, load
+from .jit.bundles import bundled
+from .jit.compilation import DISABLED, entry, inline, kernel
 from .settings import Settings
-from .vocabulary import MAX_CATEGORIES, Attribute
+from .state import allocation
 
 # Outcomes. CROWDED: learned, and the pools need room before the next row. NEW_TEXT: declined, but only
 # because columns of text have strings that they have not met.
@@ -83,8 +83,10 @@ def _frame(t: Tree, names: list[Any], attributes: list[Attribute], *dicts: Any) 
 @cache
 def _bundles() -> Any:
     """The types of a tree's state and a frame."""
-    t = arrays.empty(Settings())
-    return numba.typeof((t, arrays.scratch(t), arrays.bench(t), _frame(t, [""], [Attribute()], {}, {})))
+    t = allocation.empty(Settings())
+    return numba.typeof(
+        (t, allocation.scratch(t), allocation.bench(t), _frame(t, [""], [Attribute()], {}, {}))
+    )
 
 
 @_intrinsic

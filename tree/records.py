@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import scratch
+from .data.attributes import Attribute, admit_label
+from .data.schema import located
+from .data.values import plain
 from .learner import Learner
 from .record_kernels import CROWDED, NEW_TEXT, Pinned
-from .schema import located
-from .values import plain
-from .vocabulary import Attribute, admit_label
+from .state.allocation import scratch
 
 Record = Mapping[Any, Any]
 _READING = RLock()

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import storage
-from .columns import Table, read_table
+from .classifier import Model, Path, labels_by_code
+from .data.tables import Table, read_table
 from .inspection import RecordInspection
 from .learner import Learner
-from .model import Model, Path, labels_by_code
 from .records import RecordModel
 from .river_bound import BoundedHoeffdingTreeClassifier, with_bound  # says how to install River if need be
+from .state import saving
 
 # isort: split
 from river import base
@@ -160,7 +160,7 @@ class DTFSClassifier(_Classifier):
 
 def load(path: Path) -> McDiarmidTreeClassifier | DTFSClassifier:
     """Read any saved model as a River classifier. If its columns had no names, their keys are 0, 1, ..."""
-    learner = storage.read(path)
+    learner = saving.read(path)
     kind = DTFSClassifier if learner.settings.learner == "dtfs" else McDiarmidTreeClassifier
     schema, parameters = learner.schema, kind._parameters_of(learner)
     schema.name_columns()

@@ -13,10 +13,10 @@ import math
 
 import numpy as np
 
+from ..jit.compilation import helper, inline
+from ..jit.lanes import Lanes, convert, gather, load, reinterpret, spread, store, total, where
 from .counting import locate
 from .crew import Part, divided, span
-from .jit import helper, inline
-from .lanes import Lanes, convert, gather, load, reinterpret, spread, store, total, where
 from .layout import LANES, NONE, Array, Records, Scratch, Tree, Vector
 
 FIRST_WEIGHT = 0.6

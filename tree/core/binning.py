@@ -6,10 +6,10 @@ before. They follow the data at any scale, and get finer with every split.
 
 import math
 
+from ..jit.compilation import helper, inline
+from ..jit.lanes import greatest, indices, load, spread, total, where
 from .counting import bin_of
 from .crew import Part, divided, span
-from .jit import helper, inline
-from .lanes import greatest, indices, load, spread, total, where
 from .layout import BINS, CERTIFIED, LANES, NONE, WIDE, Array, Bench, Tree
 from .pools import cell
 

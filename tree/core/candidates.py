@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from ..jit.compilation import helper, inline
+from ..jit.lanes import convert, first, greatest, indices, load, log2, running, spread, store, where
 from .crew import Part, divided, span
-from .jit import helper, inline
-from .lanes import convert, first, greatest, indices, load, log2, running, spread, store, where
 from .layout import (
     CERTIFIED,
     FLAG,

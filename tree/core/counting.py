@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from ..jit.compilation import inline
+from ..jit.intrinsics import prefetch
+from ..jit.lanes import convert, load, store, total, where
 from .crew import Part, divided, span
-from .jit import inline
-from .lanes import convert, load, store, total, where
 from .layout import BINS, LANES, LEAVES, PLANES, Array, Scratch, Tree, Vector
-from .machine import prefetch
 
 CACHE = 1 << 24  # bytes
 AHEAD = 8  # rows

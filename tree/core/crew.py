@@ -9,8 +9,8 @@ The leader takes back any part that has not been started, so it seldom waits for
 from collections.abc import Callable
 from typing import Any
 
+from ..jit.compilation import helper, inline, kernel
 from .atomic import call, compare_and_swap, outline, peek, publish
-from .jit import helper, inline, kernel
 from .layout import LANES, Array
 
 Part = tuple[int, int]  # which, and of how many

@@ -6,9 +6,9 @@ the same examples then choose among the candidates. With a rule, later ones do.
 
 import math
 
+from ..jit.compilation import helper, inline, kernel
 from .candidates import sort_by
 from .growth import add_child
-from .jit import helper, inline, kernel
 from .layout import (
     BY_GAIN_RATIO,
     EQUAL,

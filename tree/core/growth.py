@@ -2,11 +2,11 @@
 
 import math
 
+from ..jit.compilation import helper, inline
 from .bayes import FIRST_WEIGHT
 from .binning import SAMPLE, draw_edges, stale
 from .counting import add_row, copy_row
 from .crew import Part, divided, span
-from .jit import helper, inline
 from .layout import (
     BELOW,
     BINS,

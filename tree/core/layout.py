@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from .bundles import bundled
+from ..jit.bundles import bundled
 
 Array = npt.NDArray[Any]
 Vector = Any  # a 1-D array that a kernel reads numbers from; numpy's types would call them arrays

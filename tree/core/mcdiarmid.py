@@ -1,13 +1,13 @@
 """The McDiarmid tree's loop over a stream: Table 1 of the paper."""
 
+from ..jit.compilation import helper, inline, kernel
+from ..jit.intrinsics import prefetch
+from ..jit.lanes import where
 from .bayes import answer, ask, tuning
 from .binning import SAMPLE
 from .counting import add_row, look_ahead, outgrown
 from .growth import add_branch, attend, open_leaf
-from .jit import helper, inline, kernel
-from .lanes import where
 from .layout import BLOCK, NONE, PER_TEST, TIP, UNOPENED, Array, Bench, Scratch, Tree, Vector
-from .machine import prefetch
 from .pools import cramped, crowded, plane
 from .routing import descend, first_misfit, route
 from .stream import keep, label

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .jit import helper, inline
+from ..jit.compilation import helper, inline
 from .layout import (
     EMPTY,
     FLAG,

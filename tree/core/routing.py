@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .jit import helper, inline, sweep
-from .lanes import convert, first, load, where
+from ..jit.compilation import helper, inline, sweep
+from ..jit.lanes import convert, first, load, where
 from .layout import BELOW, LANES, LOOKUP, NEAREST, NONE, TIP, Array, Records, Scratch, Tree, Vector
 
 

@@ -7,8 +7,9 @@ else, so looking at a leaf decides nothing. `docs/guarantee.md` explains the sha
 import math
 
 from ...bounds import generated
+from ..jit.compilation import helper, inline
+from ..jit.intrinsics import call_bound
 from .candidates import best_candidate, count_classes, family_of, information, merge, survey, tabulate
-from .jit import helper, inline
 from .layout import (
     BY_GAP,
     BY_REAL_GAIN,
@@ -26,7 +27,6 @@ from .layout import (
     Record,
     Tree,
 )
-from .machine import call_bound
 
 FIRST_CHECK = 12
 FUTILE = 28  # checks up to here are skipped: at the default delta, not even a perfect split would pass

@@ -1,9 +1,9 @@
 """What both learners do with a row, and the kernels that they share."""
 
+from ..jit.compilation import inline, kernel
 from .bayes import answer, ask, write_probabilities
 from .counting import copy_row
 from .crew import Part, divided, span
-from .jit import inline, kernel
 from .layout import BLOCK, NONE, Array, Bench, Scratch, Tree, Vector
 from .routing import route, warm
 from .rules import judge

@@ -5,11 +5,11 @@ renumbered when some are retired. The driver's kernels take the index to start f
 or the index to go on from once the pools have been given room.
 """
 
+from ..jit.compilation import inline, kernel
 from .bayes import answer, ask
 from .binning import SAMPLE
 from .counting import add_row
 from .growth import add_branch, attend, open_leaf
-from .jit import inline, kernel
 from .layout import BLOCK, NODES, NONE, PLANES, TIP, UNOPENED, Array, Bench, Scratch, Tree
 from .pools import crowded, plane
 from .routing import descend, first_misfit, route

@@ -2,7 +2,7 @@
 
 import math
 
-from .jit import inline, kernel
+from ..jit.compilation import inline, kernel
 from .layout import BINS, EMPTY, FLAG, WIDE, Array, Record, Records, Tree
 from .pools import cell
 

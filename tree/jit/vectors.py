@@ -11,7 +11,7 @@ from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer, infer_global
 from numba.extending import lower_builtin, models, register_model
 
-from .layout import LANES
+from ..core.layout import LANES
 
 F = TypeVar("F")
 _INDEX, _WORD = ir.IntType(32), ir.IntType(64)

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from ..core import layout as L
+from ..core.layout import Array
+from ..learner import Learner
 from .branches import Branch, branches
-from .core import layout as L
-from .core.layout import Array
 from .evidence import Certificate, Pending, column_name
-from .learner import Learner
 from .spelling import counted, printable, shortened
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from .learner import Learner
+from ..learner import Learner
 from .outline import Outline
 from .spelling import percent, printable, title
 

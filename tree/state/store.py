@@ -10,13 +10,13 @@ from typing import Any
 import numba
 import numpy as np
 
-from ..bounds import generated
-from . import arrays
-from .core import crew, dtfs, mcdiarmid, stream
-from .core import layout as L
-from .core.jit import DISABLED, cached, entry, first_run
-from .core.layout import Array, Scratch, Tree
-from .settings import Settings
+from ...bounds import generated
+from ..core import crew, dtfs, mcdiarmid, stream
+from ..core import layout as L
+from ..core.layout import Array, Scratch, Tree
+from ..jit.compilation import DISABLED, cached, entry
+from ..settings import Settings
+from . import allocation
 
 KEEP = 0.75  # the share of the memory limit that is still in use after leaves are retired
 NO_CODES, NO_PROBABILITIES = np.zeros(0, np.int32), np.zeros((0, 0))
@@ -38,20 +38,15 @@ def _compiled(bound: Any) -> Any:
 @cache
 def _entry(kernel: Any, counter: np.dtype[Any], values: Any = None) -> Callable[..., Any]:
     """A kernel, compiled for one type of counter and one type of value in a row."""
-    t = arrays.empty(Settings())
+    t = allocation.empty(Settings())
     t = t._replace(planes=t.planes.astype(counter))
-    tree, scratch, bench = (numba.typeof(x) for x in (t, arrays.scratch(t), arrays.bench(t)))
+    tree, scratch, bench = (numba.typeof(x) for x in (t, allocation.scratch(t), allocation.bench(t)))
     if kernel is stream.preview:
         return entry(kernel, tree, bench, numba.int64)
     rows, codes = numba.types.Array(numba.from_dtype(values), 2, "C", readonly=True), numba.int32[::1]
     if kernel is stream.predict:
         return entry(kernel, tree, scratch, rows, codes, codes, numba.float64[:, ::1])
-    learn = entry(kernel, tree, scratch, bench, rows, codes, numba.int64, codes, numba.int64)
-    if first_run(kernel):
-        from .rehearsal import rehearse  # it uses the interfaces that are built on this module
-
-        rehearse()
-    return learn
+    return entry(kernel, tree, scratch, bench, rows, codes, numba.int64, codes, numba.int64)
 
 
 class Store:
@@ -59,19 +54,21 @@ class Store:
 
     def __init__(self, settings: Settings, tree: Tree | None = None) -> None:
         self.settings = settings
-        tree = arrays.empty(settings) if tree is None else arrays.with_room(tree)  # widening makes room
+        tree = (
+            allocation.empty(settings) if tree is None else allocation.with_room(tree)
+        )  # widening makes room
         if settings.bound is not None:
             tree.head["epsilon"] = _compiled(settings.bound).address
-        self._equip(tree, arrays.ALONE)
+        self._equip(tree, allocation.ALONE)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.settings, arrays.compacted(self.tree)._asdict())
+        return _restore, (self.settings, allocation.compacted(self.tree)._asdict())
 
     def adopt(self, tree: Tree) -> None:
         self._equip(tree, self.state[1].crew)
 
     def _equip(self, tree: Tree, desks: Array) -> None:
-        self.state = tree, arrays.scratch(tree, desks), arrays.bench(tree, desks)
+        self.state = tree, allocation.scratch(tree, desks), allocation.bench(tree, desks)
 
     @contextmanager
     def helped(self, hands: int) -> Iterator[None]:
@@ -79,7 +76,7 @@ class Store:
         if not hands or DISABLED:
             yield
             return
-        desks, serve = arrays.desks(hands), entry(crew.serve, numba.typeof(arrays.ALONE), numba.int64)
+        desks, serve = allocation.desks(hands), entry(crew.serve, numba.typeof(allocation.ALONE), numba.int64)
         with ThreadPoolExecutor(hands) as pool:
             try:
                 for hand in range(hands):
@@ -88,7 +85,7 @@ class Store:
                 yield
             finally:
                 desks[:, crew.CLOSED] = True
-                self._equip(self.tree, arrays.ALONE)
+                self._equip(self.tree, allocation.ALONE)
 
     @property
     def tree(self) -> Tree:
@@ -113,8 +110,8 @@ class Store:
 
     def widen(self, row: Array, categorical: Array, classes: int) -> None:
         old, scratch, bench = self.state
-        new = arrays.widened(old, row, categorical, classes)
-        if arrays.working_sizes(new) == arrays.working_sizes(old):
+        new = allocation.widened(old, row, categorical, classes)
+        if allocation.working_sizes(new) == allocation.working_sizes(old):
             self.state = new, scratch, bench
         else:
             self.adopt(new)
@@ -125,7 +122,7 @@ class Store:
         """Counts take 32 bits until that could be too few."""
         t = self.tree
         if self.rows + rows >= 2**32 - 1 and t.planes.dtype == np.uint32:
-            self.adopt(arrays.with_room(t._replace(planes=t.planes.astype(np.int64))))
+            self.adopt(allocation.with_room(t._replace(planes=t.planes.astype(np.int64))))
 
     def learn(self, X: Array, y: Array, categorical: Array, out: Array = NO_CODES) -> None:
         """Learn rows in order. Unless `out` is empty, it gets the prediction made before each."""
@@ -166,7 +163,7 @@ class Store:
 
     def make_room(self) -> None:
         t = self._retire() if self.over_limit else self.tree
-        self.state = arrays.with_room(t), *self.state[1:]
+        self.state = allocation.with_room(t), *self.state[1:]
 
     def _retire(self) -> Tree:
         """Keep the leaves that misclassify the most examples a row of the stream."""
@@ -182,7 +179,7 @@ class Store:
         budget = KEEP * self.head.memory - (self.memory - sizes.sum())
         kept = leaves[sizes.cumsum() <= budget]
         first = not self.head.limited
-        t = arrays.keeping(t, kept)
+        t = allocation.keeping(t, kept)
         t.head["limited"], t.head["full"] = True, len(kept) == 0
         if first:
             warnings.warn(
@@ -196,7 +193,7 @@ class Store:
 
 def _restore(settings: Settings, fields: dict[str, Array]) -> Store:
     """Rebuild a pickled store. It copies the arrays, which may be read-only maps of a file."""
-    template = arrays.empty(settings)._asdict()
+    template = allocation.empty(settings)._asdict()
     copies = {name: np.array(array, order="C") for name, array in fields.items()}
     records = {name: copies[name].view(like.dtype) for name, like in template.items() if like.dtype.names}
     return Store(settings, Tree(**copies | records))

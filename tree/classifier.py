@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from . import storage
-from .evidence import Certificate, Pending
+from .data.schema import read_declaration
 from .inspection import Inspection
 from .learner import Learner
-from .schema import read_declaration
 from .settings import Settings
+from .state import saving
+from .views.evidence import Certificate, Pending
 
 Path = str | os.PathLike[str]
 _SETTINGS = tuple(field.name for field in dataclasses.fields(Settings))
@@ -58,7 +58,7 @@ class Model(Inspection):
 
     def save(self, path: Path) -> None:
         """Write the model atomically, in a format that `load` reads without running any code."""
-        storage.write(self._fitted(), path)
+        saving.write(self._fitted(), path)
 
 
 def labels_by_code(learner: Learner) -> np.ndarray:

@@ -15,22 +15,22 @@ from typing import Any
 
 import numpy as np
 
-from . import arrays
-from .core.layout import Array, Tree
-from .integrity import require, validate
-from .learner import Learner
-from .schema import Schema
-from .settings import Settings
+from ..core.layout import Array, Tree
+from ..data.schema import Schema
+from ..learner import Learner
+from ..settings import Settings
+from . import allocation
 from .store import Store
+from .validation import require, validate
 
 FORMAT, VERSION = "mcdiarmid", 1
-_SAVED = ("columns", *(name for names in arrays.POOLED.values() for name in names))
+_SAVED = ("columns", *(name for names in allocation.POOLED.values() for name in names))
 _PROGRESS = ("rows", "rounds", "limited", "full")  # the rest of the head follows from the settings
 
 
 def write(model: Learner, path: str | os.PathLike[str]) -> None:
     """Save a model. If this fails at any point, a file that was there is unchanged."""
-    t, members = arrays.compacted(model.store.tree), {}
+    t, members = allocation.compacted(model.store.tree), {}
     for name in _SAVED:
         array = getattr(t, name)
         fields = array.dtype.names
@@ -105,16 +105,16 @@ def _array(members: Any, name: str, like: Array) -> Array:
 def _model(header: dict[str, Any], members: Any) -> Learner:
     settings = header["settings"]
     if isinstance(settings["rule"], dict):
-        from ..bounds import Bound
+        from ...bounds import Bound
 
         settings["rule"] = Bound.from_data(settings["rule"])
     model = Learner(Settings(**settings))
     model.schema, model.notes = Schema.from_data(header["schema"]), dict(header["notes"])
-    blank = arrays.empty(model.settings)
+    blank = allocation.empty(model.settings)
     t: Tree = blank._replace(**{name: _array(members, name, getattr(blank, name)) for name in _SAVED})
     for name in _PROGRESS:
         t.head[name] = header["progress"][name]
-    t.pools["used"] = t.pools["live"] = [len(getattr(t, names[0])) for names in arrays.POOLED.values()]
+    t.pools["used"] = t.pools["live"] = [len(getattr(t, names[0])) for names in allocation.POOLED.values()]
     model.store = Store(model.settings, validate(t, model.settings, model.schema))
     model.follow_schema()
     return model

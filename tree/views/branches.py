@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from .core import layout as L
+from ..core import layout as L
+from ..data.schema import MAX_CATEGORIES, Schema
 from .evidence import column_name
-from .schema import MAX_CATEGORIES, Schema
 from .spelling import number, title
 
 LISTED = 8  # values that a shortened set shows

@@ -1,4 +1,4 @@
-"""Compiling every kernel on the first run, by using each interface on a few rows."""
+"""Compiling every kernel ahead of its first use, by using each interface on a few rows."""
 
 from dataclasses import replace
 from itertools import product
@@ -6,14 +6,15 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 
-from . import shards, strings, tallies
+from .dask import counts, shards
+from .dask.driver import Driver
+from .data import strings
 from .learner import Learner
 from .records import RecordModel
 from .settings import RULES, Settings
-from .steps import Driver
 
 
-def rehearse() -> None:
+def compile_all() -> None:
     y = np.arange(64) % 2
     X = np.column_stack([y, np.arange(64)])
     for settings in Settings(), Settings(learner="dtfs", rule=None, s=8):
@@ -38,5 +39,5 @@ def _on_shards(table: pa.Table) -> None:
     model, deck = Learner(Settings()), shards.shuffled(table, 0, table.column_names, 0, False)
     driver = Driver(model, shards.witnesses(model.schema, deck))
     shard = shards.Shard(deck, model.schema)
-    for _ in driver.steps(lambda order: [tallies.tally(order, shard)], warm_up=8, growth=8):
+    for _ in driver.steps(lambda order: [counts.tally(order, shard)], warm_up=8, growth=8):
         pass

@@ -1,7 +1,6 @@
 """How kernels are compiled: cached on disk, without the GIL, and without allocating."""
 
 import sys
-import threading
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -31,12 +30,8 @@ INLINED: Any = {"forceinline": True, "_nrt": False}  # for overloads
 @cache
 def fingerprint() -> str:
     """Changes with any file that a kernel calls into or takes its types from. numba watches only its own."""
-    core = Path(__file__).parent
-    files = [
-        *sorted(core.glob("*.py")),
-        *(core.parent / f"{name}.py" for name in ("arrays", "rows", "vocabulary")),
-        Path(generated.__file__),
-    ]
+    tree = Path(__file__).parent.parent
+    files = [*sorted([*tree.glob("core/**/*.py"), *tree.glob("jit/**/*.py")]), Path(generated.__file__)]
     return f"{zlib.crc32(b''.join(file.read_bytes() for file in files)):08x}"
 
 
@@ -84,15 +79,6 @@ def sweep(function: F) -> F:
 def entry(function: Any, *types: Any) -> Callable[..., Any]:
     """A kernel for exactly these argument types, which it does not check: that takes microseconds."""
     return function if DISABLED else function.compile(types)
-
-
-_UNCLAIMED = threading.Lock()
-
-
-def first_run(function: Any) -> bool:
-    """True, once a process, if this kernel had to be compiled and there is a cache to keep it in."""
-    missed = not DISABLED and bool(function.stats.cache_misses and function.stats.cache_path)
-    return missed and _UNCLAIMED.acquire(blocking=False)
 
 
 class _Notice(event.Listener):

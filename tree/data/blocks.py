@@ -14,7 +14,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic, overload
 
-from .core.jit import INLINED, inline, kernel
+from ..jit.compilation import INLINED, inline, kernel
 
 Source = tuple[np.ndarray, np.ndarray | None]  # numbers and None, or positions and each one's code
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ..core.layout import LANES, Vector
 from . import vectors
-from .layout import LANES, Vector
 
 Lanes = Any
 

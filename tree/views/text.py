@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 
-from .learner import Learner
+from ..learner import Learner
 from .outline import Outline
 from .spelling import counted, percent, printable, title
 

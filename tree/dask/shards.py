@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .columns import Column, Numbers, read_column
-from .core.layout import Array
-from .learner import CELLS
-from .schema import MAX_CATEGORIES, Rows, Schema
+from ..core.layout import Array
+from ..data.schema import MAX_CATEGORIES, Rows, Schema
+from ..data.tables import Column, Numbers, read_column
+from ..learner import CELLS
 
 KEYS = 2**63 - 1  # keys are below this
 CHANGED = "a partition changed when it was computed again; it must give the same rows in the same order"

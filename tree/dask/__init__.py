@@ -20,13 +20,13 @@ from dask.base import compute, persist
 from dask.delayed import delayed
 from dask.system import CPU_COUNT
 
-from . import shards, tallies
-from .learner import Learner
+from ..learner import Learner
+from . import counts, shards
+from .driver import Driver, Step, require_counts
 from .partitions import source_of
-from .steps import Driver, Step, require_counts
 
 if TYPE_CHECKING:
-    from .estimators import McDiarmidTreeClassifier
+    from ..estimators import McDiarmidTreeClassifier
 
 __all__ = ["Step", "fit"]
 
@@ -94,7 +94,7 @@ def fit(
     del decks  # a cluster frees each as soon as it is encoded
 
     def ask(order: bytes) -> Sequence[bytes]:
-        return _reduce(cluster, tallies.tally, tallies.merge, order, cluster.groups(encoded))
+        return _reduce(cluster, counts.tally, counts.merge, order, cluster.groups(encoded))
 
     for step in driver.steps(ask, warm_up, growth):
         if report is not None:

@@ -8,8 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
-from .jit import INLINED
-from .layout import Array
+from ..core.layout import Array
+from .compilation import INLINED
 
 
 def call_bound(address: int, n: float, delta: float, classes: float) -> float:

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from .columns import MAX_COLUMNS, Coded, Column, Numbers, Table, read_labels, read_table
-from .rows import Rows, Source, find_pairs, first_seen, look_up
+from .attributes import KINDS, MAX_CATEGORIES, MAX_CLASSES, Attribute, admit_label
+from .blocks import Rows, Source, find_pairs, first_seen, look_up
+from .tables import MAX_COLUMNS, Coded, Column, Numbers, Table, read_labels, read_table
 from .values import from_json, plain, to_json
-from .vocabulary import KINDS, MAX_CATEGORIES, MAX_CLASSES, Attribute, admit_label
 
 __all__ = [
     "MAX_CATEGORIES",

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from . import arrays
-from .core import layout as L
-from .core.binning import SAMPLE
-from .core.layout import Array, Tree
-from .core.tally import count_rows, ration
+from ..core import layout as L
+from ..core.binning import SAMPLE
+from ..core.layout import Array, Tree
+from ..core.tally import count_rows, ration
+from ..state import allocation
 from .shards import CHANGED, Shard
 
 _FOR_COUNTING = ("nodes", "edges", "routes")
@@ -43,7 +43,7 @@ class Order(NamedTuple):
 
 def order_for(t: Tree, low: int, shown: int, high: int) -> Order:
     """Freeze a tree. A leaf asks for rows until its sample is full of its own round's."""
-    used = {name: t.pools[pool].used for pool, names in arrays.POOLED.items() for name in names}
+    used = {name: t.pools[pool].used for pool, names in allocation.POOLED.items() for name in names}
     frozen = t._replace(**{name: getattr(t, name)[: n * (name in _FOR_COUNTING)] for name, n in used.items()})
     leaf = frozen.nodes["leaf"]
     states, quota = t.leaves[leaf[leaf >= 0]], np.zeros(len(leaf), np.uint8)
@@ -116,7 +116,7 @@ def _count(t: Tree, X: Array, y: Array) -> Array:
     """Count rows, and return the node at which each ends."""
     nodes = np.empty(len(y), np.int32)
     X, y = (np.require(part, None, ("C", "A", "W")) for part in (X, y))  # or numba compiles another variant
-    if not count_rows(t, arrays.scratch(t), X, y, nodes):
+    if not count_rows(t, allocation.scratch(t), X, y, nodes):
         raise ValueError(CHANGED)
     return nodes
 

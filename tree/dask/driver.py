@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import tallies
-from .core import tally as kernels
-from .core.layout import Array
-from .learner import Learner
-from .schema import distinct_labels
+from ..core import tally as kernels
+from ..core.layout import Array
+from ..data.schema import distinct_labels
+from ..learner import Learner
+from ..state.store import Store
+from . import counts
+from .counts import Order, Tally
 from .shards import CHANGED, KEYS, Deck
-from .store import Store
-from .tallies import Order, Tally
 
 WARM_UP_ROWS, WARM_UP_CELLS = 1 << 16, 1 << 23
 SHOWN_SHARE, SHOWN_LEAST, SHOWN_CELLS = 1 / 64, 256, 1 << 18  # of a step's rows, sent to the driver whole
@@ -64,11 +64,11 @@ class Driver:
         for low, shown, high in self._ranges(warm_up, growth):
             began, before = time.perf_counter(), model.rows
             order = self._order(low, shown, high)
-            parcel = tallies.pack(order)
+            parcel = counts.pack(order)
             asked = time.perf_counter()
             parcels = ask(parcel)
             waited = time.perf_counter() - asked
-            tally = tallies.merged(order, parcels)
+            tally = counts.merged(order, parcels)
             checksums.add(tally.checksum)
             if len(checksums) > 1:
                 raise ValueError(CHANGED)
@@ -112,7 +112,7 @@ class Driver:
         while (at := kernels.meet(store.tree, X, y, at)) < len(X):
             store.widen(X[at], self.model.schema.categorical, int(y[at]) + 1)
         store.allow(self.total)
-        return tallies.order_for(store.tree, low, shown, high)
+        return counts.order_for(store.tree, low, shown, high)
 
     def _absorb(self, order: Order, tally: Tally) -> float | None:
         """Learn from a tally, and return the accuracy on the rows that were shown."""

@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from ..bounds import generated
-from .arrays import fields
-from .core import layout as L
-from .schema import Schema
-from .settings import Settings
-from .store import Store
+from ...bounds import generated
+from ..core import layout as L
+from ..data.schema import Schema
+from ..settings import Settings
+from ..state.allocation import fields
+from ..state.store import Store
 
 Table = tuple[tuple[int, ...], ...]
 CHANCE = 0.25  # on noise, the best candidate's N*I is seldom above this share of its threshold

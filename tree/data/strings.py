@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .core.jit import inline, kernel
-from .core.layout import Array
-from .rows import frozen, load
+from ..core.layout import Array
+from ..jit.compilation import inline, kernel
+from .blocks import frozen, load
 
 _BITS = 12
 FEW = 1 << (_BITS - 2)  # the most distinct values; the hash table is four times as large

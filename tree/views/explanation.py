@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .columns import read_table
+from ..data.tables import read_table
+from ..data.values import plain
+from ..learner import Learner
 from .evidence import Certificate
-from .learner import Learner
 from .outline import Outline
 from .spelling import number, percent, printable
-from .values import plain
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from .core import layout as L
-from .core.bayes import FIRST_WEIGHT
-from .core.binning import SAMPLE
-from .core.crew import DESK
-from .core.layout import Array, Bench, Scratch, Tree
-from .core.widening import lay_out, move
-from .schema import MAX_CATEGORIES
-from .settings import Settings
+from ..core import layout as L
+from ..core.bayes import FIRST_WEIGHT
+from ..core.binning import SAMPLE
+from ..core.crew import DESK
+from ..core.layout import Array, Bench, Scratch, Tree
+from ..core.widening import lay_out, move
+from ..data.schema import MAX_CATEGORIES
+from ..settings import Settings
 
 SPARE = 1 << 16  # bytes that a pool gains besides, so that a small tree seldom asks for room
 BATCH = 1 << 11  # counts that Bayes leaves score at once

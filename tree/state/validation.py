@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from . import arrays
-from .core import layout as L
-from .core.binning import SAMPLE
-from .core.layout import Array, Tree
-from .schema import MAX_CATEGORIES, Schema
-from .settings import Settings
+from ..core import layout as L
+from ..core.binning import SAMPLE
+from ..core.layout import Array, Tree
+from ..data.schema import MAX_CATEGORIES, Schema
+from ..settings import Settings
+from . import allocation
 
 
 def require(condition: Any, complaint: str) -> None:
@@ -42,7 +42,7 @@ def _check_layout(t: Tree, settings: Settings, schema: Schema) -> Tree:
     stored = saved["state"] != L.EMPTY
     require(saved["categorical"][stored] == schema.categorical[:columns][stored], "a column's kind is wrong")
     # Laying the columns out again, for a row that they can already store, must change nothing.
-    t, cells, edges = arrays.laid_out(t, arrays.fitting_row(t, columns), stored, classes)
+    t, cells, edges = allocation.laid_out(t, allocation.fitting_row(t, columns), stored, classes)
     require(t.columns == saved, "the columns are misplaced")
     head, nodes, leaves, planes = t.head[0], len(t.nodes), len(t.leaves), len(t.planes)
     require(not head.dtfs or head.stored == head.wide, "DTFS has no flags")
@@ -53,7 +53,7 @@ def _check_layout(t: Tree, settings: Settings, schema: Schema) -> Tree:
         "known": (leaves, columns),
         "edges": (leaves, edges),
         "sample": (leaves, settings.s if head.dtfs else SAMPLE * bool(head.numeric), columns + 1),
-        "weights": (leaves, arrays.padded(columns) * int(head.bayes)),
+        "weights": (leaves, allocation.padded(columns) * int(head.bayes)),
         "planes": (planes, cells),
         "priors": (planes, cells * int(head.bayes)),
     }

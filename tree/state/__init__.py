@@ -1,0 +1,1 @@
+"""Owning, resizing, saving and validating a tree's arrays."""

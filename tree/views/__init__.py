@@ -1,0 +1,1 @@
+"""A tree as a reader sees it: evidence, text, a web page and explanations."""
