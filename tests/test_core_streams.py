@@ -106,7 +106,10 @@ def test_an_id_column_is_harmless(settings):
     with pytest.warns(UserWarning, match="'id' has more than"):
         model = learned(X[:25_000], x[:25_000] > 0.3, **settings)
     assert (labels(model, X[25_000:]) == (x[25_000:] > 0.3)).mean() > 0.98
-    assert all(certificate.feature == "x" for certificate in model.certificates())
+    ends = model.apply(X[25_000:])
+    assert len(set(ends)) > 1
+    assert_array_equal(model.apply(X[25_000:].assign(id=X["id"][:5000].to_numpy())), ends)
+    assert settings.get("rule", "certified") is None or {c.feature for c in model.certificates()} == {"x"}
 
 
 @both_learners
