@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from ..bounds import K, N, from_sensitivity
 from ..tree.core.layout import Array
 from .claims import Evidence, claim, require
-from .reference_dtfs import TooClose
+from .reference.dtfs import TooClose
 from .twins import DTFSTwins, TreeTwins, depth
 
 GRID = 840  # the mean of up to 8 multiples of this is a whole number, so ties between edges are exact

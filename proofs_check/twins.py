@@ -16,8 +16,8 @@ from ..tree.core.layout import Array
 from ..tree.settings import Settings
 from .certificates import verify
 from .claims import require
-from .reference import Partition, ReferenceTree, Split
-from .reference_dtfs import ReferenceDTFS
+from .reference.dtfs import ReferenceDTFS
+from .reference.table1 import Partition, ReferenceTree, Split
 
 if TYPE_CHECKING:
     from ..tree.learner import Learner

@@ -1,5 +1,6 @@
 """The compiled learners agree with their slow references, and the comparison can fail."""
 
+import ast
 import tempfile
 from pathlib import Path
 
@@ -9,11 +10,11 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 from mcdiarmid.bounds import BOUNDS, K, N, from_sensitivity
-from mcdiarmid.proofs_check import agreement, exact, registry
+from mcdiarmid.proofs_check import agreement, exact, reference, registry
 from mcdiarmid.proofs_check.agreement import GRID, RULES, Stream, loose_settings, streams
 from mcdiarmid.proofs_check.claims import Failed
-from mcdiarmid.proofs_check.reference import ReferenceTree
-from mcdiarmid.proofs_check.reference_dtfs import ReferenceDTFS, TooClose
+from mcdiarmid.proofs_check.reference.dtfs import ReferenceDTFS, TooClose
+from mcdiarmid.proofs_check.reference.table1 import ReferenceTree
 from mcdiarmid.proofs_check.twins import DTFSTwins, TreeTwins, depth
 from mcdiarmid.tree.state import saving
 
@@ -216,6 +217,12 @@ def test_stateful(machine):
     )
     run_state_machine_as_test(machine, settings=chosen)
     assert max(machine.depths) >= 3
+
+
+def test_the_references_import_nothing_from_outside_proofs_check():
+    sources = [path.read_text(encoding="utf-8") for path in Path(reference.__file__).parent.glob("*.py")]
+    nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
+    assert max(node.level for node in nodes if isinstance(node, ast.ImportFrom)) == 2
 
 
 def test_the_reference_splits_where_a_calculation_by_hand_does():

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from . import exact
-from .measures import Table, entropy
-from .reference import Split
+from .. import exact
+from ..measures import Table, entropy
+from .table1 import Split
 
 Example = tuple[Sequence[Any], Any]
 

@@ -10,8 +10,8 @@ from fractions import Fraction
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from . import exact
-from .measures import best_partition_gini, gini
+from .. import exact
+from ..measures import best_partition_gini, gini
 
 Partition = Callable[[Any], Hashable]
 
