@@ -7,15 +7,16 @@ from typing import Annotated, Any
 
 import typer
 
-from .bound import bound
-from .check import check
-from .demo import demo
-from .examples import examples
-from .figures import figures
-from .fit import fit
-from .predict import predict
-from .show import show
-from .verify import verify
+from .commands.bound import bound
+from .commands.check import check
+from .commands.compile import compile_ahead
+from .commands.demo import demo
+from .commands.examples import examples
+from .commands.figures import figures
+from .commands.fit import fit
+from .commands.predict import predict
+from .commands.show import show
+from .commands.verify import verify
 
 # Plain help: importing Rich's formatter would double the time that `--help` takes.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -53,6 +54,7 @@ app.command()(predict)
 app.command()(show)
 app.command()(verify)
 app.command()(figures)
+app.command("compile")(compile_ahead)
 
 
 def _say(message: object) -> None:
@@ -77,6 +79,8 @@ def main(args: Sequence[str] | None = None) -> int:
             _say(error.format_message())
         except OSError as error:
             _say(f"{error.filename}: {error.strerror}" if error.filename else error)
+        except MemoryError:
+            _say("out of memory; for `fit`, lower --max-memory-mb or leave columns out with --ignore")
         except (ValueError, ImportError) as error:
             _say(error)
     return 2

@@ -7,7 +7,7 @@ from typing import Any, Self
 _AFTER = 0.7  # seconds: quicker work shows nothing, and does not pay for importing Rich
 
 
-class Bar:
+class ProgressBar:
     """Call `show` as often as is handy, from one thread at a time."""
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from mcdiarmid import bounds
-from mcdiarmid.cli.bound import bound
+from mcdiarmid.cli.commands.bound import bound
 
 
 def test_epsilon_and_sample_size(capsys):

@@ -13,8 +13,8 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+from mcdiarmid.cli.commands.predict import cell
 from mcdiarmid.cli.main import main
-from mcdiarmid.cli.predict import cell
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
 from mcdiarmid.tree.state import saving
@@ -218,9 +218,10 @@ def test_ctrl_c_in_mid_batch_loses_and_repeats_nothing(run, monkeypatch, order):
 def test_a_checkpoint_survives_sigkill(run):
     killed = """
 import os, sys
-from mcdiarmid.cli import main, saving, shuffle
+from mcdiarmid.cli import main
+from mcdiarmid.cli.training import outputs, shuffle
 from mcdiarmid.tree.learner import Learner
-saving.FIRST_SAVE, shuffle._BATCH_BYTES, learn = 0, 30_000, Learner.learn
+outputs.FIRST_SAVE, shuffle._BATCH_BYTES, learn = 0, 30_000, Learner.learn
 Learner.learn = lambda self, *a, **k: os.kill(os.getpid(), 9) if self.rows > 2000 else learn(self, *a, **k)
 main.main()"""
     line = "fit data.csv --target class --seed 3 --json"

@@ -3,7 +3,7 @@
 import pytest
 import typer
 from mcdiarmid import bounds
-from mcdiarmid.cli.examples import examples as command
+from mcdiarmid.cli.commands.examples import examples as command
 from mcdiarmid.paper_examples.examples import Value, example_2, examples
 
 

@@ -9,8 +9,8 @@ import math
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from mcdiarmid.cli.files import open_table
-from mcdiarmid.cli.reading import Column, Reader
+from mcdiarmid.cli.reading.formats import open_data_file
+from mcdiarmid.cli.reading.reader import FileColumn, Reader
 
 TIDY = "size,class,city,count\n1.5,yes,Zürich,3\n,no,New York,1200\n-2250.25,no,,5\n4,yes,Oslo,6\n"
 ROWS = {
@@ -53,9 +53,9 @@ def read(tmp_path):
     def read(content, encoding="utf-8", header=True, name="data", **options):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        with open_table(str(path), ["class"], encoding, header) as table:
+        with open_data_file(str(path), ["class"], encoding, header) as table:
             names = enumerate(table.names.all)
-            columns = [Column(index, name, name == "class" or None) for index, name in names if name]
+            columns = [FileColumn(index, name, name == "class" or None) for index, name in names if name]
             found = pa.Table.from_batches(list(Reader(table, columns, **options))).to_pydict()
         return {name: [None if v != v else v for v in values] for name, values in found.items()}
 

@@ -1,4 +1,4 @@
-"""The shuffle depends on the seed alone, and the ledger's tally on the rows alone."""
+"""The shuffle depends on the seed alone, and a checksum on the rows alone."""
 
 import itertools
 from collections import Counter
@@ -6,8 +6,8 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 import pytest
-from mcdiarmid.cli.ledger import tally
-from mcdiarmid.cli.shuffle import shuffled
+from mcdiarmid.cli.training.history import checksum_of
+from mcdiarmid.cli.training.shuffle import shuffled
 from scipy.stats import chisquare
 
 
@@ -37,7 +37,7 @@ def test_every_order_is_as_likely():
     assert chisquare([counts[each] for each in itertools.permutations(range(3))]).pvalue > 0.001
 
 
-def test_a_tally_ignores_order_and_batches_but_not_which_row_has_which_label():
-    assert tally(batches(1000, 7)) == tally(shuffled(batches(1000, 100), 1))
+def test_a_checksum_ignores_order_and_batches_but_not_which_row_has_which_label():
+    assert checksum_of(batches(1000, 7)) == checksum_of(shuffled(batches(1000, 100), 1))
     rows = {"x": [1.0, 2.0], "y": ["a", "b"]}
-    assert tally([pa.record_batch(rows)]) != tally([pa.record_batch(rows | {"y": ["b", "a"]})])
+    assert checksum_of([pa.record_batch(rows)]) != checksum_of([pa.record_batch(rows | {"y": ["b", "a"]})])

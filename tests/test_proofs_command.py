@@ -5,7 +5,7 @@ import sys
 import pytest
 import typer
 from mcdiarmid.bounds import BOUNDS, N
-from mcdiarmid.cli.check import check
+from mcdiarmid.cli.commands.check import check
 from mcdiarmid.proofs_check.plot import plot_worst_changes
 from typer.testing import CliRunner
 
@@ -48,7 +48,7 @@ def test_an_unknown_name_is_an_error():
 
 
 def test_the_search_leaves_no_files_behind(tmp_path):
-    code = "from mcdiarmid.cli.check import check; check(['attack-gain'])"
+    code = "from mcdiarmid.cli.commands.check import check; check(['attack-gain'])"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, capture_output=True)
     assert not list(tmp_path.iterdir())
 

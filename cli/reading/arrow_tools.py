@@ -46,7 +46,7 @@ def without(values: pa.Array, unwanted: Iterable[Any]) -> pa.Array:
     return pc.if_else(found, None, values) if found.true_count else values
 
 
-class Rows:
+class BatchStream:
     """A stream of record batches that can be cut at any row."""
 
     def __init__(self, batches: Iterable[pa.RecordBatch]) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .progress import Bar
+from ..progress import ProgressBar
 
 
 def figures(
@@ -16,7 +16,7 @@ def figures(
     redraw: Annotated[bool, typer.Option("--redraw", help="Run nothing: use the table as it is.")] = False,
 ) -> None:
     """Draw the paper's Figures 1-3 and test its claims. Run it again to continue."""
-    from ..paper_examples import experiments, plan, plots, results, verdicts
+    from ...paper_examples import experiments, plan, plots, results, verdicts
 
     path = folder / experiments.TABLE
     if not redraw:
@@ -24,7 +24,7 @@ def figures(
         work = experiments.Experiments(folder)
         missing = work.missing(chosen)
         print(f"{len(work.table):,} results kept in {path}, {missing:,} to measure", file=sys.stderr)
-        with Bar() as bar:
+        with ProgressBar() as bar:
             work.complete(
                 chosen, jobs, lambda r: bar.show("measuring", r.n, 1 - work.missing(chosen) / missing)
             )

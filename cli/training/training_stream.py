@@ -1,4 +1,4 @@
-"""A *course* is the rows that a model has still to learn from a file, in the order of learning."""
+"""The *training stream* is the rows that a model has still to learn from a file, in the order of learning."""
 
 import csv
 import time
@@ -10,20 +10,21 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from ..tree.data.schema import MAX_CLASSES, MAX_COLUMNS
-from ..tree.learner import Learner
-from . import kinds, ledger
-from .arrays import Rows
-from .categories import Categories, encoded
-from .files import Table, open_table
-from .names import Names, listed
-from .progress import Bar
-from .reading import Column, Labels, Reader, model_columns, remembered
+from ...tree.data.schema import MAX_CLASSES, MAX_COLUMNS
+from ...tree.learner import Learner
+from ..progress import ProgressBar
+from ..reading import detection
+from ..reading.arrow_tools import BatchStream
+from ..reading.column_names import ColumnNames, listed
+from ..reading.formats import DataFile, open_data_file
+from ..reading.known_values import KnownValues, encoded
+from ..reading.reader import FileColumn, LabelChecker, Reader, model_columns, remembered
+from . import history
 from .shuffle import shuffled
 
 
 @dataclass
-class Request:
+class FitRequest:
     """What the user asked of `fit`, apart from the learner's settings and the outputs."""
 
     file: str
@@ -44,12 +45,12 @@ class Request:
         """Those that `--classes` lists."""
         return [label.strip() for row in csv.reader(self.classes, skipinitialspace=True) for label in row]
 
-    def all_categorical(self, names: Names) -> bool:
+    def all_categorical(self, names: ColumnNames) -> bool:
         """Whether `--categorical all` means every column, and not one of that name."""
         return self.categorical == ["all"] and "all" not in names.all
 
 
-class Lesson(NamedTuple):
+class Batch(NamedTuple):
     """One batch: clean, and as the learner takes it."""
 
     clean: pa.RecordBatch
@@ -58,21 +59,26 @@ class Lesson(NamedTuple):
 
 
 @contextmanager
-def open_course(request: Request, model: Learner) -> Iterator["Course"]:
+def open_training_stream(request: FitRequest, model: Learner) -> Iterator["TrainingStream"]:
     """Open the file, and find the model's place in it."""
     began = time.perf_counter()
     target = request.target or remembered(model, "target", "")
     if not target:
         raise ValueError("name the column of labels with --target")
     expected = [target, *(model.schema.names or ())]
-    with Bar() as bar, open_table(request.file, expected, request.encoding, request.header) as table:
-        yield Course(replace(request, target=target), model, table, bar, began)
+    with (
+        ProgressBar() as bar,
+        open_data_file(request.file, expected, request.encoding, request.header) as table,
+    ):
+        yield TrainingStream(replace(request, target=target), model, table, bar, began)
 
 
-class Course:
-    """Iterates over lessons, which other threads prepare meanwhile."""
+class TrainingStream:
+    """Iterates over batches, which other threads prepare meanwhile."""
 
-    def __init__(self, request: Request, model: Learner, table: Table, bar: Bar, began: float) -> None:
+    def __init__(
+        self, request: FitRequest, model: Learner, table: DataFile, bar: ProgressBar, began: float
+    ) -> None:
         self._table, self._bar, self.began = table, bar, began
         self._columns, sure = _columns(request, model, table)
         label = self._columns[-1]
@@ -82,12 +88,12 @@ class Course:
             raise ValueError("the file has a header but no rows")
         self._declared = request.labels
         if not (sure or self._declared or label.known):
-            kinds.check_target(label.name, reader.converter(label)(reader.sample[-1]))
-        self.labels = Labels(self._declared, request.skip_unlabelled, MAX_CLASSES)
+            detection.check_target(label.name, reader.converter(label)(reader.sample[-1]))
+        self.labels = LabelChecker(self._declared, request.skip_unlabelled, MAX_CLASSES)
         self._rows = self.labels.checked(reader)
-        self.others = [ledger.Entry.from_data(data) for data in remembered(model, "tables", [])]
-        self.entry = self._entry(request, model.rows)
-        self._closes_classes = model.settings.near_best and not model.rows and self.entry.seed is not None
+        self.others = [history.TableProgress.from_data(data) for data in remembered(model, "tables", [])]
+        self.progress = self._progress(request, model.rows)
+        self._closes_classes = model.settings.near_best and not model.rows and self.progress.seed is not None
         closed = self._declared or self._closes_classes or model.schema.declared
         if model.settings.near_best and model.settings.criterion == "gain" and not closed:
             raise ValueError(
@@ -99,59 +105,59 @@ class Course:
             "missing": missing,
             "categorical": [column.name for column in self._columns[:-1] if column.categorical],
         }
-        known = zip(self._columns, self.entry.known, strict=True)
-        self._coders = [Categories(c.name, c.known[:size]) if c.categorical else None for c, size in known]
+        known = zip(self._columns, self.progress.known, strict=True)
+        self._coders = [KnownValues(c.name, c.known[:size]) if c.categorical else None for c, size in known]
 
-    def _entry(self, request: Request, learned_before: int) -> ledger.Entry:
+    def _progress(self, request: FitRequest, learned_before: int) -> history.TableProgress:
         if not self._rows.peek(1):
             raise ValueError(f"no row has a label in column {self._columns[-1].name!r}")
-        entry = ledger.find_entry(self.others, self._rows)
-        learned = entry.base.rows + entry.part.rows
+        progress = history.find_progress(self.others, self._rows)
+        learned = progress.base.rows + progress.part.rows
         if request.must_continue and not learned:
             raise ValueError("the checkpoint is from other data; remove it, or add to it with --resume")
         if learned:
             warnings.warn(
                 f"the model has learned {learned:,} of these rows, and passes over them", stacklevel=1
             )
-        if entry.part.rows:
-            return entry  # an unfinished pass keeps its order
+        if progress.part.rows:
+            return progress  # an unfinished pass keeps its order
         # A model that goes on gets another shuffle: files that are sorted alike would give streams alike.
         seed = None if request.file == "-" or request.seed is None else request.seed + learned_before * 2**32
-        return replace(entry, seed=seed, known=tuple(len(column.known) for column in self._columns))
+        return replace(progress, seed=seed, known=tuple(len(column.known) for column in self._columns))
 
     def classes(self) -> Any:
-        """The labels to declare, if any. A shuffle has seen them all by its first lesson."""
+        """The labels to declare, if any. A shuffle has seen them all by its first batch."""
         labels = self._declared or (sorted(self.labels.seen) if self._closes_classes else None)
         coder = self._coders[-1]
         return coder.values(labels) if labels and coder else None
 
-    def __iter__(self) -> Iterator[Lesson]:
-        done = self.entry.base.rows + self.entry.part.rows
-        for lesson in self._table.source.ahead(self._lessons()):
-            yield lesson
-            done += len(lesson.y)
+    def __iter__(self) -> Iterator[Batch]:
+        done = self.progress.base.rows + self.progress.part.rows
+        for batch in self._table.source.ahead(self._batches()):
+            yield batch
+            done += len(batch.y)
             total = self.labels.rows - self.labels.skipped
             self._bar.show(
-                "learning", done, self._table.fraction() if self.entry.seed is None else done / total
+                "learning", done, self._table.fraction() if self.progress.seed is None else done / total
             )
 
-    def _lessons(self) -> Iterator[Lesson]:
-        rows, entry = self._rows, self.entry
-        ledger.pass_over(rows, entry.base)
-        if entry.seed is not None:
-            rows = Rows(shuffled(self._shown(rows), entry.seed))
-        ledger.pass_over(rows, entry.part)
-        for batch in rows:
-            coded = encoded(batch, self._coders)
-            yield Lesson(batch, coded.remove_column(len(self._coders) - 1), coded[-1])
+    def _batches(self) -> Iterator[Batch]:
+        rows, progress = self._rows, self.progress
+        history.skip_learned(rows, progress.base)
+        if progress.seed is not None:
+            rows = BatchStream(shuffled(self._shown(rows), progress.seed))
+        history.skip_learned(rows, progress.part)
+        for clean in rows:
+            coded = encoded(clean, self._coders)
+            yield Batch(clean, coded.remove_column(len(self._coders) - 1), coded[-1])
 
-    def _shown(self, rows: Rows) -> Iterator[pa.RecordBatch]:
+    def _shown(self, rows: BatchStream) -> Iterator[pa.RecordBatch]:
         for batch in rows:
             self._bar.show("shuffling", self.labels.rows, self._table.fraction())
             yield batch
 
 
-def _columns(request: Request, model: Learner, table: Table) -> tuple[list[Column], bool]:
+def _columns(request: FitRequest, model: Learner, table: DataFile) -> tuple[list[FileColumn], bool]:
     """The attributes and then the target, and whether the user has vouched that the target is categorical."""
     names = table.names
     target = names.find(request.target or "", "--target")
@@ -172,7 +178,9 @@ def _columns(request: Request, model: Learner, table: Table) -> tuple[list[Colum
         if extra := [names.all[index] for index in others if index not in used and names.all[index]]:
             warnings.warn(f"the model does not use {listed(extra)}", stacklevel=1)
     else:
-        columns = [Column(names.find(names.all[i], "the file"), names.all[i]) for i in others if names.all[i]]
+        columns = [
+            FileColumn(names.find(names.all[i], "the file"), names.all[i]) for i in others if names.all[i]
+        ]
         if unnamed := [index + 1 for index in others if not names.all[index] and index < len(names.all) - 1]:
             warnings.warn(f"columns with no name are left out: number {listed(unnamed)}", stacklevel=1)
     if not 0 < len(columns) <= MAX_COLUMNS:
@@ -183,4 +191,7 @@ def _columns(request: Request, model: Learner, table: Table) -> tuple[list[Colum
         if column.index in declared and column.categorical is False:
             raise ValueError(f"--categorical names {column.name!r}, which the model has learned as numbers")
         column.categorical = column.index in declared or column.categorical
-    return [*columns, Column(target, names.all[target], True, list(model.schema.classes))], target in declared
+    return [
+        *columns,
+        FileColumn(target, names.all[target], True, list(model.schema.classes)),
+    ], target in declared

@@ -11,7 +11,7 @@ from typer import Option
 from . import options
 
 if TYPE_CHECKING:
-    from .training import Training
+    from ..training.run import TrainingRun
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -63,17 +63,17 @@ def fit(
     header: options.Header = None,
 ) -> None:
     """Learn a tree from a file, predicting each row before it is learned."""
-    from .arrays import spare_pandas
-    from .course import Request, open_course
-    from .saving import Saver, starting_model
-    from .training import Training
+    from ..reading.arrow_tools import spare_pandas
+    from ..training.outputs import Outputs, starting_model
+    from ..training.run import TrainingRun
+    from ..training.training_stream import FitRequest, open_training_stream
 
     spare_pandas()
     given = {"learner": learner, "rule": rule, "criterion": criterion, "delta": delta, "tolerance": tolerance}
     given |= {"leaves": leaves, "s": s, "max_memory_mb": max_memory_mb}
-    saver = Saver(file, model, checkpoint, resume, curve)
-    tree = starting_model(saver.start, {name: value for name, value in given.items() if value is not None})
-    request = Request(
+    outputs = Outputs(file, model, checkpoint, resume, curve)
+    tree = starting_model(outputs.start, {name: value for name, value in given.items() if value is not None})
+    request = FitRequest(
         file,
         target,
         categorical=categorical or [],
@@ -85,18 +85,18 @@ def fit(
         header=header is not False,
         skip_unlabelled=skip_unlabelled,
         seed=None if in_order else seed,
-        must_continue=saver.start is not None and saver.start != resume,
+        must_continue=outputs.start is not None and outputs.start != resume,
     )
-    training = Training(tree, saver, curve)
+    training = TrainingRun(tree, outputs, curve)
     if scheduler is None:
-        with open_course(request, tree) as course:
-            training.run(course)
-        result = _result(training, course.labels.skipped)
+        with open_training_stream(request, tree) as stream:
+            training.run(stream)
+        result = _result(training, stream.labels.skipped)
     else:
-        from .cluster import learn_on_cluster
+        from ..training.cluster import learn_on_cluster
 
         others = {"--resume": resume, "--checkpoint": checkpoint, "--curve": curve}
-        extras = learn_on_cluster(scheduler, request, training, saver, others)
+        extras = learn_on_cluster(scheduler, request, training, outputs, others)
         result = _result(training, 0) | extras
     print(json.dumps(result) if as_json else _describe(result))
     if training.interrupted:
@@ -104,10 +104,10 @@ def fit(
         raise typer.Exit(130)
 
 
-def _result(training: "Training", skipped: int) -> dict[str, Any]:
-    from .categories import spelt
+def _result(training: "TrainingRun", skipped: int) -> dict[str, Any]:
+    from ..reading.known_values import label_text
 
-    model, entry = training.model, training.entry
+    model, progress = training.model, training.progress
     root = model.pending()[0] if model.n_nodes == 1 else None
     names = model.schema.names or range(len(model.schema.categorical))
     kinds = list(zip(names, model.schema.categorical, strict=True))
@@ -116,13 +116,13 @@ def _result(training: "Training", skipped: int) -> dict[str, Any]:
         "new_rows": training.rows,
         "unlabelled_rows": skipped,
         "nodes": model.n_nodes,
-        "accuracy": entry.right / entry.scored if entry.scored else None,
+        "accuracy": progress.right / progress.scored if progress.scored else None,
         "seconds": training.seconds,
         "rows_per_second": training.rows / training.seconds,
-        "classes": [spelt(label) for label in model.schema.classes],
+        "classes": [label_text(label) for label in model.schema.classes],
         "numeric": [name for name, categorical in kinds if not categorical],
         "categorical": [name for name, categorical in kinds if categorical],
-        "seed": entry.seed and entry.seed % 2**32,
+        "seed": progress.seed and progress.seed % 2**32,
         "no_split": root and str(root),
         "needs": root and root.needs,
         "model": training.saved and str(training.saved),

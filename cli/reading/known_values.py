@@ -1,7 +1,7 @@
 """A file's text as a model's categories and labels.
 
 A file has only text, but a model trained from Python may know 7, 7.0 or True, and one trained on a CSV may
-know "True" where Parquet says "true". A value's *essence* is what such spellings have in common.
+know "True" where Parquet says "true". A value's *canonical form* is what such spellings have in common.
 """
 
 import re
@@ -12,33 +12,33 @@ from typing import Any
 
 import pyarrow as pa
 
-from .names import plainly
+from .column_names import plainly
 
 _MANY = 1000  # distinct values in one batch
 
 
-def spelt(value: Any) -> str:
+def label_text(value: Any) -> str:
     """A category or a label as text."""
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def essence(value: Any) -> bool | int | str:
+def canonical(value: Any) -> bool | int | str:
     """A boolean or a whole number where the value spells one, and otherwise its plain text."""
-    text = plainly(spelt(value))
+    text = plainly(label_text(value))
     if whole := re.fullmatch(r"([-+]?(0|[1-9]\d{0,30}))([.,]0+)?", text):
         return int(whole[1])
     return {"true": True, "false": False}.get(text.lower(), text)
 
 
-class Categories:
+class KnownValues:
     """Turns a clean column of text into a dictionary array of the values that a model knows it by."""
 
     def __init__(self, name: str, known: Sequence[Any] = ()) -> None:
         self._name, self._known = name, set(known)
         self._type = str if not known or any(isinstance(value, str) for value in known) else type(known[0])
-        self._by_essence: dict[Any, list[Any]] = {}
+        self._by_canonical: dict[Any, list[Any]] = {}
         for value in known:
-            self._by_essence.setdefault(essence(value), []).append(value)
+            self._by_canonical.setdefault(canonical(value), []).append(value)
         self._warned = bool(known)
 
     def __call__(self, text: pa.Array) -> pa.Array:
@@ -62,12 +62,12 @@ class Categories:
         exact = text.encode() if self._type is bytes else text
         if exact in self._known:
             return exact
-        alike = self._by_essence.get(essence(text), [])
+        alike = self._by_canonical.get(canonical(text), [])
         if len(alike) == 1 and (self._type is not str or isinstance(alike[0], str)):
             return alike[0]
         if self._type in (str, bytes):
             return exact
-        meaning = essence(text)
+        meaning = canonical(text)
         if self._type is bool and meaning in (0, 1):
             return bool(meaning)
         if self._type is not bool:
@@ -77,7 +77,7 @@ class Categories:
         raise ValueError(f"column {self._name!r} holds {text[:60]!r}, but the model knows it as {held}")
 
 
-def encoded(batch: pa.RecordBatch, coders: Sequence[Categories | None]) -> pa.RecordBatch:
+def encoded(batch: pa.RecordBatch, coders: Sequence[KnownValues | None]) -> pa.RecordBatch:
     """A clean batch as the learner takes it. A numeric column has no coder."""
     columns = [code(cells) if code else cells for code, cells in zip(coders, batch.columns, strict=True)]
     return pa.record_batch(columns, names=batch.schema.names)

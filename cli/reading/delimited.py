@@ -19,9 +19,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.csv
 
-from .arrays import first_true, holds, pc
-from .names import loosely
-from .streams import BLOCK, Loan, Stream
+from .arrow_tools import first_true, holds, pc
+from .byte_streams import BLOCK, ArrowHandles, ByteStream
+from .column_names import loosely
 
 SEPARATORS = ",;\t|"
 _BLANK = SEPARATORS + ' \r\n"'
@@ -31,7 +31,7 @@ _arrow: Any = pyarrow.csv
 
 
 @dataclass
-class Layout:
+class Dialect:
     """How to read the rows, which begin `start` bytes into the stream."""
 
     names: list[str]
@@ -65,7 +65,7 @@ def _lines(text: str, separator: str) -> list[_Line]:
     return lines
 
 
-def csv_layout(head: bytes, expected: Collection[str], header: bool | None) -> Layout:
+def csv_dialect(head: bytes, expected: Collection[str], header: bool | None) -> Dialect:
     """Find the header. `header=None` means there is one unless the first row holds a number."""
     text = _text(head)
     wanted = {loosely(name) for name in expected} if header else set()
@@ -88,8 +88,8 @@ def csv_layout(head: bytes, expected: Collection[str], header: bool | None) -> L
     if header is None:
         header = _is_header(line.cells)
     if header:
-        return Layout(line.cells, len(text[: line.end].encode()), separator)
-    return Layout([str(number + 1) for number in range(len(line.cells))], 0, separator)
+        return Dialect(line.cells, len(text[: line.end].encode()), separator)
+    return Dialect([str(number + 1) for number in range(len(line.cells))], 0, separator)
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -103,7 +103,7 @@ def is_arff(head: bytes) -> bool:
     return re.match(rb"(?:\s|%[^\n]*\n)*+@relation\b", head, re.I) is not None
 
 
-def arff_layout(head: bytes) -> Layout:
+def arff_dialect(head: bytes) -> Dialect:
     """Take the names and kinds from SciPy's reader, which cannot stream the rows."""
     from scipy.io import arff
 
@@ -130,20 +130,22 @@ def arff_layout(head: bytes) -> Layout:
         names.append("")
     quote = '"' if re.search(r'(^|[{,])\s*"', "\n".join([*declared, first]), re.M) else "'"
     separator = "\t" if "," not in first and "\t" in first else ","
-    return Layout(names, len(text[: data.end()].encode()), separator, quote, True, categorical)
+    return Dialect(names, len(text[: data.end()].encode()), separator, quote, True, categorical)
 
 
-def read_rows(stream: Stream, layout: Layout, loan: Loan, keep_blank: bool) -> Iterator[pa.RecordBatch]:
+def read_rows(
+    stream: ByteStream, dialect: Dialect, handles: ArrowHandles, keep_blank: bool
+) -> Iterator[pa.RecordBatch]:
     """Every column as text, with null for an empty cell. `keep_blank` keeps rows of empty cells."""
-    stream.read(layout.start)
-    if not stream.head[layout.start :].strip() and len(stream.head) < BLOCK:
+    stream.read(dialect.start)
+    if not stream.head[dialect.start :].strip() and len(stream.head) < BLOCK:
         return
-    ragged, rows = _Ragged(layout), 0
+    ragged, rows = _Ragged(dialect), 0
     try:
-        for batch in _open(loan, layout, ragged):
-            loan.check()
-            _check_quotes(batch, layout, rows)
-            batch = _tidy_arff(batch) if layout.arff else batch if keep_blank else _drop_blank(batch)
+        for batch in _open(handles, dialect, ragged):
+            handles.check()
+            _check_quotes(batch, dialect, rows)
+            batch = _tidy_arff(batch) if dialect.arff else batch if keep_blank else _drop_blank(batch)
             rows += len(batch)
             yield batch
     except pa.ArrowInvalid as error:
@@ -151,24 +153,24 @@ def read_rows(stream: Stream, layout: Layout, loan: Loan, keep_blank: bool) -> I
             "straddl" in str(error) and f"after row {rows:,}, a row has an unclosed quote or is over 1 MB"
         )
         ragged.complaint = ragged.complaint or too_long or str(error)
-    loan.check()
+    handles.check()
     if ragged.complaint:
         raise ValueError(ragged.complaint)
 
 
-def _open(loan: Loan, layout: Layout, ragged: "_Ragged") -> Iterator[pa.RecordBatch]:
-    columns = [str(index) for index in range(len(layout.names))]
+def _open(handles: ArrowHandles, dialect: Dialect, ragged: "_Ragged") -> Iterator[pa.RecordBatch]:
+    columns = [str(index) for index in range(len(dialect.names))]
     block = BLOCK * min(1 + len(columns) // 200, 8)  # a batch costs a little for each column
     return _arrow.open_csv(
-        loan.file(),
+        handles.file(),
         # One thread, or Arrow cannot number a bad row. The stream has been checked to be UTF-8.
         _arrow.ReadOptions(column_names=columns, block_size=block, use_threads=False),
         _arrow.ParseOptions(
-            delimiter=layout.separator,
-            quote_char=layout.quote,
-            escape_char=layout.arff and "\\",
-            newlines_in_values=not layout.arff,
-            invalid_row_handler=loan.lend(partial(ragged)),
+            delimiter=dialect.separator,
+            quote_char=dialect.quote,
+            escape_char=dialect.arff and "\\",
+            newlines_in_values=not dialect.arff,
+            invalid_row_handler=handles.lend(partial(ragged)),
         ),
         _arrow.ConvertOptions(
             column_types=dict.fromkeys(columns, pa.string()),
@@ -182,13 +184,13 @@ def _open(loan: Loan, layout: Layout, ragged: "_Ragged") -> Iterator[pa.RecordBa
 class _Ragged:
     """Arrow's handler for a line with the wrong number of cells: only a blank or a comment is skipped."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
         self._skipped = 0
         self.complaint: str | None = None
 
     def __call__(self, row: Any) -> str:
-        if not row.text.strip(_BLANK) or (self._layout.arff and row.text.lstrip().startswith("%")):
+        if not row.text.strip(_BLANK) or (self._dialect.arff and row.text.lstrip().startswith("%")):
             self._skipped += 1
             return "skip"
         self.complaint = self.complaint or (
@@ -198,11 +200,11 @@ class _Ragged:
         return "error"
 
 
-def _check_quotes(batch: pa.RecordBatch, layout: Layout, rows_before: int) -> None:
+def _check_quotes(batch: pa.RecordBatch, dialect: Dialect, rows_before: int) -> None:
     """Refuse a cell that has swallowed whole rows, as one does after a quote that is never closed."""
-    for name, cells in zip(layout.names, batch.columns, strict=True):
+    for name, cells in zip(dialect.names, batch.columns, strict=True):
         if holds(cells, b"\n"):
-            row = rf"\n([^\n]*{re.escape(layout.separator)}){{{min(len(layout.names) - 1, 200)}}}"
+            row = rf"\n([^\n]*{re.escape(dialect.separator)}){{{min(len(dialect.names) - 1, 200)}}}"
             swallowed = pc.match_substring_regex(cells, row)
             if swallowed.true_count:
                 number = rows_before + first_true(swallowed) + 1

@@ -7,7 +7,7 @@ _ROW = "  {:<24}{:>11}{:>11}{:>13}  {}"
 
 def examples() -> None:
     """Recompute the paper's Examples 1-4, beside the sharp bound's answers."""
-    from ..paper_examples import examples as paper
+    from ...paper_examples import examples as paper
 
     found = paper.examples()
     print(_ROW.format("", "printed", "computed", "sharp bound", "").rstrip())

@@ -23,12 +23,12 @@ def predict(
     """Predict each row of a file. Prints CSV: a header, then one line for each row, in order."""
     import pyarrow as pa
 
-    from ..tree.state import saving
-    from .arrays import pc, spare_pandas
-    from .categories import Categories, encoded, spelt
-    from .files import open_table
-    from .progress import Bar
-    from .reading import Reader, model_columns, remembered
+    from ...tree.state import saving
+    from ..progress import ProgressBar
+    from ..reading.arrow_tools import pc, spare_pandas
+    from ..reading.formats import open_data_file
+    from ..reading.known_values import KnownValues, encoded, label_text
+    from ..reading.reader import Reader, model_columns, remembered
 
     spare_pandas()
     tree = saving.read(model)
@@ -37,11 +37,11 @@ def predict(
         raise ValueError(f"{model} has learned nothing, so it has no class to predict")
     if header is None and schema.names is not None:
         header = True
-    texts = [spelt(label) for label in schema.classes]
+    texts = [label_text(label) for label in schema.classes]
     labels = pa.array([cell(text) for text in texts])
     heading = ["prediction", *(cell(f"p({text})") for text in texts if proba)]
 
-    with Bar() as bar, open_table(file, schema.names or (), encoding, header) as table:
+    with ProgressBar() as bar, open_data_file(file, schema.names or (), encoding, header) as table:
         columns = model_columns(table, tree, table.names.find_all(ignore or [], "--ignore"))
         if header is None and any(
             column.name in column.known and not column.name.isdigit() for column in columns
@@ -52,7 +52,9 @@ def predict(
         reader = Reader(
             table, columns, [*remembered(tree, "missing", []), *(missing or [])], decimal, keep_blank
         )
-        coders = [Categories(column.name, column.known) if column.categorical else None for column in columns]
+        coders = [
+            KnownValues(column.name, column.known) if column.categorical else None for column in columns
+        ]
         rows = 0
         for batch in table.source.ahead(encoded(batch, coders) for batch in reader):
             fields = [labels.take(tree.predict(batch))]

@@ -24,7 +24,7 @@ T = TypeVar("T")
 BLOCK = 1 << 20  # bytes read at a time, and the length of a head
 
 
-class Ahead(Generic[T]):
+class Prefetcher(Generic[T]):
     """Iterates in a thread, a few items ahead of its consumer, who stays open to Ctrl-C while waiting."""
 
     def __init__(self, items: Iterable[T], depth: int = 4) -> None:
@@ -73,7 +73,7 @@ class Ahead(Generic[T]):
         self._thread.join()
 
 
-class Stream(io.RawIOBase):
+class ByteStream(io.RawIOBase):
     """Blocks of bytes as a binary file that shows its head."""
 
     def __init__(self, blocks: Iterable[bytes]) -> None:
@@ -109,14 +109,14 @@ def blocks(file: Any) -> Iterator[bytes]:
     return iter(lambda: file.read(BLOCK), b"")
 
 
-class Loan:
+class ArrowHandles:
     """Lends a stream and other Python objects to Arrow's own threads, and waits to get them back.
 
     A thread of Arrow's that touches one of them while Python exits aborts the process.
     """
 
-    def __init__(self, stream: Stream) -> None:
-        self._stream: Stream | None = stream
+    def __init__(self, stream: ByteStream) -> None:
+        self._stream: ByteStream | None = stream
         self._out: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._error: Exception | None = None
 
@@ -150,28 +150,28 @@ class Loan:
             time.sleep(0.001)
 
 
-class Source:
+class InputFile:
     """An open file, or standard input for `-`. A path is only ever a local path."""
 
     def __init__(self, path: str) -> None:
-        self._threads: list[Ahead[Any]] = []
+        self._threads: list[Prefetcher[Any]] = []
         self.resources = ExitStack()
         self.file = io.FileIO(sys.stdin.fileno(), closefd=False) if path == "-" else io.FileIO(path)
         status = os.fstat(self.file.fileno())
         self.size = status.st_size if stat.S_ISREG(status.st_mode) and path != "-" else None
-        self._pipe = None if self.size is not None else Ahead(blocks(self.file), depth=16)
+        self._pipe = None if self.size is not None else Prefetcher(blocks(self.file), depth=16)
 
     def ahead(self, items: Iterable[T]) -> Iterator[T]:
         """Iterate in a thread that ends when this source is closed."""
-        self._threads.append(Ahead(items))
+        self._threads.append(Prefetcher(items))
         return self._threads[-1]
 
-    def unzipped(self) -> tuple[Stream, bool]:
+    def unzipped(self) -> tuple[ByteStream, bool]:
         """The bytes, and whether they were gzipped."""
-        stream = Stream(self._pipe or blocks(self.file))
+        stream = ByteStream(self._pipe or blocks(self.file))
         if not stream.head.startswith(b"\x1f\x8b"):
             return stream, False
-        return Stream(blocks(pa.CompressedInputStream(stream, "gzip"))), True
+        return ByteStream(blocks(pa.CompressedInputStream(stream, "gzip"))), True
 
     def close(self) -> None:
         if self._pipe:
@@ -184,11 +184,11 @@ class Source:
         self.file.close()
 
 
-def as_utf8(stream: Stream, encoding: str) -> Stream:
+def as_utf8(stream: ByteStream, encoding: str) -> ByteStream:
     """Text in a stated encoding, as UTF-8 with no byte-order mark."""
     try:
         "a".encode(encoding)
     except LookupError:
         raise ValueError(f"--encoding {encoding!r} is not a known text encoding") from None
     decoder = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    return Stream(text.encode() for text in codecs.iterdecode(blocks(stream), decoder))
+    return ByteStream(text.encode() for text in codecs.iterdecode(blocks(stream), decoder))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from ..bounds import Bound, Formula
+    from ...bounds import Bound, Formula
 
 _NAMES = (
     "paper_gain, paper_gini, sharp_gain, sharp_gini, hoeffding_gain, hoeffding_gini, a certified threshold "
@@ -28,7 +28,7 @@ def bound(
     ] = None,
 ) -> None:
     """Give a bound's epsilon, sample size, plot or source code."""
-    from .. import bounds
+    from ... import bounds
 
     known = bounds.BOUNDS | bounds.certified.FORMULAS
     asked = any(option is not None for option in (n, gap, plot))
@@ -63,7 +63,7 @@ def bound(
 def _read(name: str, known: list[str]) -> "Bound":
     import json
 
-    from ..bounds import Bound
+    from ...bounds import Bound
 
     if not name.endswith(".json"):
         raise ValueError(f"no bound is called {name!r}; choose from {', '.join(known)}")
@@ -74,7 +74,7 @@ def _read(name: str, known: list[str]) -> "Bound":
 
 
 def _describe(formula: "Formula") -> str:
-    from ..bounds import Bound
+    from ...bounds import Bound
 
     lines = [f"{formula.name}({', '.join(formula.arguments)}) = {formula.expr}", formula.statement]
     if isinstance(formula, Bound):

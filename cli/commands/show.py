@@ -16,9 +16,9 @@ def show(
     exact: Annotated[bool, Option("--exact", help="Text: shorten no threshold or set of values.")] = False,
 ) -> None:
     """Show a tree, with the evidence for each split and each leaf's progress towards one."""
-    from ..tree.state import saving
-    from ..tree.views import text
-    from ..tree.views.page import page as web_page
+    from ...tree.state import saving
+    from ...tree.views import text
+    from ...tree.views.page import page as web_page
 
     if html and (brief or exact):
         raise ValueError("--brief and --exact are for text; the page has the details beside the tree")

@@ -1,6 +1,6 @@
 """A user's file as a table, whatever its format.
 
-A *table* has names and a stream of raw record batches: text from CSV, ARFF and JSON Lines, and Parquet's own
+It has names and a stream of raw record batches: text from CSV, ARFF and JSON Lines, and Parquet's own
 types. The format is told from the first bytes, since standard input has no file name. Rows are numbered
 from 1, without the header and blank lines.
 """
@@ -19,33 +19,33 @@ from typing import Any
 import pyarrow as pa
 
 from . import delimited
-from .arrays import Rows
-from .names import Names, listed
-from .streams import Loan, Source, Stream, as_utf8
+from .arrow_tools import BatchStream
+from .byte_streams import ArrowHandles, ByteStream, InputFile, as_utf8
+from .column_names import ColumnNames, listed
 
 SAMPLE_ROWS = 10_000  # the rows that settle what the columns are
 _BATCH_CELLS = 1 << 18
 
 
 @dataclass
-class Table:
+class DataFile:
     """`read(columns, keep_blank)` streams those columns, once; `fraction()` is how far it has got."""
 
-    source: Source
-    names: Names
+    source: InputFile
+    names: ColumnNames
     read: Callable[[Sequence[int], bool], Iterator[pa.RecordBatch]]
     fraction: Callable[[], float | None]
     separator: str | None = None
     categorical: dict[str, bool] = field(default_factory=dict)  # as far as the file declares it
 
-    def rows(self, columns: Sequence[int], keep_blank: bool = False) -> Rows:
+    def rows(self, columns: Sequence[int], keep_blank: bool = False) -> BatchStream:
         """The given columns, read in a thread of their own."""
 
         def batches() -> Iterator[pa.RecordBatch]:
             with _explained():
                 yield from (batch for batch in self.read(columns, keep_blank) if len(batch))
 
-        return Rows(self.source.ahead(batches()))
+        return BatchStream(self.source.ahead(batches()))
 
 
 @contextmanager
@@ -58,17 +58,17 @@ def _explained() -> Iterator[None]:
             f"the file is not {encoding} text; name its encoding with --encoding, such as cp1252 or utf-16"
         ) from None
     except (OSError, pa.ArrowException) as error:
-        if getattr(error, "errno", None):
+        if getattr(error, "errno", None) or isinstance(error, MemoryError):
             raise
         raise ValueError(f"the file is damaged or cut short: {error}") from None
 
 
 @contextmanager
-def open_table(
+def open_data_file(
     path: str, expected: Collection[str] = (), encoding: str = "utf-8", header: bool | None = True
-) -> Iterator[Table]:
+) -> Iterator[DataFile]:
     """Open a file, or standard input for `-`. `expected` holds column names that identify a CSV's header."""
-    source = Source(path)
+    source = InputFile(path)
     try:
         with _explained():
             table = _table(source, expected, encoding, header)
@@ -77,7 +77,7 @@ def open_table(
         source.close()
 
 
-def _table(source: Source, expected: Collection[str], encoding: str, header: bool | None) -> Table:
+def _table(source: InputFile, expected: Collection[str], encoding: str, header: bool | None) -> DataFile:
     stream, zipped = source.unzipped()
     if stream.head.startswith(b"PAR1\x15"):
         return _parquet(source, stream if zipped or source.size is None else None)
@@ -96,19 +96,21 @@ def _table(source: Source, expected: Collection[str], encoding: str, header: boo
     if opening in (b'{"', b"{}"):
         return _json_lines(source, stream, fraction)
     if delimited.is_arff(stream.head):
-        layout = delimited.arff_layout(stream.head)
+        dialect = delimited.arff_dialect(stream.head)
     else:
-        layout = delimited.csv_layout(stream.head, expected, header)
-    loan = Loan(stream)
-    source.resources.callback(loan.recall)
+        dialect = delimited.csv_dialect(stream.head, expected, header)
+    handles = ArrowHandles(stream)
+    source.resources.callback(handles.recall)
 
     def read(columns: Sequence[int], keep_blank: bool) -> Iterator[pa.RecordBatch]:
-        return (batch.select(columns) for batch in delimited.read_rows(stream, layout, loan, keep_blank))
+        return (batch.select(columns) for batch in delimited.read_rows(stream, dialect, handles, keep_blank))
 
-    return Table(source, Names(layout.names), read, fraction, layout.separator, layout.categorical)
+    return DataFile(
+        source, ColumnNames(dialect.names), read, fraction, dialect.separator, dialect.categorical
+    )
 
 
-def _parquet(source: Source, piped: Stream | None) -> Table:
+def _parquet(source: InputFile, piped: ByteStream | None) -> DataFile:
     import pyarrow.parquet
 
     file = source.file
@@ -129,11 +131,11 @@ def _parquet(source: Source, piped: Stream | None) -> Table:
             yield batch.select(names)
 
     declared = {field.name: True for field in fields if pa.types.is_dictionary(field.type)}
-    names = Names([field.name for field in fields])
-    return Table(source, names, read, lambda: done / max(1, parquet.metadata.num_rows), None, declared)
+    names = ColumnNames([field.name for field in fields])
+    return DataFile(source, names, read, lambda: done / max(1, parquet.metadata.num_rows), None, declared)
 
 
-def _json_lines(source: Source, stream: Stream, fraction: Callable[[], float | None]) -> Table:
+def _json_lines(source: InputFile, stream: ByteStream, fraction: Callable[[], float | None]) -> DataFile:
     records = _records(stream)
     sample = list(islice(records, SAMPLE_ROWS))
     keys = list(dict.fromkeys(chain.from_iterable(sample)))
@@ -154,10 +156,10 @@ def _json_lines(source: Source, stream: Stream, fraction: Callable[[], float | N
             ]
             yield pa.record_batch([pa.array(column, pa.string()) for column in texts], names=names)
 
-    return Table(source, Names(keys), read, fraction)
+    return DataFile(source, ColumnNames(keys), read, fraction)
 
 
-def _records(stream: Stream) -> Iterator[dict[str, Any]]:
+def _records(stream: ByteStream) -> Iterator[dict[str, Any]]:
     """Numbers stay text, so that a label comes back as written and a column may hold both 1.5 and "NA"."""
     decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
     for number, line in enumerate(io.TextIOWrapper(io.BufferedReader(stream), "utf-8"), 1):

@@ -15,7 +15,7 @@ _ROW = "{:<28}{:>8}{:>8}{:>18}"
 
 def demo() -> None:
     """Take a tour: the paper's examples, a check of the constants, and a tree on a built-in stream."""
-    from ..paper_examples.loans import RULE, loans
+    from ...paper_examples.loans import RULE, loans
     from .check import check
     from .examples import examples
 
@@ -40,9 +40,9 @@ def _say(text: str) -> None:
 
 
 def _tree(X: Any, y: Any, rule: str) -> None:
-    from ..tree.learner import Learner
-    from ..tree.settings import Settings
-    from ..tree.views import text
+    from ...tree.learner import Learner
+    from ...tree.settings import Settings
+    from ...tree.views import text
 
     _say(f"A stream of made-up loans: {rule}. Age, region and postcode are noise.")
     model = Learner(Settings())
@@ -57,8 +57,8 @@ def _tree(X: Any, y: Any, rule: str) -> None:
 def _noise(X: Any) -> None:
     import numpy as np
 
-    from ..tree.learner import Learner
-    from ..tree.settings import Settings
+    from ...tree.learner import Learner
+    from ...tree.settings import Settings
 
     y = np.random.default_rng(1).integers(2, size=len(X))
     print(_ROW.format("nodes in the tree", "delta", "Gini", "information gain"))

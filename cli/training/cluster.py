@@ -6,19 +6,19 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..tree import dask
-from ..tree.dask.partitions import names_of, parquet
-from ..tree.learner import Learner
-from .course import Request
-from .names import Names
-from .progress import Bar
-from .reading import NOTES
-from .saving import Saver
-from .training import Training
+from ...tree import dask
+from ...tree.dask.partitions import names_of, parquet
+from ...tree.learner import Learner
+from ..progress import ProgressBar
+from ..reading.column_names import ColumnNames
+from ..reading.reader import NOTES
+from .outputs import Outputs
+from .run import TrainingRun
+from .training_stream import FitRequest
 
 
 def learn_on_cluster(
-    address: str, request: Request, training: Training, saver: Saver, unsupported: dict[str, Any]
+    address: str, request: FitRequest, training: TrainingRun, outputs: Outputs, unsupported: dict[str, Any]
 ) -> dict[str, Any]:
     """Leave `training` as a run on one machine would, and return the further keys of the result."""
     from distributed import Client  # after `tree.dask`, which names the extra if it is missing
@@ -39,7 +39,7 @@ def learn_on_cluster(
         raise ValueError("name the column of labels with --target")
     files = parquet(request.file)
     names = names_of(files)
-    finder = Names(names)
+    finder = ColumnNames(names)
     target, ignored = finder.find(request.target, "--target"), finder.find_all(request.ignore, "--ignore")
     categorical: Any = "all"
     if not request.all_categorical(finder):
@@ -48,7 +48,7 @@ def learn_on_cluster(
     model = training.model = Learner(replace(training.model.settings, categorical=categorical))
     classes = _classes(request.labels, files.schema.field(names[target]).type)
     steps: list[dask.Step] = []
-    with Bar() as bar, Client(address, set_as_default=False) as client:
+    with ProgressBar() as bar, Client(address, set_as_default=False) as client:
 
         def report(step: dask.Step) -> None:
             steps.append(step)
@@ -67,9 +67,9 @@ def learn_on_cluster(
             report=report,
         )
     model.notes[NOTES] = {"target": names[target]}
-    training.entry = replace(training.entry, seed=seed)
+    training.progress = replace(training.progress, seed=seed)
     training.rows, training.seconds = model.rows, time.perf_counter() - began
-    training.saved = saver.finish(model)
+    training.saved = outputs.finish(model)
     scored = [(step.rows, step.accuracy) for step in steps if step.accuracy is not None]
     return {
         "unlabelled_rows": files.count_rows() - model.rows,

@@ -28,7 +28,7 @@ def listed(values: Iterable[object], most: int = 8) -> str:
     return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
 
 
-class Names:
+class ColumnNames:
     """The names of a file's columns, in order. A column with no name has the empty one."""
 
     def __init__(self, names: Sequence[str]) -> None:

@@ -9,10 +9,10 @@ from contextlib import suppress
 
 import pyarrow as pa
 
-from .arrays import first_true, pc
-from .cells import Numbers, is_text, looks_numeric
-from .files import SAMPLE_ROWS
-from .names import listed
+from .arrow_tools import first_true, pc
+from .cells import NumberParser, is_text, looks_numeric
+from .column_names import listed
+from .formats import SAMPLE_ROWS
 
 _FEW = 20  # distinct values: this many could well be categories, even if they are numbers
 _WITH_UNIT = r"^[^\pL\d]{0,3}\d[\d.,' ]*[^\d]{0,6}$"  # $5, 12%, (3.50), 7 kg
@@ -35,7 +35,7 @@ def not_a_number(name: str, row: int, text: str) -> ValueError:
     )
 
 
-def is_categorical(name: str, cells: pa.Array, numbers: Numbers) -> bool:
+def is_categorical(name: str, cells: pa.Array, numbers: NumberParser) -> bool:
     """Whether a column holds categories. One that is nearly all numbers is numeric, and has bad cells."""
     if not is_text(cells):
         return False

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from ..proofs_check.claims import Outcome
+    from ...proofs_check.claims import Outcome
 
 
 def _status(outcome: "Outcome") -> str:
@@ -47,7 +47,7 @@ def check(
     """Prove and attack every bound. Exits with 1 if a claim fails."""
     from hypothesis.configuration import set_hypothesis_home_dir
 
-    from ..proofs_check.registry import all_claims
+    from ...proofs_check.registry import all_claims
 
     claims = list(all_claims(quick and not names))
     if names:

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import pyarrow as pa
 
-from .arrays import first_true, holds, pc, without
+from .arrow_tools import first_true, holds, pc, without
 
 MISSING_TEXT = ("", "?")
 _WORDS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "NaT", "Null", "None", "\\N", "-", "--", ".", "–", "—")
@@ -44,7 +44,7 @@ def as_text(cells: pa.Array, missing: Iterable[str]) -> pa.Array:
     return without(pc.utf8_trim_whitespace(cells.cast(pa.string())), missing)
 
 
-class Texts:
+class TextParser:
     """Reads one column as text. `watch`, if given, sees each batch's distinct values in order."""
 
     def __init__(self, missing: Iterable[str], watch: Callable[[pa.Array], None] | None = None) -> None:
@@ -66,7 +66,7 @@ class NotANumber(ValueError):
         self.index, self.text = index, text
 
 
-class Numbers:
+class NumberParser:
     """Reads one column as float64, with NaN for a missing value."""
 
     def __init__(self, mark: str = ".", missing: Iterable[str] = ()) -> None:

@@ -16,8 +16,8 @@ def verify(
     model: Annotated[Path, typer.Argument(help="A model saved by `fit --model`, or from Python.")],
 ) -> None:
     """Check every certificate again from its counts. Exits with 1 if any fails."""
-    from ..proofs_check import certificates
-    from ..tree.state import saving
+    from ...proofs_check import certificates
+    from ...tree.state import saving
 
     tree = saving.read(model)
     settings, verdict = tree.settings, certificates.verify(tree)

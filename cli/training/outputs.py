@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ..tree.learner import Learner
-from ..tree.settings import Settings
-from ..tree.state import saving
+from ...tree.learner import Learner
+from ...tree.settings import Settings
+from ...tree.state import saving
 
 FIRST_SAVE = 1.0  # seconds into a run; the wait then doubles
 LONGEST_WAIT = 30.0
@@ -31,7 +31,7 @@ def starting_model(path: Path | None, given: dict[str, Any]) -> Learner:
     return model
 
 
-class Saver:
+class Outputs:
     """Checks every output before any work is done, and keeps the checkpoint's clock."""
 
     def __init__(

@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from . import kinds
-from .arrays import Rows
-from .categories import essence
-from .cells import MISSING_TEXT, NotANumber, Numbers, Texts, decimal_mark, is_text
-from .files import Table
+from . import detection
+from .arrow_tools import BatchStream
+from .cells import MISSING_TEXT, NotANumber, NumberParser, TextParser, decimal_mark, is_text
+from .formats import DataFile
+from .known_values import canonical
 
 if TYPE_CHECKING:
-    from ..tree.learner import Learner
+    from ...tree.learner import Learner
 
 NOTES = "fit"  # the key under which `fit` keeps its part of a model's notes
 
 
 @dataclass
-class Column:
+class FileColumn:
     """A column of the file that is used. `known` holds the values that a saved model has for it."""
 
     index: int
@@ -40,7 +40,7 @@ def remembered(model: "Learner", key: str, default: Any) -> Any:
     return value if isinstance(value, type(default)) else default
 
 
-def model_columns(table: Table, model: "Learner", unused: set[int]) -> list[Column]:
+def model_columns(table: DataFile, model: "Learner", unused: set[int]) -> list[FileColumn]:
     """A saved model's columns in a file: by name, or in order for a model that has no names."""
     schema, categorical = model.schema, set(remembered(model, "categorical", []))
     if schema.names is not None:
@@ -54,7 +54,9 @@ def model_columns(table: Table, model: "Learner", unused: set[int]) -> list[Colu
                 f"but the file has {len(places)}; leave the others out with --ignore"
             )
     return [
-        Column(place, name, attribute.categorical if attribute.kind else name in categorical or None, known)
+        FileColumn(
+            place, name, attribute.categorical if attribute.kind else name in categorical or None, known
+        )
         for place, name, attribute, known in zip(places, names, schema.attributes, schema.values, strict=True)
     ]
 
@@ -64,25 +66,25 @@ class Reader:
 
     def __init__(
         self,
-        table: Table,
-        columns: Sequence[Column],
+        table: DataFile,
+        columns: Sequence[FileColumn],
         missing: Sequence[str] = (),
         decimal: str | None = None,
         keep_blank: bool = False,
     ) -> None:
         self.columns, self._missing = columns, missing
         self._raw = table.rows([column.index for column in columns], keep_blank)
-        batches = self._raw.peek(kinds.sample_rows(len(columns)))
+        batches = self._raw.peek(detection.sample_rows(len(columns)))
         self.empty = not batches
         sample = pa.concat_batches(batches).columns if batches else [pa.nulls(0, pa.string())] * len(columns)
         self.sample = [_readable(column, cells) for column, cells in zip(columns, sample, strict=True)]
         self._guessed: set[int] = set()
-        numbers, texts = Numbers(".", missing), {}
+        numbers, texts = NumberParser(".", missing), {}
         for column, cells in zip(columns, self.sample, strict=True):
             if column.categorical is None:
                 column.categorical = table.categorical.get(table.names.all[column.index])
             if column.categorical is None:
-                column.categorical = kinds.is_categorical(column.name, cells, numbers)
+                column.categorical = detection.is_categorical(column.name, cells, numbers)
                 self._guessed.add(column.index)
             if not column.categorical and is_text(cells):
                 texts[column.name] = numbers.present(cells)
@@ -90,14 +92,14 @@ class Reader:
             {"point": ".", "comma": ","}[decimal] if decimal else decimal_mark(texts, table.separator)
         )
 
-    def converter(self, column: Column) -> Callable[[pa.Array], pa.Array]:
+    def converter(self, column: FileColumn) -> Callable[[pa.Array], pa.Array]:
         """The function from a column's raw cells to clean ones."""
         if not column.categorical:
-            return Numbers(self._mark, self._missing)
-        watch = kinds.LateNumbers(column.name) if column.index in self._guessed else None
+            return NumberParser(self._mark, self._missing)
+        watch = detection.LateNumbers(column.name) if column.index in self._guessed else None
         # A model trained from Python may know "?" as a category.
         known = {value.strip() for value in column.known if isinstance(value, str)}
-        return Texts([*(set(MISSING_TEXT) - known), *self._missing], watch)
+        return TextParser([*(set(MISSING_TEXT) - known), *self._missing], watch)
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         converters = [self.converter(column) for column in self.columns]
@@ -108,12 +110,12 @@ class Reader:
                 try:
                     clean.append(convert(cells))
                 except NotANumber as bad:
-                    raise kinds.not_a_number(name, rows + bad.index + 1, bad.text) from None
+                    raise detection.not_a_number(name, rows + bad.index + 1, bad.text) from None
             rows += len(batch)
             yield pa.record_batch(clean, names=names)
 
 
-def _readable(column: Column, cells: pa.Array) -> pa.Array:
+def _readable(column: FileColumn, cells: pa.Array) -> pa.Array:
     try:
         cells.cast(pa.string() if is_text(cells) else cells.type)
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
@@ -123,7 +125,7 @@ def _readable(column: Column, cells: pa.Array) -> pa.Array:
     return cells
 
 
-class Labels:
+class LabelChecker:
     """Checks the last column of clean batches as they pass, and collects its values."""
 
     def __init__(self, classes: Sequence[str], skip_unlabelled: bool, limit: int) -> None:
@@ -133,9 +135,9 @@ class Labels:
         self.skipped = 0
         self.rows = 0
 
-    def checked(self, batches: Iterable[pa.RecordBatch]) -> Rows:
+    def checked(self, batches: Iterable[pa.RecordBatch]) -> BatchStream:
         """The batches, less unlabelled rows where that was asked for."""
-        return Rows(batch for batch in map(self._check, batches) if len(batch))
+        return BatchStream(batch for batch in map(self._check, batches) if len(batch))
 
     def _check(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         labels, name = batch[-1], batch.schema.names[-1]
@@ -154,7 +156,7 @@ class Labels:
             if len(self.seen) == self._limit:
                 raise refuse(label, f"more than {self._limit:,} classes; is this an ID or a quantity?")
             self.seen.add(label)
-            twin = self._spellings.setdefault(essence(label.casefold()), label)
+            twin = self._spellings.setdefault(canonical(label.casefold()), label)
             if twin != label:
                 warnings.warn(f"column {name!r}: {twin!r} and {label!r} count as two classes", stacklevel=1)
         self.rows += len(batch)
