@@ -218,7 +218,7 @@ def test_labels_and_values_keep_their_type_through_json(labels, wrap):
 def test_numpy_input_loads_no_table_library():
     code = (
         "import sys, mcdiarmid.tree; assert 'numba' not in sys.modules;"
-        "import numpy as np; from mcdiarmid.tree.schema import Schema;"
+        "import numpy as np; from mcdiarmid.tree.data.schema import Schema;"
         "Schema([0]).admit(np.eye(3), ['a', 'b', 'a']); Schema().admit(np.array([['x']]), [1]);"
         "assert not {'pyarrow', 'pandas', 'polars', 'sklearn', 'sympy'} & set(sys.modules)"
     )

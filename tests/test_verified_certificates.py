@@ -119,7 +119,7 @@ def test_a_shortfall_that_rests_on_declared_classes_needs_them():
     c = model_of(tolerance=0.9, criterion="gain").certificates()[0]
     assert faults(replace(c, spending=replace(c.spending, declared=False)))
     model = model_of(tolerance=0.9, criterion="gain")
-    model.schema.declared = False
+    model.schema.target.declared = False
     assert "not declared" in complaints(model)
 
 

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from .classifier import Model, Path, labels_by_code
-from .data.schema import distinct_labels, read_declaration
+from .data.schema import read_declaration
 from .data.tables import Coded, read_labels, read_table
 from .learner import Learner
 from .state import saving
@@ -36,8 +36,7 @@ class _Classifier(Model, ClassifierMixin, BaseEstimator):
         learner, table, labels = Learner(self._settings(self.categorical)), read_table(X), _labels(y)
         if not table.rows:
             raise ValueError("X has no rows, and fit needs at least one")
-        if classes is None and learner.settings.near_best:
-            classes = distinct_labels(labels) or None
+        classes = learner.require_classes(classes, labels)
         self._learn(learner, table, labels, classes, order=self._order(table.rows))
         return self
 

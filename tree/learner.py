@@ -12,6 +12,7 @@ import numpy as np
 from .core import layout as L
 from .core.layout import Array
 from .data.schema import Rows, Schema
+from .data.targets import distinct_labels
 from .settings import Settings
 from .state import allocation
 from .state.store import Store
@@ -79,19 +80,26 @@ class Learner:
                 run(blocks[1:], jobs - hands)
         return out
 
-    def require_classes(self, classes: Any = None) -> None:
-        """Refuse to learn if the rule cannot work without declared classes."""
-        settings = self.settings
-        if (
-            settings.near_best
-            and settings.criterion == "gain"
-            and classes is None
-            and not self.schema.declared
-        ):
+    @property
+    def wants_classes(self) -> bool:
+        """Whether a caller that has the whole stream should declare its classes: a tolerance uses them."""
+        return self.settings.near_best and not self.rows
+
+    @property
+    def needs_classes(self) -> bool:
+        """Whether nothing can be learned until the classes are declared."""
+        return self.settings.near_best and self.settings.criterion == "gain" and not self.schema.declared
+
+    def require_classes(self, classes: Any = None, all_labels: Any = None) -> Any:
+        """The classes to declare, if any: by default, those among the labels of the whole stream."""
+        if classes is None and all_labels is not None and self.wants_classes:
+            classes = distinct_labels(all_labels) or None
+        if classes is None and self.needs_classes:
             raise ValueError(
                 "the certified rule with a tolerance and criterion 'gain' needs classes=, "
                 "listing every class that the stream can hold"
             )
+        return classes
 
     def follow_schema(self) -> None:
         """Give the tree the schema's new columns and declared classes."""

@@ -20,9 +20,10 @@ from numba.extending import NativeValue, intrinsic, models, register_model, unbo
 from .core import dtfs, mcdiarmid, stream
 from .core.layout import Array, Bench, Scratch, Tree
 from .data.attributes import MAX_CATEGORIES, Attribute
-from .data.blocks import frozen, load
+from .data.blocks import frozen
 from .jit.bundles import bundled
 from .jit.compilation import DISABLED, entry, inline, kernel
+from .jit.memory import load
 from .settings import Settings
 from .state import allocation
 

@@ -39,8 +39,7 @@ class _Classifier(RecordModel, RecordInspection, Model, base.Classifier):  # pyr
             categorical = [str(key) for key in categorical]
         learner = Learner(self._settings(categorical))
         if classes is not None:
-            learner.schema.commit(None, [], learner.schema.with_classes(classes))
-            learner.schema.declared = True
+            learner.schema.target.declare(classes)
         learner.require_classes()
         self._adopt(learner)
 

@@ -93,9 +93,9 @@ class TrainingStream:
         self._rows = self.labels.checked(reader)
         self.others = [history.TableProgress.from_data(data) for data in remembered(model, "tables", [])]
         self.progress = self._progress(request, model.rows)
-        self._closes_classes = model.settings.near_best and not model.rows and self.progress.seed is not None
+        self._closes_classes = model.wants_classes and self.progress.seed is not None
         closed = self._declared or self._closes_classes or model.schema.declared
-        if model.settings.near_best and model.settings.criterion == "gain" and not closed:
+        if model.needs_classes and not closed:
             raise ValueError(
                 "the certified rule with --tolerance and --criterion gain must know every label first; "
                 "list them with --classes"

@@ -12,7 +12,6 @@ import numpy as np
 
 from ..core import tally as kernels
 from ..core.layout import Array
-from ..data.schema import distinct_labels
 from ..learner import Learner
 from ..state.store import Store
 from . import counts
@@ -51,9 +50,8 @@ class Driver:
             raise ValueError("data has no labelled rows")
         self.model, self.total, self._keys = model, witnesses.stands_for, witnesses.keys
         self._witnesses = witnesses.admit(model.schema, classes)
-        if classes is None and model.settings.near_best and not model.rows:
-            witnesses.admit(model.schema, distinct_labels(witnesses.examples[1]))
-        model.require_classes()
+        if (classes := model.require_classes(classes, witnesses.examples[1])) is not None:
+            model.schema.target.declare(classes)
         model.follow_schema()
 
     def steps(

@@ -6,7 +6,6 @@ storage depends on: a label, a category, or a kind of number. A *shard* is a par
 """
 
 import copy
-import re
 import zlib
 from collections.abc import Sequence
 from typing import Any
@@ -15,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.layout import Array
+from ..data.errors import DataError
 from ..data.schema import MAX_CATEGORIES, Rows, Schema
 from ..data.tables import Column, Numbers, read_column
 from ..learner import CELLS
@@ -49,14 +49,12 @@ class Deck:
 
     def admit(self, schema: Schema, classes: Any) -> tuple[Array, Array]:
         """Extend a schema with these rows, and encode them. A complaint names the row's place."""
-
-        def place(match: re.Match[str]) -> str:
-            return ", partition {}, row {}:".format(*divmod(int(self.places[int(match[1])]), 2**32))
-
         try:
             rows, codes = schema.admit(*self.examples, classes)
-        except (TypeError, ValueError) as error:
-            raise type(error)(re.sub(r", row (\d+):", place, str(error), count=1)) from None
+        except DataError as error:
+            if error.row is not None and error.argument != "classes":
+                error.partition, error.row = divmod(int(self.places[error.row]), 2**32)
+            raise
         return np.array(rows.block(0, len(rows)), np.float64), codes
 
 

@@ -6,15 +6,16 @@ values, its *pair*, is recoded by comparison, which vectorises; any other become
 """
 
 import copy
-import ctypes
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic, overload
 
-from ..jit.compilation import INLINED, inline, kernel
+from ..jit.compilation import inline, kernel
+from ..jit.memory import load
+from .errors import UNREADABLE, located
+from .tables import Coded
 
 Source = tuple[np.ndarray, np.ndarray | None]  # numbers and None, or positions and each one's code
 
@@ -33,28 +34,6 @@ def frozen(array: np.ndarray) -> np.ndarray:
 
 
 _IN_ORDER = frozen(np.empty(0, np.int64))
-
-
-def load(address: int | np.int64, scalar: Any) -> Any:
-    """The value at an address, so that one kernel reads any mix of columns."""
-    return np.frombuffer(ctypes.string_at(int(address), np.dtype(scalar).itemsize), scalar)[0]
-
-
-@intrinsic
-def _load(_context: Any, address: Any, scalar: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = context.get_value_type(signature.return_type).as_pointer()
-        return builder.load(builder.inttoptr(args[0], pointer), align=1)
-
-    return scalar.instance_type(types.int64, scalar), build
-
-
-@overload(load, jit_options=INLINED)
-def _compiled_load(address: Any, scalar: Any) -> Any:
-    def compiled(address: Any, scalar: Any) -> Any:
-        return _load(address, scalar)  # pyright: ignore[reportCallIssue]
-
-    return compiled
 
 
 @inline
@@ -145,11 +124,23 @@ def look_up(codes: np.ndarray, positions: np.ndarray) -> np.ndarray:
     return out
 
 
-def first_seen(positions: np.ndarray, distinct: int, order: np.ndarray | None) -> list[int]:
-    """The positions that occur, in the order that they first do."""
-    out = np.empty(distinct, np.int32)
+def translate(
+    column: Coded,
+    code: Callable[[Any], float],
+    order: np.ndarray | None,
+    name: str | int | None = None,
+    argument: str = "X",
+) -> np.ndarray:
+    """The code for each position that a column uses, asked for in order of first appearance."""
+    codes, used = np.zeros(len(column.values)), np.empty(len(column.values), np.int32)
     rows = _IN_ORDER if order is None else frozen(order)
-    return out[: _first_seen(frozen(positions), rows, np.zeros(distinct, bool), out)].tolist()
+    found = _first_seen(frozen(column.positions), rows, np.zeros(len(used), bool), used)
+    for position in used[:found].tolist():
+        try:
+            codes[position] = code(column.values[position])
+        except UNREADABLE as error:
+            raise located(error, name, column.row_of(position), argument) from None
+    return codes
 
 
 def _piece(matrix: np.ndarray, order: np.ndarray | None, start: int, stop: int) -> np.ndarray:

@@ -6,41 +6,45 @@ Code MAX_CATEGORIES stands for every value without one of its own.
 """
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .attributes import KINDS, MAX_CATEGORIES, MAX_CLASSES, Attribute, admit_label
-from .blocks import Rows, Source, find_pairs, first_seen, look_up
-from .tables import MAX_COLUMNS, Coded, Column, Numbers, Table, read_labels, read_table
+from .attributes import KINDS, MAX_CATEGORIES, Attribute
+from .blocks import Rows, Source, find_pairs, translate
+from .errors import UNREADABLE, DataError, DataTypeError, located
+from .tables import MAX_COLUMNS, Numbers, Table, read_labels, read_table
+from .targets import MAX_CLASSES, Target
 from .values import from_json, plain, to_json
 
-__all__ = [
-    "MAX_CATEGORIES",
-    "MAX_CLASSES",
-    "MAX_COLUMNS",
-    "Rows",
-    "Schema",
-    "distinct_labels",
-    "read_declaration",
-]
+__all__ = ["MAX_CATEGORIES", "MAX_CLASSES", "MAX_COLUMNS", "Rows", "Schema", "read_declaration"]
 
 
 class Schema:
-    """Columns and classes. `categorical` declares columns: names, indices, a boolean mask or "all"."""
+    """Columns and classes. `categorical` declares columns: names, indices, a boolean mask or "all".
+
+    `columns` gives the column of each name, and of each other key of a record that has had that name.
+    It, `attributes` and `classes` only ever change in place. Whatever is refused changes nothing.
+    """
 
     def __init__(self, categorical: Any = None) -> None:
         self.declaration = read_declaration(categorical)
         self.names: list[str] | None = None
+        self.columns: dict[Any, int] = {}
         self.attributes: list[Attribute] = []
-        self.categorical = np.zeros(0, bool)
-        self.class_codes: dict[Any, int] = {}
-        self.classes: list[Any] = []
-        self.declared = False
+        self.target = Target()
+        self.classes = self.target.classes
+        self._flags = np.zeros(0, bool)  # `categorical`, and room to grow
         self._numeric = False  # every column is known to hold numbers
         self._values: list[list[Any]] | None = None
+        self._undo: list[tuple[int, str | None, int]] = []  # a column, and its earlier kind and size
+
+    @property
+    def categorical(self) -> np.ndarray:
+        """For each column, whether it holds categories."""
+        return self._flags[: len(self.attributes)]
 
     @property
     def values(self) -> list[list[Any]]:
@@ -49,94 +53,159 @@ class Schema:
             self._values = [list(attribute.codes) for attribute in self.attributes]
         return self._values
 
+    @property
+    def declared(self) -> bool:
+        """Whether the classes are fixed."""
+        return self.target.declared
+
     def admit(self, X: Any, y: Any, classes: Any = None, order: Any = None) -> tuple[Rows, np.ndarray]:
-        """Encode examples for learning, in `order` if given. A batch that is refused changes nothing."""
-        table, labels = read_table(X), read_labels(y)
-        if len(labels) != table.rows:
-            raise ValueError(f"X has {table.rows:,} rows but y has {len(labels):,} labels")
-        order = _permutation(order, table.rows)
-        class_codes = self.with_classes(classes)
-        closed = self.declared or classes is not None
-        if len(labels) and labels.positions.min() < 0:
-            raise ValueError(f"y, row {labels.row_of(-1)}: the label is missing (None or NaN)")
-        codes = _translate(labels, partial(admit_label, class_codes, closed=closed), order, "y")
-        if table.grows and table.names:
-            added = table.names[len(self.attributes) :]
-            names, attributes = table.names, [*self.attributes, *map(self.new_attribute, added)]
-        elif self.attributes:
-            names, attributes = self.names, self.attributes.copy()
-        else:
-            names, attributes = table.names, self._first_attributes(table)
-        rows = self._rows(table, names, attributes, order, learning=True)
-        positions = labels.positions if order is None else labels.positions.take(order)
-        self.commit(names, attributes, class_codes)
-        self.declared = closed
-        return rows, look_up(codes, positions)
+        """Encode examples for learning, in `order` if given."""
+        return self._atomically(self._admit_table, X, y, classes, order)
+
+    def admit_record(self, x: Mapping[Any, Any], y: Any) -> tuple[list[int], list[float], int]:
+        """Encode one example for learning: the columns that it has, their values, and its class's code."""
+        if self.names is None:
+            self.name_columns()
+        named = _by_name(x)
+        encoded = self._atomically(self._admit_record, named, y)
+        if named is not x:
+            self.columns.update(zip(x, encoded[0], strict=True))
+        return encoded
 
     def encode(self, X: Any) -> Rows:
         """Encode rows for prediction. Before any learning, every value is missing."""
         table = read_table(X)
-        attributes = self.attributes or [Attribute()] * table.width
-        return self._rows(table, self.names, attributes, None, learning=False)
+        if not self.attributes:
+            return Rows((table.rows, table.width), matrix=np.broadcast_to(np.nan, (table.rows, table.width)))
+        return self._rows(table, None, learning=False)
+
+    def encode_record(self, x: Mapping[Any, Any]) -> tuple[list[int], list[float]]:
+        """Encode one record for prediction: those of its columns that are known, and their values."""
+        if self.names is None and self.attributes:
+            self.name_columns()
+        named, columns = _by_name(x), self.columns
+        if named is not x:
+            columns.update([(key, columns[str(key)]) for key in x if str(key) in columns])
+        return self._cells({name: named[name] for name in named if name in columns}, self._encode_value)
 
     def encode_labels(self, y: Any) -> np.ndarray:
         """Each label's code, or -1 where it is unknown or missing."""
-        labels = read_labels(y)
-        codes = _translate(labels, lambda label: self.class_codes.get(plain(label), -1), None, "y")
-        return look_up(codes, labels.positions)
-
-    def admit_texts(self, cells: Iterable[tuple[int, Any]]) -> None:
-        """Give codes to the new strings of a row that is known to be valid, where there is room."""
-        for j, value in cells:
-            attribute = self.attributes[j]
-            if attribute.kind == "text" and type(value) is str and len(attribute.codes) < MAX_CATEGORIES:
-                self._values = None
-                attribute.admit(value)
-
-    def new_attribute(self, name: str) -> Attribute:
-        """The record for a column that appears in mid-stream; `commit` adds it."""
-        declared = self.declaration == "all" or name in self.declaration
-        return Attribute("category" if declared else None)
+        return self.target.encode(y)
 
     def name_columns(self) -> None:
         """Name unnamed columns "0", "1" and so on, and restate the declaration in names."""
+        if not self.attributes:
+            return
         names = self.names = self.names or [str(j) for j in range(len(self.attributes))]
-        if names and self.declaration != "all":
+        self.columns.update(zip(names, range(len(names)), strict=True))
+        if self.declaration != "all":
             chosen = self.declaration
             if chosen and isinstance(chosen[0], bool):
                 chosen = np.flatnonzero(chosen).tolist()
             self.declaration = [item if isinstance(item, str) else names[item] for item in chosen]
 
-    def commit(self, names: list[str] | None, attributes: list[Attribute], classes: dict[Any, int]) -> None:
-        """Adopt drafts that have passed every check. Columns may be added at the end."""
-        if len(attributes) > MAX_COLUMNS:
-            raise ValueError(f"there are {len(attributes):,} columns; the limit is {MAX_COLUMNS:,}")
-        if len(attributes) != len(self.attributes) or attributes != self.attributes:
-            for j, new in enumerate(attributes):
-                if new.overflowed and not (j < len(self.attributes) and self.attributes[j].overflowed):
-                    message = f"has more than {MAX_CATEGORIES:,} values; the later ones count as one value"
-                    warnings.warn(f"{_title(names, j)} {message}", stacklevel=2)
-            self._set_columns(names, attributes)
-        if len(classes) != len(self.classes):
-            self.class_codes, self.classes = classes, list(classes)
+    def _atomically(self, admit: Callable[..., Any], *arguments: Any) -> Any:
+        width, classes, declared = len(self.attributes), len(self.classes), self.target.declared
+        try:
+            return admit(*arguments)
+        except BaseException:
+            for j, kind, size in reversed(self._undo):
+                self.attributes[j].restore(kind, size)
+                self._flags[j] = self.attributes[j].categorical
+            if self.names:
+                for name in self.names[width:]:
+                    self.columns.pop(name, None)
+                self.names = self.names[:width] or None
+            del self.attributes[width:]
+            self._flags[width:] = False
+            self.target.restore(classes, declared)
+            raise
+        finally:
+            self._undo.clear()
 
-    def _set_columns(self, names: list[str] | None, attributes: list[Attribute]) -> None:
-        categorical = np.array([attribute.categorical for attribute in attributes], bool)
-        self._numeric = bool(attributes) and all(attribute.kind == "number" for attribute in attributes)
-        self.names, self.attributes, self.categorical, self._values = names, attributes, categorical, None
+    def _add_columns(self, names: list[str] | None, attributes: list[Attribute]) -> None:
+        start, stop = len(self.attributes), len(self.attributes) + len(attributes)
+        if stop > MAX_COLUMNS:
+            raise DataError(f"there are {stop:,} columns; the limit is {MAX_COLUMNS:,}")
+        if stop > len(self._flags):
+            self._flags = np.concatenate([self._flags, np.zeros(stop, bool)])
+        for j, attribute in enumerate(attributes, start):
+            if attribute.kind not in (None, "number"):
+                self._flags[j] = True
+        self.attributes += attributes
+        self._numeric, self._values = False, None
+        if names:
+            self.names = self.names or []
+            self.names += names
+            self.columns.update(zip(names, range(start, stop), strict=True))
 
-    def with_classes(self, classes: Any) -> dict[Any, int]:
-        """A draft of the class codes, with these classes declared."""
-        codes = self.class_codes.copy()
+    def _add_named(self, names: list[str]) -> None:
+        """Add columns that appear in mid-stream."""
+        chosen, every = self.declaration, self.declaration == "all"
+        self._add_columns(
+            names, [Attribute("category" if every or name in chosen else None) for name in names]
+        )
+
+    def _admit_value(self, j: int, value: Any, categorical: bool = False) -> float:
+        attribute, value = self.attributes[j], plain(value)
+        code = attribute.look_up(value)
+        if code is None:
+            self._undo.append((j, attribute.kind, len(attribute.codes)))
+            code = attribute.add(value, categorical)
+            self._flags[j], self._values = attribute.categorical, None
+            if attribute.overflowed:
+                message = f"has more than {MAX_CATEGORIES:,} values; the later ones count as one value"
+                warnings.warn(f"column {self._name(j)!r} {message}", stacklevel=2)
+        return code
+
+    def _encode_value(self, j: int, value: Any, categorical: bool = False) -> float:
+        return self.attributes[j].encode(plain(value))
+
+    def _name(self, j: int) -> str | int:
+        return self.names[j] if self.names else j
+
+    def _admit_record(self, x: Mapping[str, Any], y: Any) -> tuple[list[int], list[float], int]:
+        try:
+            code = self.target.admit_label(y)
+        except UNREADABLE as error:
+            raise located(error, argument="y") from None
+        columns = self.columns
+        if new := [name for name in x if name not in columns]:
+            new.sort()  # so that the order of a dict's keys makes no difference
+            self._add_named(new)
+            for name, attribute in zip(new, self.attributes[-len(new) :], strict=True):
+                if attribute.kind is None and type(value := x[name]) in (float, int) and value == value:
+                    attribute.kind = "number"
+        return *self._cells(x, self._admit_value), code
+
+    def _cells(
+        self, x: Mapping[str, Any], code: Callable[[int, Any], float]
+    ) -> tuple[list[int], list[float]]:
+        columns, values, attributes = [], [], self.attributes
+        for name, value in x.items():
+            columns.append(j := self.columns[name])
+            try:
+                is_number = attributes[j].kind == "number" and type(value) in (float, int)
+                values.append(float(value) if is_number else code(j, value))
+            except UNREADABLE as error:
+                raise located(error, name) from None
+        return columns, values
+
+    def _admit_table(self, X: Any, y: Any, classes: Any, order: Any) -> tuple[Rows, np.ndarray]:
+        table, labels = read_table(X), read_labels(y)
+        if len(labels) != table.rows:
+            raise DataError(f"X has {table.rows:,} rows but y has {len(labels):,} labels")
+        order = _permutation(order, table.rows)
         if classes is not None:
-            given = read_labels(classes, "classes")
-            if not len(given) or given.positions.min() < 0:
-                raise ValueError("classes must list at least one label, and no missing one")
-            admit = partial(admit_label, codes, closed=self.declared, declaring=True)
-            listed = set(_translate(given, admit, None, "classes")[given.positions].tolist())
-            if left_out := [label for label, code in codes.items() if code not in listed]:
-                raise ValueError(f"classes leaves out {left_out[0]!r}, which the model already has")
-        return codes
+            self.target.declare(classes)
+        codes = self.target.admit(labels, order)
+        if table.grows and table.names:
+            self._add_named(table.names[len(self.attributes) :])
+        elif not self.attributes:
+            self._add_columns(table.names, self._first_attributes(table))
+        rows = self._rows(table, order, learning=True)
+        self._numeric = self._numeric or all(attribute.kind == "number" for attribute in self.attributes)
+        return rows, codes
 
     def _first_attributes(self, table: Table) -> list[Attribute]:
         chosen = range(table.width) if self.declaration == "all" else list(self.declaration)
@@ -153,46 +222,31 @@ class Schema:
             attributes[j].kind = "category"
         return attributes
 
-    def _rows(
-        self,
-        table: Table,
-        names: list[str] | None,
-        attributes: list[Attribute],
-        order: np.ndarray | None,
-        learning: bool,
-    ) -> Rows:
-        """Encode a table. In learning, each attribute that changes is replaced in the list by its draft."""
-        places = _match(table, names, len(attributes), learning)
+    def _rows(self, table: Table, order: np.ndarray | None, learning: bool) -> Rows:
+        attributes, code = self.attributes, self._admit_value if learning else self._encode_value
+        places = _match(table, self.names, len(attributes), learning)
         shape, matrix = (table.rows, len(attributes)), table.matrix
         if matrix is not None and self._numeric:
             return Rows(shape, order, matrix)
-
-        def coder(j: int, categorical: bool = False) -> Callable[[Any], float]:
-            def code(value: Any) -> float:
-                value = plain(value)
-                if not learning:
-                    return attributes[j].encode(value)
-                known = attributes[j].look_up(value)
-                if known is not None:
-                    return known
-                if j < len(self.attributes) and attributes[j] is self.attributes[j]:
-                    attributes[j] = attributes[j].draft()
-                return attributes[j].admit(value, categorical)
-
-            return code
-
-        pairs, left = (None, places) if matrix is None else _pairs(matrix, attributes, order, coder, names)
+        pairs, left = (
+            (None, places) if matrix is None else _pairs(matrix, attributes, order, code, self._name)
+        )
         sources: dict[int, Source] = {}
         for j in range(len(places)) if matrix is None else left:
-            column = _read(table, places[j], names, j)
+            try:
+                column = table.column(places[j])
+            except UNREADABLE as error:
+                raise located(error, self._name(j)) from None
             if isinstance(column, Numbers) and attributes[j].kind is None and column.array.dtype != bool:
-                coder(j)(_any_number(column.array))
+                code(j, _any_number(column.array))
             if isinstance(column, Numbers) and _stays_numeric(attributes[j], column):
                 if matrix is None:
                     sources[j] = column.array, None
             else:
                 column = column.coded()
-                codes = _translate(column, coder(j, column.categorical), order, _title(names, j))
+                codes = translate(
+                    column, partial(code, j, categorical=column.categorical), order, self._name(j)
+                )
                 sources[j] = column.positions, codes
         return Rows(shape, order, matrix, pairs, sources)
 
@@ -204,7 +258,7 @@ class Schema:
         ]
         return {
             "categorical": self.declaration,
-            "names": self.names,
+            "names": self.names and list(self.names),
             "columns": columns,
             "classes": [to_json(label) for label in self.classes],
             "declared": self.declared,
@@ -222,21 +276,28 @@ class Schema:
                 and len(names) == len(set(names)) == len(attributes)
             ):
                 raise ValueError("the names do not match the columns")
-            if len(attributes) > MAX_COLUMNS or not isinstance(data["declared"], bool):
+            if not isinstance(data["declared"], bool):
                 raise ValueError("a field is out of range")
-            schema._set_columns(names, attributes)
-            schema.class_codes = _saved_codes(data["classes"], MAX_CLASSES)
-            schema.classes, schema.declared = list(schema.class_codes), data["declared"]
+            schema._add_columns(names, attributes)
+            schema._numeric = bool(attributes) and all(item.kind == "number" for item in attributes)
+            schema.target.codes.update(_saved_codes(data["classes"], MAX_CLASSES))
+            schema.classes += schema.target.codes
+            schema.target.declared = data["declared"]
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(f"the saved schema is damaged: {error}") from error
         return schema
 
 
-def distinct_labels(y: Any) -> list[Any]:
-    """The labels that learning from y would find, sorted."""
-    codes: dict[Any, int] = {}
-    _translate(read_labels(y), partial(admit_label, codes), None, "y")
-    return sorted(codes)
+def _by_name(x: Any) -> Mapping[str, Any]:
+    """A record with names for keys: x itself, if it has only those."""
+    if type(x) is not dict and not isinstance(x, Mapping):
+        raise DataTypeError(f"x must be a dict, not {type(x).__name__}")
+    if set(map(type, x)) <= {str}:
+        return x
+    named = {str(key): value for key, value in x.items()}
+    if len(named) < len(x):
+        raise DataError(f"two keys of x have the same name, as 1 and '1' would: {list(x)!r:.200}")
+    return named
 
 
 def read_declaration(categorical: Any) -> Any:
@@ -262,37 +323,21 @@ def _permutation(order: Any, rows: int) -> np.ndarray | None:
     return order
 
 
-def _title(names: list[str] | None, j: int) -> str:
-    return f"column {names[j]!r}" if names else f"column {j}"
-
-
-def located(error: Exception, place: str) -> Exception:
-    """The same complaint, saying where."""
-    return (TypeError if isinstance(error, TypeError) else ValueError)(f"{place}: {error}")
-
-
 def _match(table: Table, names: list[str] | None, width: int, learning: bool) -> list[int] | range:
     """Where each of the model's columns is in the table: by name if both have names, else by position."""
     if names is None or table.names is None or names == table.names:
         if table.width != width:
-            raise ValueError(
+            raise DataError(
                 f"X has {table.width} features, but mcdiarmid is expecting {width} features as input"
             )
         return range(width)
     index = {name: j for j, name in enumerate(table.names)}
     if absent := [name for name in names if name not in index]:
-        raise ValueError(f"X lacks columns that the model has learned from: {absent!r:.200}")
+        raise DataError(f"X lacks columns that the model has learned from: {absent!r:.200}")
     places = [index.pop(name) for name in names]
     if learning and index:
-        raise ValueError(f"X has columns that earlier batches lacked: {list(index)!r:.200}")
+        raise DataError(f"X has columns that earlier batches lacked: {list(index)!r:.200}")
     return places
-
-
-def _read(table: Table, place: int, names: list[str] | None, j: int) -> Column:
-    try:
-        return table.column(place)
-    except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
-        raise located(error, _title(names, j)) from None
 
 
 def _any_number(array: np.ndarray) -> float | None:
@@ -306,23 +351,12 @@ def _stays_numeric(attribute: Attribute, column: Numbers) -> bool:
     return attribute.kind == "number" or (attribute.kind is None and column.array.dtype != bool)
 
 
-def _translate(column: Coded, code: Callable[[Any], float], order: Any, title: str) -> np.ndarray:
-    """The code for each position that the column uses, asked for in order of first appearance."""
-    codes = np.zeros(len(column.values))
-    for position in first_seen(column.positions, len(codes), order):
-        try:
-            codes[position] = code(column.values[position])
-        except (TypeError, ValueError, OverflowError) as error:
-            raise located(error, f"{title}, row {column.row_of(position)}") from None
-    return codes
-
-
 def _pairs(
     matrix: np.ndarray,
     attributes: list[Attribute],
     order: np.ndarray | None,
-    coder: Callable[[int], Callable[[Any], float]],
-    names: list[str] | None,
+    code: Callable[[int, Any], float],
+    name: Callable[[int], str | int],
 ) -> tuple[tuple[np.ndarray, np.ndarray] | None, list[int]]:
     """A matrix's two-valued categorical columns with their codes, and the columns still to be done."""
     fresh = matrix.dtype == bool
@@ -334,12 +368,11 @@ def _pairs(
     pairs[:, ~done] = np.nan
     codes, native = pairs.copy(), {"b": bool, "f": float}.get(matrix.dtype.kind, int)
     for j in np.flatnonzero(done).tolist():
-        code = coder(j)
         for k, value in enumerate(pairs[:, j].tolist()):
             try:
-                codes[k, j] = code(native(value)) if value == value else value
+                codes[k, j] = code(j, native(value)) if value == value else value
             except ValueError as error:
-                raise located(error, f"{_title(names, j)}, row {np.argmax(matrix[:, j] == value)}") from None
+                raise located(error, name(j), int(np.argmax(matrix[:, j] == value))) from None
     return (pairs, codes), left
 
 
@@ -351,8 +384,10 @@ def _saved_codes(items: Any, limit: int) -> dict[Any, int]:
 
 
 def _saved_attribute(data: Any) -> Attribute:
-    attribute = Attribute(
-        data["kind"], _saved_codes(data["values"], MAX_CATEGORIES), data["overflowed"] is True
+    attribute = Attribute(data["kind"])
+    attribute.codes, attribute.overflowed = (
+        _saved_codes(data["values"], MAX_CATEGORIES),
+        data["overflowed"] is True,
     )
     if attribute.kind not in KINDS or (attribute.codes and not attribute.categorical):
         raise ValueError(f"a column of kind {attribute.kind!r} is not valid")

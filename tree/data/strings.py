@@ -10,7 +10,8 @@ import numpy as np
 
 from ..core.layout import Array
 from ..jit.compilation import inline, kernel
-from .blocks import frozen, load
+from ..jit.memory import load
+from .blocks import frozen
 
 _BITS = 12
 FEW = 1 << (_BITS - 2)  # the most distinct values; the hash table is four times as large

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from .errors import DataError, DataTypeError
 from .values import seconds
 
 MAX_COLUMNS = 100_000
@@ -112,7 +113,7 @@ def read_table(X: Any) -> Table:
         return X
     library = _library(type(X))
     if library == "scipy":
-        raise TypeError("X is sparse, and sparse input is not supported: pass X.toarray()")
+        raise DataTypeError("X is sparse, and sparse input is not supported: pass X.toarray()")
     if library and len(getattr(X, "shape", ())) == 2:
         _check_width(X.shape)
         if library == "pandas":
@@ -123,13 +124,13 @@ def read_table(X: Any) -> Table:
             )
         names = [str(name) for name in names] if any(isinstance(name, str) for name in names) else None
         if names and len(set(names)) < len(names):
-            raise ValueError(f"X has more than one column named {Counter(names).most_common(1)[0][0]!r}")
+            raise DataError(f"X has more than one column named {Counter(names).most_common(1)[0][0]!r}")
         return Table(source, names, *X.shape)
     array = _array(X)
     if array.ndim == 0 or isinstance(X, Mapping):
-        raise TypeError(f"X must be an array, a list of rows or a data frame, not {type(X).__name__}")
+        raise DataTypeError(f"X must be an array, a list of rows or a data frame, not {type(X).__name__}")
     if array.ndim != 2:
-        raise ValueError(
+        raise DataError(
             f"X must be 2-dimensional, with rows of equal length, but its shape is {array.shape}. "
             "Reshape your data: X.reshape(1, -1) is one row, and X.reshape(-1, 1) is one column"
         )
@@ -148,9 +149,9 @@ def _pandas_columns(frame: Any) -> list[Any]:
 
 def _check_width(shape: tuple[int, ...]) -> None:
     if shape[1] == 0:
-        raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+        raise DataError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
     if shape[1] > MAX_COLUMNS:
-        raise ValueError(f"X has {shape[1]:,} columns; the limit is {MAX_COLUMNS:,}")
+        raise DataError(f"X has {shape[1]:,} columns; the limit is {MAX_COLUMNS:,}")
 
 
 def read_labels(y: Any, what: str = "y") -> Coded:
@@ -158,15 +159,15 @@ def read_labels(y: Any, what: str = "y") -> Coded:
     if isinstance(y, Coded):
         return y
     if y is None:
-        raise ValueError(f"learning requires {what} to be passed, but the target {what} is None")
+        raise DataError(f"learning requires {what} to be passed, but the target {what} is None")
     if not _library(type(y)):
         y = _array(list(y) if isinstance(y, set | frozenset | range) else y)
     shape = getattr(y, "shape", None)
     if shape is not None and shape[1:] != (1,) and len(shape) != 1:
-        raise ValueError(f"{what} should be a 1d array, with one label a row, but its shape is {shape}")
+        raise DataError(f"{what} should be a 1d array, with one label a row, but its shape is {shape}")
     column = read_column(y) if shape is None or len(shape) == 1 else read_table(y).column(0)
     if isinstance(column, Numbers) and column.times:
-        raise TypeError(f"{what} holds times, but a label must be a string, a number or a boolean")
+        raise DataTypeError(f"{what} holds times, but a label must be a string, a number or a boolean")
     return column.coded()
 
 
@@ -194,7 +195,7 @@ def read_column(data: Any) -> Column:
 def _from_numpy(array: np.ndarray) -> Column:
     kind = array.dtype.kind
     if kind == "c":
-        raise ValueError("Complex data not supported")
+        raise DataError("Complex data not supported")
     if kind in "biuf":
         return Numbers(array)
     return Numbers(seconds(array), times=True) if kind in "mM" else _from_objects(array.tolist())
