@@ -72,7 +72,7 @@ def test_a_data_frame_goes_to_the_current_client(client):
         expected = state(cluster.fit(model, data, "label", **OPTIONS).learner_)
     with client.as_current(), get_task_stream(client) as stream:
         assert state(cluster.fit(model, data, "label", **OPTIONS).learner_) == expected
-    assert any(str(task["key"]).startswith("tally") for task in stream.data)
+    assert any(str(task["key"]).startswith("count_shards") for task in stream.data)
 
 
 def test_the_command_uses_an_existing_cluster(client, folder, tmp_path, capsys):
@@ -112,10 +112,10 @@ def test_the_command_refuses_in_one_line(client, folder, capsys, options, compla
 
 def test_a_worker_killed_in_mid_step_changes_nothing(client, folder, reference, tmp_path):
     class Fuse(WorkerPlugin):
-        """Kills the first worker to finish a tally, before the driver has had it."""
+        """Kills the first worker to finish counting, before the driver has had it."""
 
         def transition(self, key, start, finish, **_):
-            if str(key).startswith("tally") and (start, finish) == ("executing", "memory"):
+            if str(key).startswith("count_shards") and (start, finish) == ("executing", "memory"):
                 try:
                     (tmp_path / "killed").touch(exist_ok=False)
                 except FileExistsError:

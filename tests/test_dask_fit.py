@@ -13,7 +13,7 @@ import pytest
 from mcdiarmid.proofs_check import certificates
 from mcdiarmid.tree import DTFSClassifier, McDiarmidTreeClassifier, load
 from mcdiarmid.tree import dask as cluster
-from mcdiarmid.tree.dask import partitions, shards
+from mcdiarmid.tree.dask import partitions, schedulers, shards, shuffling
 from mcdiarmid.tree.data.schema import MAX_CATEGORIES
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
@@ -59,8 +59,8 @@ def test_sorted_awkward_data_gives_an_ordinary_model(settings, tmp_path):
 
 def test_the_seed_fixes_the_model_and_the_grouping_does_not(monkeypatch):
     states = []
-    for threads, seed in [(1, 0), (20, 0), (1, 1)]:  # 20 tallies are merged in two levels
-        monkeypatch.setattr(cluster, "CPU_COUNT", threads)
+    for threads, seed in [(1, 0), (20, 0), (1, 1)]:  # 20 replies are merged in two levels
+        monkeypatch.setattr(schedulers, "CPU_COUNT", threads)
         states.append(state(fit(FRAME[10_000:18_000], parts=20, seed=seed, growth=1).learner_))
     assert states[0] == states[1] != states[2]
 
@@ -137,7 +137,7 @@ def test_a_folder_with_a_subfolder_for_each_class(tmp_path, monkeypatch):
     monkeypatch.setattr(partitions, "_CELLS", 20_000)
     frame = FRAME.assign(label="c" + Y.astype(str), word=FRAME["word"].astype("category"))
     frame.sample(frac=1, random_state=0).to_parquet(tmp_path, partition_cols=["label"], row_group_size=1000)
-    assert len(partitions.source_of(tmp_path).partitions(list(frame))) > 10
+    assert len(partitions.partitioned(tmp_path)[1](list(frame))) > 10
     model = fit(tmp_path, growth=0.5)
     assert model.feature_names_in_.tolist() == list(X)
     assert model.learner_.rows == len(frame)
@@ -171,11 +171,11 @@ def test_a_partition_that_comes_back_in_another_order_is_refused(monkeypatch):
     def groups(_, kept):
         if not steps:
             return [kept]
-        return [[shards.Shard(shards.shuffled(FRAME[999::-1], 0, list(FRAME), 0, False), schema)]]
+        return [[shards.Shard(shuffling.shuffled(FRAME[999::-1], 0, list(FRAME), 0, False), schema)]]
 
     schema = fit(FRAME[:1000], parts=1).learner_.schema
     steps, model = [], McDiarmidTreeClassifier()
-    monkeypatch.setattr(cluster._Local, "groups", groups)
+    monkeypatch.setattr(schedulers.LocalScheduler, "groups", groups)
     with pytest.raises(ValueError, match="a partition changed"):
         fit(FRAME[:1000], model, parts=1, report=steps.append)
     assert not hasattr(model, "learner_")
@@ -221,16 +221,23 @@ def test_a_path_with_no_files(tmp_path):
 
 
 def test_without_dask_the_message_names_the_extra():
-    code = "import sys; sys.modules['distributed'] = None; import mcdiarmid.tree.dask"
+    code = (
+        "import sys; sys.modules['distributed'] = sys.modules['dask'] = None;"
+        "import mcdiarmid.tree.dask.driver; print('the driver needs none');"
+        "from mcdiarmid.tree.dask import fit"
+    )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.stdout == "the driver needs none\n"
     assert result.stderr.strip().endswith("pip install 'mcdiarmid[dask]'")
 
 
 def test_a_resumed_model_does_not_meet_the_same_keys_again(monkeypatch):
-    dealt, deal = [], shards.deal
-    monkeypatch.setattr(shards, "deal", lambda *arguments: dealt.append(deal(*arguments)) or dealt[-1])
+    drawn, draw_keys = [], shuffling.draw_keys
+    monkeypatch.setattr(
+        shuffling, "draw_keys", lambda *arguments: drawn.append(draw_keys(*arguments)) or drawn[-1]
+    )
     model = McDiarmidTreeClassifier()
     for resume, day in enumerate([FRAME[:500], FRAME[500:1000]]):
         cluster.fit(model, dd.from_pandas(day, 1), "label", resume=bool(resume))
-    orders = [order.tolist() for order, _ in dealt] + [np.random.default_rng(0).permutation(500).tolist()]
+    orders = [order.tolist() for order, _ in drawn] + [np.random.default_rng(0).permutation(500).tolist()]
     assert len(orders) == len(set(map(tuple, orders))) == 3

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from mcdiarmid.tree.core import layout as L
 from mcdiarmid.tree.core.rules import FIRST_CHECK
-from mcdiarmid.tree.dask import counts, shards
+from mcdiarmid.tree.dask import counts, shards, shuffling
 from mcdiarmid.tree.dask.driver import Driver
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
@@ -18,12 +18,14 @@ DELTA = 0.1
 
 def steps(model, parts, seed=0, warm_up=100, growth=0.3, workers=2):
     """What `dask.fit` does, with no scheduler. The label is the last column."""
-    decks = [shards.shuffled(part, index, list(part), seed, False) for index, part in enumerate(parts)]
-    found = [shards.witnesses(model.schema, deck) for deck in decks]
-    driver = Driver(model, shards.witnesses(model.schema, *found))
-    encoded = [shards.Shard(deck, model.schema) for deck in decks]
+    shuffled = [shuffling.shuffled(part, index, list(part), seed, False) for index, part in enumerate(parts)]
+    found = [shuffling.first_occurrences(model.schema, part) for part in shuffled]
+    driver = Driver(model, shuffling.first_occurrences(model.schema, *found))
+    encoded = [shards.Shard(part, model.schema) for part in shuffled]
     groups = [encoded[first::workers] for first in range(min(workers, len(parts)))]
-    return driver.steps(lambda order: [counts.tally(order, *group) for group in groups], warm_up, growth)
+    return driver.steps(
+        lambda request: [counts.count_shards(request, *group) for group in groups], warm_up, growth
+    )
 
 
 def trained(parts, settings=None, **options):
@@ -45,13 +47,13 @@ def state(model):
 
 def keyed_by_index(monkeypatch, parts):
     """Make each row's key follow its index label, so that the stream is the frame in index order."""
-    gap = shards.KEYS // sum(map(len, parts))
+    gap = shuffling.KEYS // sum(map(len, parts))
 
-    def deal(_, __, partition):
+    def draw_keys(_, __, partition):
         index = parts[partition].index.to_numpy()
         return index.argsort(), np.sort(index) * gap
 
-    monkeypatch.setattr(shards, "deal", deal)
+    monkeypatch.setattr(shuffling, "draw_keys", draw_keys)
     return parts
 
 
@@ -61,12 +63,12 @@ def awkward_frame(rows, seed=0):
 
 
 def test_keys_are_uniform_and_unrelated_to_a_rows_place():
-    order, keys = shards.deal(100_000, 0, 0)
+    order, keys = shuffling.draw_keys(100_000, 0, 0)
     by_row = np.empty(len(keys))
-    by_row[order] = keys / shards.KEYS
+    by_row[order] = keys / shuffling.KEYS
     table = np.histogram2d(by_row, np.arange(len(keys)), bins=4)[0]
     assert np.abs(table - 6250).max() < 4 * 6250**0.5
-    assert not np.intersect1d(keys, shards.deal(100_000, 0, 1)[1]).size
+    assert not np.intersect1d(keys, shuffling.draw_keys(100_000, 0, 1)[1]).size
 
 
 def test_the_model_depends_on_the_rows_keys_and_not_on_their_files(monkeypatch):

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 
-from .dask import counts, shards
+from .dask import counts, shards, shuffling
 from .dask.driver import Driver
 from .data import strings
 from .learner import Learner
@@ -36,8 +36,8 @@ def compile_all() -> None:
 
 
 def _on_shards(table: pa.Table) -> None:
-    model, deck = Learner(Settings()), shards.shuffled(table, 0, table.column_names, 0, False)
-    driver = Driver(model, shards.witnesses(model.schema, deck))
-    shard = shards.Shard(deck, model.schema)
-    for _ in driver.steps(lambda order: [counts.tally(order, shard)], warm_up=8, growth=8):
+    model, part = Learner(Settings()), shuffling.shuffled(table, 0, table.column_names, 0, False)
+    driver = Driver(model, shuffling.first_occurrences(model.schema, part))
+    shard = shards.Shard(part, model.schema)
+    for _ in driver.steps(lambda request: [counts.count_shards(request, shard)], warm_up=8, growth=8):
         pass

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ...tree import dask
+from ...tree.dask import Step, fit
 from ...tree.dask.partitions import names_of, parquet
 from ...tree.learner import Learner
 from ..progress import ProgressBar
@@ -47,15 +47,15 @@ def learn_on_cluster(
         categorical = [names[j] for j in sorted(chosen)] or None
     model = training.model = Learner(replace(training.model.settings, categorical=categorical))
     classes = _classes(request.labels, files.schema.field(names[target]).type)
-    steps: list[dask.Step] = []
+    steps: list[Step] = []
     with ProgressBar() as bar, Client(address, set_as_default=False) as client:
 
-        def report(step: dask.Step) -> None:
+        def report(step: Step) -> None:
             steps.append(step)
             done = sum(step.rows for step in steps)
             bar.show("learning", done, done / (done + step.remaining))
 
-        dask.fit(
+        fit(
             model,
             request.file,
             names[target],

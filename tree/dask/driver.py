@@ -10,16 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core import tally as kernels
-from ..core.layout import Array
+from ..data.errors import DataError
 from ..learner import Learner
-from ..state.store import Store
-from . import counts
-from .counts import Order, Tally
-from .shards import CHANGED, KEYS, Deck
+from ..state import distributed
+from .counts import CountReply, CountRequest, pack, total
+from .shards import CHANGED
+from .shuffling import KEYS, ShuffledPartition
 
 WARM_UP_ROWS, WARM_UP_CELLS = 1 << 16, 1 << 23
-SHOWN_SHARE, SHOWN_LEAST, SHOWN_CELLS = 1 / 64, 256, 1 << 18  # of a step's rows, sent to the driver whole
+SAMPLE_SHARE, SAMPLE_LEAST, SAMPLE_CELLS = 1 / 64, 256, 1 << 18  # of a step's rows, sent to the driver whole
 
 
 class Step(NamedTuple):
@@ -29,9 +28,9 @@ class Step(NamedTuple):
     remaining: int
     nodes: int  # in the tree afterwards
     accuracy: float | None  # before the step, on a random sample of its rows; None if that is empty
-    sent: int  # the order, of which each worker gets one copy
-    returned: int  # the tallies that reached the driver
-    moved: int  # all tallies, with those that were merged on the workers
+    sent: int  # the request, of which each worker gets one copy
+    returned: int  # the replies that reached the driver
+    moved: int  # all replies, with those that were merged on the workers
     driver_seconds: float  # while the workers waited
     seconds: float
 
@@ -42,50 +41,43 @@ def require_counts(model: Learner) -> None:
 
 
 class Driver:
-    """Learns the stream that these witnesses stand for. Making one completes the model's schema."""
+    """Learns the stream that has these first occurrences. Making one completes the model's schema."""
 
-    def __init__(self, model: Learner, witnesses: Deck, classes: Any = None) -> None:
+    def __init__(self, model: Learner, firsts: ShuffledPartition, classes: Any = None) -> None:
         require_counts(model)
-        if not witnesses.stands_for:
-            raise ValueError("data has no labelled rows")
-        self.model, self.total, self._keys = model, witnesses.stands_for, witnesses.keys
-        self._witnesses = witnesses.admit(model.schema, classes)
-        if (classes := model.require_classes(classes, witnesses.examples[1])) is not None:
+        if not firsts.total:
+            raise DataError("data has no labelled rows")
+        self.model, self.total, self._keys = model, firsts.total, firsts.keys
+        self._firsts = firsts.admit(model.schema, classes)
+        if (classes := model.require_classes(classes, firsts.examples[1])) is not None:
             model.schema.target.declare(classes)
         model.follow_schema()
 
     def steps(
-        self, ask: Callable[[bytes], Sequence[bytes]], warm_up: int | None, growth: float
+        self, count: Callable[[bytes], Sequence[bytes]], warm_up: int | None, growth: float
     ) -> Iterator[Step]:
-        """Learn step by step. `ask` has an order carried out on every shard, and returns the tallies."""
+        """Learn step by step. `count` sends a request to every shard, and returns the replies."""
         model, checksums, end = self.model, set(), self.model.rows + self.total
-        for low, shown, high in self._ranges(warm_up, growth):
+        for low, sampled, high in self._ranges(warm_up, growth):
             began, before = time.perf_counter(), model.rows
-            order = self._order(low, shown, high)
-            parcel = counts.pack(order)
+            request = CountRequest(low, sampled, high, self._frozen(high) if low else None)
+            message = pack(request)
             asked = time.perf_counter()
-            parcels = ask(parcel)
+            replies = count(message)
             waited = time.perf_counter() - asked
-            tally = counts.merged(order, parcels)
-            checksums.add(tally.checksum)
+            reply = total(request, replies)
+            checksums.add(reply.checksum)
             if len(checksums) > 1:
                 raise ValueError(CHANGED)
-            accuracy = self._absorb(order, tally)
-            sizes, seconds = (len(parcel), sum(map(len, parcels)), tally.moved), time.perf_counter() - began
-            yield Step(
-                model.rows - before,
-                end - model.rows,
-                model.n_nodes,
-                accuracy,
-                *sizes,
-                seconds - waited,
-                seconds,
-            )
+            accuracy = self._learn(request, reply)
+            sizes, seconds = (len(message), sum(map(len, replies)), reply.moved), time.perf_counter() - began
+            rows = model.rows - before, end - model.rows
+            yield Step(*rows, model.n_nodes, accuracy, *sizes, seconds - waited, seconds)
         if model.rows != end:
             raise ValueError(CHANGED)
 
     def _ranges(self, warm_up: int | None, growth: float) -> Iterator[tuple[int, int, int]]:
-        """The keys of each step. The first has the stream's first row, and each is shown in part."""
+        """The keys of each step. The first has the stream's first row, and part of each is sampled."""
 
         def key(rows: float) -> int:
             return min(int(rows) * KEYS // self.total, KEYS)
@@ -96,40 +88,22 @@ class Driver:
         yield 0, low, low
         while low < KEYS:
             size = max(int(growth * (known + done)), 1)
-            shown = min(max(size * SHOWN_SHARE, SHOWN_LEAST), SHOWN_CELLS // columns, size)
+            sampled = min(max(size * SAMPLE_SHARE, SAMPLE_LEAST), SAMPLE_CELLS // columns, size)
             if (high := key(done + size)) > low:
-                yield low, key(done + shown), high
+                yield low, key(done + sampled), high
             done, low = done + size, max(low, high)
 
-    def _order(self, low: int, shown: int, high: int) -> Order:
-        if low == 0:
-            return Order(low, shown, high, None, np.zeros(1, np.uint8))
-        # Only witnesses from before the step's end are met, so no candidate owes anything to later rows.
-        X, y = (part[: self._keys.searchsorted(high)] for part in self._witnesses)
-        store, at = self.model.store, 0
-        while (at := kernels.meet(store.tree, X, y, at)) < len(X):
-            store.widen(X[at], self.model.schema.categorical, int(y[at]) + 1)
-        store.allow(self.total)
-        return counts.order_for(store.tree, low, shown, high)
+    def _frozen(self, high: int) -> distributed.FrozenTree:
+        # The tree fits only rows from before the step's end, so no candidate owes anything to later ones.
+        X, y = (part[: self._keys.searchsorted(high)] for part in self._firsts)
+        return distributed.freeze(self.model.store, X, y, self.model.schema.categorical, self.total)
 
-    def _absorb(self, order: Order, tally: Tally) -> float | None:
-        """Learn from a tally, and return the accuracy on the rows that were shown."""
-        store, sample = self.model.store, tally.sample
-        X, y, shown = sample.X.astype(np.float64, copy=False), sample.y, sample.keys.searchsorted(order.shown)
-        predicted: Array = np.empty(shown, np.int32)
-        if order.tree is None:
-            store.learn(X, y, self.model.schema.categorical, predicted)
+    def _learn(self, request: CountRequest, reply: CountReply) -> float | None:
+        """Learn from a reply, and return the accuracy on the rows that were sampled by key alone."""
+        store, X, y = self.model.store, reply.sample.X.astype(np.float64, copy=False), reply.sample.y
+        scored = int(reply.sample.keys.searchsorted(request.sampled))
+        if request.tree is None:
+            predicted = distributed.learn_rows(store, X, y, self.model.schema.categorical)
         else:
-            store.predict(X[:shown], store.state[1], labels=predicted)
-            _run(store, kernels.study, X, y)
-            for pairs, table in tally.sums:
-                store.head.rows += int(table[:, 0].sum())
-                _run(store, kernels.add_counts, pairs, table.astype(store.tree.planes.dtype))
-        _run(store, kernels.settle)
-        return float(np.mean(predicted == y[:shown])) if shown else None
-
-
-def _run(store: Store, kernel: Callable[..., int], *arguments: Array) -> None:
-    at = 0
-    while (at := kernel(*store.state, *arguments, at)) != kernels.DONE:
-        store.make_room()
+            predicted = distributed.learn_counts(store, reply.counts, X, y, scored)
+        return float(np.mean(predicted == y[:scored])) if scored else None

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.dataset as ds
@@ -15,18 +15,11 @@ _CELLS = 1 << 22  # row groups of a file are bundled up to this size
 _INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")  # what pandas and Dask call an unnamed index
 
 
-class Source(NamedTuple):
-    """`partitions(columns)` gives delayed tables that hold at least those columns."""
-
-    names: list[str]
-    partitions: Callable[[list[str]], Sequence[Any]]
-
-
-def source_of(data: Any) -> Source:
-    """Look at the data's columns, and read no rows."""
+def partitioned(data: Any) -> tuple[list[str], Callable[[list[str]], Sequence[Any]]]:
+    """The columns' names, and a function from some of them to delayed tables. It reads no rows."""
     if isinstance(data, str | os.PathLike):
         files = parquet(data)
-        return Source(names_of(files), lambda columns: list(_row_groups(files, columns)))
+        return names_of(files), lambda columns: list(_row_groups(files, columns))
     if not (is_dask_collection(data) and hasattr(data, "columns")):
         raise TypeError(
             f"data must be a Dask DataFrame or a path to Parquet files, not {type(data).__name__}"
@@ -34,7 +27,7 @@ def source_of(data: Any) -> Source:
     labels = {str(label): label for label in data.columns}
     if len(labels) < len(data.columns):
         raise ValueError("data has two columns of the same name")
-    return Source(list(labels), lambda columns: data[[labels[name] for name in columns]].to_delayed())
+    return list(labels), lambda columns: data[[labels[name] for name in columns]].to_delayed()
 
 
 def parquet(path: str | os.PathLike[str]) -> Any:

@@ -1,0 +1,134 @@
+"""`fit`: check the arguments, and give the workers and the driver their parts."""
+
+import copy
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, TypeVar
+
+try:
+    import distributed
+except ImportError as error:
+    raise ImportError("training on a cluster needs Dask: pip install 'mcdiarmid[dask]'") from error
+
+from dask.delayed import delayed
+
+from ..data.errors import DataError
+from ..learner import Learner
+from .counts import count_shards, merge_replies
+from .driver import Driver, Step, require_counts
+from .partitions import partitioned
+from .schedulers import scheduler_for
+from .shards import Shard
+from .shuffling import first_occurrences, shuffled
+
+if TYPE_CHECKING:
+    from ..estimators import McDiarmidTreeClassifier
+
+M = TypeVar("M", "McDiarmidTreeClassifier", Learner)
+
+
+def fit(
+    model: M,
+    data: Any,
+    target: Any,
+    client: distributed.Client | None = None,
+    seed: int = 0,
+    *,
+    classes: Any = None,
+    ignore: Iterable[Any] = (),
+    skip_unlabelled: bool = False,
+    resume: bool = False,
+    warm_up: int | None = None,
+    growth: float = 0.15,
+    report: Callable[[Step], Any] | None = None,
+) -> M:
+    """Learn each row of `data` once, and return `model`. If this fails, the model is unchanged.
+
+    Parameters
+    ----------
+    model : McDiarmidTreeClassifier or Learner
+        A classifier starts afresh unless `resume` is true. A Learner always goes on from where it is.
+    data : Dask DataFrame or path
+        The path is a Parquet file or a folder of them, which every worker can read. Rows may be in any order.
+    target : str
+        The column of labels. All others are learned from, except those in `ignore`.
+    client : distributed.Client or None
+        None leaves the choice to Dask: its current client, or else threads.
+    seed : int
+        With the data's partitions, it fixes the result. The workers do not affect it.
+    classes : labels or None
+        Every label that the data can hold. A new model with the certified rule and a tolerance takes
+        those in the data by default.
+    skip_unlabelled : bool
+        Leave out rows with no label, which are otherwise an error.
+    warm_up : int or None
+        About how many rows the driver learns by itself first: 65,536 by default, or fewer if they are wide.
+    growth : float
+        The size of each later step, as a share of the rows learned before it.
+    report : callable or None
+        Called with a `Step` after each step.
+    """
+    _check_options(seed, warm_up, growth)
+    learner = _working_copy(model, resume)
+    names, partitions = partitioned(data)
+    columns = _columns(names, str(target), [ignore] if isinstance(ignore, str) else ignore)
+    scheduler = scheduler_for(client)
+    entropy = (int(seed), learner.rows)  # a model that goes on must not meet the same keys again
+    shuffle = partial(delayed(shuffled), columns=columns, seed=entropy, skip_unlabelled=skip_unlabelled)
+    parts = scheduler.start([shuffle(part, index) for index, part in enumerate(partitions(columns))])
+    if not parts:
+        raise DataError("data has no rows")
+    found = scheduler.reduce(first_occurrences, first_occurrences, learner.schema, zip(parts))
+    driver = Driver(learner, first_occurrences(learner.schema, *found), classes)
+    schema = scheduler.share(learner.schema)
+    shards = scheduler.start([delayed(Shard)(part, schema) for part in parts])
+    del parts  # a cluster frees each as soon as it is encoded
+
+    def count(request: bytes) -> Sequence[bytes]:
+        return scheduler.reduce(count_shards, merge_replies, request, scheduler.groups(shards))
+
+    for step in driver.steps(count, warm_up, growth):
+        if report is not None:
+            report(step)
+    if isinstance(model, Learner):
+        model.schema, model.store = learner.schema, learner.store
+    else:
+        model.learner_ = learner
+    return model
+
+
+def _check_options(seed: Any, warm_up: Any, growth: Any) -> None:
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise ValueError(f"seed must be an integer of at least 0, not {seed!r}")
+    if warm_up is not None and (not isinstance(warm_up, Integral) or int(warm_up) < 1):
+        raise ValueError(f"warm_up must be None or an integer of at least 1, not {warm_up!r}")
+    if not isinstance(growth, Real) or not 0 < float(growth) < math.inf:
+        raise ValueError(f"growth must be a number above 0, not {growth!r}")
+
+
+def _working_copy(model: Any, resume: bool) -> Learner:
+    """A learner to work on, which replaces the model's own only if all goes well."""
+    if isinstance(model, Learner):
+        learner = model
+    elif hasattr(model, "_continued"):
+        learner = model._continued() if resume else Learner(model._settings(model.categorical))
+    else:
+        raise TypeError(f"model must be a McDiarmidTreeClassifier or a Learner, not {type(model).__name__}")
+    require_counts(learner)
+    return copy.deepcopy(learner)
+
+
+def _columns(names: list[str], target: str, ignore: Iterable[Any]) -> list[str]:
+    """The columns to learn from, and then the target."""
+    left_out = dict.fromkeys(map(str, ignore), "ignore")
+    if target in left_out:
+        raise ValueError(f"ignore names the target, {target!r}")
+    for name, argument in (left_out | {target: "target"}).items():
+        if name not in names:
+            raise ValueError(f"{argument} names the column {name!r}, but data has only {names!r:.200}")
+    columns = [name for name in names if name != target and name not in left_out]
+    if not columns:
+        raise ValueError("data has no column to learn from besides the target")
+    return [*columns, target]
