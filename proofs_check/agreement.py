@@ -5,7 +5,8 @@ exactly, missing values, and values and classes that arrive late.
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -17,6 +18,7 @@ from hypothesis import strategies as st
 from ..bounds import K, N, from_sensitivity
 from ..tree.core.layout import Array
 from .claims import Evidence, claim, require
+from .lockstep import PROBABILITY, Lockstep
 from .reference.dtfs import TooClose
 from .twins import DTFSTwins, TreeTwins, depth
 
@@ -24,11 +26,19 @@ GRID = 840  # the mean of up to 8 multiples of this is a whole number, so ties b
 CLASSES = 4
 OWN_RULE = from_sensitivity("own", (K + 2) / (8 * N))
 RULES = {"hoeffding": "hoeffding", "own": OWN_RULE, "sharp": "sharp", "paper": "paper"}
+CERTIFIED: list[dict[str, Any]] = [  # settings of the default learner
+    {},
+    {"criterion": "gain"},
+    {"classes": range(CLASSES)},
+    {"tolerance": 0.6},
+    {"tolerance": 0.4, "classes": range(CLASSES)},
+    {"tolerance": 3.0, "classes": range(CLASSES), "criterion": "gain"},
+]
 
 
 @dataclass(frozen=True)
 class Stream:
-    """`kinds` has "category", "grid" or "real" for each column, and `values` its number of values."""
+    """For each column, `kinds` has "category", "integer", "grid" or "real", and `values` how many it has."""
 
     kinds: Sequence[str]
     values: Sequence[int]
@@ -65,11 +75,13 @@ class Stream:
 
 
 @st.composite
-def streams(draw: st.DrawFn, kinds: Sequence[str] = ("category",)) -> Stream:
+def streams(
+    draw: st.DrawFn, kinds: Sequence[str] = ("category",), values: Sequence[int] = (3, 2, 4, 5)
+) -> Stream:
     columns = draw(st.sampled_from([4, 5, 3, 2, 1]))
     return Stream(
         kinds=draw(st.tuples(*[st.sampled_from(kinds)] * columns)),
-        values=draw(st.tuples(*[st.sampled_from([3, 2, 4, 5])] * columns)),
+        values=draw(st.tuples(*[st.sampled_from(values)] * columns)),
         classes=draw(st.sampled_from([3, 2, CLASSES])),
         noise=draw(st.sampled_from([0.1, 0.0, 0.4, 1.0])),
         missing=draw(st.sampled_from([0.0, 0.05, 0.3])),
@@ -100,13 +112,8 @@ def loose_settings(rule: str, criterion: str, tolerant: bool) -> st.SearchStrate
     return st.fixed_dictionaries({name: st.sampled_from(values) for name, values in choices.items()})
 
 
-def _compare(
-    make: Callable[..., Any], cases: st.SearchStrategy[Any], rows: int, examples: int
-) -> Counter[str]:
-    """Run twins on streams that Hypothesis makes and cuts into batches. Returns what was exercised."""
-    tally: Counter[str] = Counter()
-
-    @settings(
+def _search(examples: int) -> settings:
+    return settings(
         max_examples=examples,
         derandomize=True,
         deadline=None,
@@ -114,6 +121,15 @@ def _compare(
         suppress_health_check=[HealthCheck.too_slow, HealthCheck.filter_too_much],
         phases=[Phase.generate],  # a failure names the first split that differs, and shrinking is slow
     )
+
+
+def _compare(
+    make: Callable[..., Any], cases: st.SearchStrategy[Any], rows: int, examples: int
+) -> Counter[str]:
+    """Run twins on streams that Hypothesis makes and cuts into batches. Returns what was exercised."""
+    tally: Counter[str] = Counter()
+
+    @_search(examples)
     @given(cases, st.sets(st.integers(1, rows - 1), max_size=5))
     def agree(case: tuple[Stream, dict[str, Any]], cuts: set[int]) -> None:
         stream, chosen = case
@@ -143,6 +159,39 @@ def compare_dtfs(chosen: st.SearchStrategy[dict[str, Any]], rows: int, examples:
     return _compare(lambda stream, own: DTFSTwins(stream.categorical, **own), cases, rows, examples)
 
 
+def run_in_lockstep(
+    stream: Stream, rows: int, chosen: dict[str, Any], cuts: Iterable[int] = (), arrival: int = 0
+) -> Lockstep:
+    """Raises `Failed` unless the default learner and its specification agree on a stream.
+
+    Its last column, unless it is the only one, first appears after `arrival` rows.
+    """
+    (X, y), early = stream.draw(rows), max(len(stream.kinds) - 1, 1)
+    pair = Lockstep(stream.categorical, **chosen)
+    for start, stop in pairwise(sorted({0, *cuts, arrival, rows})):
+        pair.learn(X[start:stop, : early if start < arrival else None], y[start:stop])
+    return pair
+
+
+def compare_default(rows: int, examples: int) -> list[Lockstep]:
+    """`run_in_lockstep` on streams, settings and batches that Hypothesis chooses."""
+    pairs: list[Lockstep] = []
+
+    @_search(examples)
+    @given(
+        streams(("real", "category", "integer"), (2, 3, 5, 9, 16)),
+        st.builds(dict.__or__, st.sampled_from(CERTIFIED), st.sampled_from([{"delta": 0.5}, {}])),
+        st.sets(st.integers(1, rows - 1), max_size=4),
+        st.sampled_from([0, 10, 300]),
+    )
+    def agree(stream: Stream, chosen: dict[str, Any], cuts: set[int], arrival: int) -> None:
+        with suppress(TooClose):
+            pairs.append(run_in_lockstep(stream, rows, chosen, cuts, arrival))
+
+    agree()  # pyright: ignore[reportCallIssue]
+    return pairs
+
+
 def _report(tallies: list[Counter[str]], reasons: Sequence[str]) -> str:
     total, deepest = sum(tallies, Counter[str]()), max(tally["depth"] for tally in tallies)
     require(deepest >= 3 and all(total[reason] for reason in reasons), f"too little was exercised: {total}")
@@ -153,6 +202,22 @@ def _report(tallies: list[Counter[str]], reasons: Sequence[str]) -> str:
 def _any_rule(rules: Sequence[str], criterion: str) -> st.SearchStrategy[dict[str, Any]]:
     return st.one_of(
         *(loose_settings(rule, criterion, tolerant) for rule in rules for tolerant in (True, False))
+    )
+
+
+@claim(Evidence.SEARCHED)
+def core_is_the_specification(deep: bool) -> str:
+    """With the certified rule and Bayes leaves, the compiled tree makes the same splits at the same examples
+    as a plain Python specification, and nearly the same probabilities, however the stream is cut."""
+    sizes = [(1500, 300), (10_000, 40)] if deep else [(1200, 30), (6000, 3)]
+    pairs = [pair for rows, examples in sizes for pair in compare_default(rows, examples)]
+    total, deepest = sum((pair.tally for pair in pairs), Counter[str]()), max(pair.depth for pair in pairs)
+    events = "splits at a threshold", "splits by a set", "splits of a 0/1 column", "restarts"
+    require(deepest >= 3 and all(total[event] for event in events), f"too little was exercised: {total}")
+    return (
+        f"Hypothesis: {len(pairs):,} streams, trees up to {deepest} deep, "
+        + "".join(f"{total[event]:,} {event}, " for event in events)
+        + f"probabilities within {max(pair.error for pair in pairs):.1g} (allowed: {PROBABILITY})"
     )
 
 
