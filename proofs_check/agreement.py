@@ -7,7 +7,7 @@ exactly, missing values, and values and classes that arrive late.
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -48,6 +48,7 @@ class Stream:
     late: float  # the share of the stream that lacks the last class and each column's last value
     copied: bool  # whether the last column repeats the first
     seed: int
+    drift: int = 0  # how many times the values of every second column move up by 1
 
     @property
     def categorical(self) -> list[bool]:
@@ -65,6 +66,7 @@ class Stream:
         y[:early] %= max(self.classes - 1, 2)
         kinds = np.array(self.kinds)
         X = np.where(kinds == "grid", GRID, 1) * codes + (kinds == "real") * rng.normal(0, 0.3, codes.shape)
+        X[:, 1::2] += np.arange(rows)[:, None] * (self.drift + 1) // rows
         gone = (rng.random(X.shape) < self.missing) & (rng.random(len(values)) < 0.7)
         gone[:early] = rng.random(len(values)) < self.missing  # some columns start empty
         X[gone] = np.nan
@@ -179,14 +181,15 @@ def compare_default(rows: int, examples: int) -> list[Lockstep]:
 
     @_search(examples)
     @given(
-        streams(("real", "category", "integer"), (2, 3, 5, 9, 16)),
+        streams(("real", "category", "integer"), (2, 3, 4, 9, 16)),
+        st.sampled_from([0, 2, 20]),
         st.builds(dict.__or__, st.sampled_from(CERTIFIED), st.sampled_from([{"delta": 0.5}, {}])),
-        st.sets(st.integers(1, rows - 1), max_size=4),
-        st.sampled_from([0, 10, 300]),
+        st.sets(st.integers(1, rows - 1), min_size=2, max_size=8),
+        st.sampled_from([0, 10, rows // 4]),
     )
-    def agree(stream: Stream, chosen: dict[str, Any], cuts: set[int], arrival: int) -> None:
+    def agree(stream: Stream, drift: int, chosen: dict[str, Any], cuts: set[int], arrival: int) -> None:
         with suppress(TooClose):
-            pairs.append(run_in_lockstep(stream, rows, chosen, cuts, arrival))
+            pairs.append(run_in_lockstep(replace(stream, drift=drift), rows, chosen, cuts, arrival))
 
     agree()  # pyright: ignore[reportCallIssue]
     return pairs
@@ -209,7 +212,7 @@ def _any_rule(rules: Sequence[str], criterion: str) -> st.SearchStrategy[dict[st
 def core_is_the_specification(deep: bool) -> str:
     """With the certified rule and Bayes leaves, the compiled tree makes the same splits at the same examples
     as a plain Python specification, and nearly the same probabilities, however the stream is cut."""
-    sizes = [(1500, 300), (10_000, 40)] if deep else [(1200, 30), (6000, 3)]
+    sizes = [(150, 500), (1500, 300), (10_000, 40)] if deep else [(150, 60), (1200, 50), (6000, 6)]
     pairs = [pair for rows, examples in sizes for pair in compare_default(rows, examples)]
     total, deepest = sum((pair.tally for pair in pairs), Counter[str]()), max(pair.depth for pair in pairs)
     events = "splits at a threshold", "splits by a set", "splits of a 0/1 column", "restarts"

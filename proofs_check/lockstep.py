@@ -13,6 +13,7 @@ import numpy.typing as npt
 
 from .claims import require
 from .reference.binning import Row
+from .reference.dtfs import TooClose
 from .reference.grower import DefaultTree, Node
 from .twins import learner
 
@@ -28,6 +29,10 @@ def _same(what: str, core: Sequence[Any], reference: Sequence[Any]) -> None:
         for a, b in zip(core, reference, strict=True)
     )
     require(same, f"{what}: the core has {core}, and the reference {reference}")
+
+
+def _numbers(test: Any) -> list[Any]:
+    return [test.statistic, test.threshold, test.shortfall]
 
 
 def _rows(X: Array) -> list[Row]:
@@ -55,7 +60,7 @@ class Lockstep:
         rows, tree = _rows(X), self.reference
         codes = self.core.learn(Table(X, list(rows[0]), *X.shape, grows=True), y, self.classes, predict=True)
         made = {certificate.row: certificate for certificate in self.core.certificates()}
-        probes = X[-20:].tolist()
+        probes = [*X[-20:].tolist(), [NOVEL] * X.shape[1], [math.nan] * X.shape[1]]
         for i, (row, label, code) in enumerate(zip(rows, y.tolist(), codes.tolist(), strict=True)):
             if tree.rows:
                 self._same_label(code, tree.probabilities(row))
@@ -80,13 +85,19 @@ class Lockstep:
 
     def _same_split(self, made: Any, node: Node) -> None:
         check: Any = node.split
+        first, second = check.counts
+        tied = made.spending.subset >= 3 and sum(first) == sum(second)
+        if tied and made.counts == (
+            second,
+            first,
+        ):  # rounding tells the core which of two equal sets is first
+            raise TooClose
         _same(
             f"the split at row {made.row}",
             [made.node, made.spending.round, made.feature, made.spending.slots, made.counts],
             [node.index, node.leaf.round, check.column, node.leaf.bins[check.column].slots, check.counts],
         )
-        numbers = "nats", "statistic", "threshold", "shortfall"
-        _same(f"the test at row {made.row}", *([getattr(x, name) for name in numbers] for x in (made, check)))
+        _same(f"the test at row {made.row}", [made.nats, *_numbers(made)], [check.nats, *_numbers(check)])
         self.depths |= {child.index: self.depths[node.index] + 1 for child in node.children}
         column = self.reference.columns[check.column]
         kind = "of a 0/1 column" if column.binary else "by a set" if column.categorical else "at a threshold"
@@ -104,15 +115,14 @@ class Lockstep:
         """Leaves that have not split must be as far into their rounds, with the same leading candidates."""
         leaves = [node for node in self.reference.nodes if not node.split]
         for pending, node in zip(self.core.pending(), leaves, strict=True):
-            check, n = (
+            what, check = (
+                f"node {node.index} after row {self.reference.rows}",
                 self.reference.check(node.leaf),
-                0 if node.leaf.round is None else node.leaf.seen.total(),
             )
-            _same(
-                f"a leaf after row {self.reference.rows}",
-                [pending.node, pending.n, pending.feature, pending.statistic, pending.threshold],
-                [node.index, n, *((check.column, check.statistic, check.threshold) if check else [None] * 3)],
-            )
+            n = 0 if node.leaf.round is None else node.leaf.seen.total()
+            _same(what, [pending.node, pending.n, pending.feature], [node.index, n, check and check.column])
+            if check:
+                _same(what, _numbers(pending), _numbers(check))
 
     def _same_answers(self, X: Array) -> None:
         tree, rows = self.reference, _rows(X)

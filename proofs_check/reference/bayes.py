@@ -12,7 +12,7 @@ SHRINK = 0.4  # added to a count and to its expectation
 RATE, CALM = 0.4, 4.0  # a step is RATE times the gradient over sqrt(CALM + the squared gradients so far)
 CLOSE_ENOUGH = 0.005  # a row whose class has all but this much of the probability moves no weight
 UNSEEN = 0.5  # examples' worth of probability that is spread over all classes
-INHERITED = 300  # the most examples of a class that a new leaf takes over
+NEGLIGIBLE, INHERITED = 0.5, 300  # the fewest and the most examples of a class that a new leaf takes over
 COOLING = 0.15  # the part of the squared gradients that it takes over
 
 Counts = dict[Any, float]
@@ -76,7 +76,9 @@ class Bayes:
     def inherit(self, old: "Bayes", share: Callable[[int], float], takes: Callable[[str, Any], bool]) -> None:
         """Start from each class's `share` of an old leaf, in the cells that this one's branch `takes`."""
         self.weights, self.energy = dict(old.weights), COOLING * old.energy
-        self.mass |= {k: min(part, INHERITED) for k in old.mass if (part := share(k) * old.mass[k]) >= 0.5}
+        self.mass |= {
+            k: min(part, INHERITED) for k in old.mass if (part := share(k) * old.mass[k]) >= NEGLIGIBLE
+        }
         for k, mass in self.mass.items():
             for a, bins in self.bins.items():
                 kept = {cell: n for cell, n in old.counts[k, a].items() if takes(a, cell)}

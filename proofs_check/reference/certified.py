@@ -3,7 +3,7 @@
 A *histogram* counts a round's examples by one column: a row for each slot, a column for each class.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from math import log2
@@ -105,7 +105,9 @@ class Rule:
             left = min(sides, key=lambda side: (len(side), sum(sum(histogram[slot]) for slot in side)))
         return Candidate(family, left, top, max(top, bound))
 
-    def check(self, bins: dict[str, Bins], histograms: dict[str, Table], round_: int, j: int) -> Check | None:
+    def check(
+        self, bins: dict[str, Bins], histograms: Mapping[str, Table], round_: int, j: int
+    ) -> Check | None:
         """Check j of a round. None if no candidate separates examples of two classes."""
         totals = exact.class_totals(next(iter(histograms.values())))
         classes = sorted((k for k, total in enumerate(totals) if total), key=lambda k: -totals[k])

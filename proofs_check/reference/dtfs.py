@@ -19,7 +19,7 @@ Example = tuple[Sequence[Any], Any]
 
 
 class TooClose(Exception):
-    """Two edges are so nearly as far from a value that rounding would decide between them."""
+    """Rounding would decide a tie, such as that between two edges nearly as far from a value."""
 
 
 @dataclass(eq=False)

@@ -24,6 +24,7 @@ HASTE = 0.6  # so are those before the statistic should reach this share of its 
 PATIENCE = 256  # a round this long may be stale
 STALE = 0.4  # it is if one slot blurs this share of the examples,
 WORTH_A_ROUND = 256  # or this many, if there are slots to spare and no tolerance
+LONGER = 8  # the round that follows must be this many times as long before it may be stale too
 
 
 def check_after(n: float) -> int:
@@ -134,7 +135,7 @@ class DefaultTree:
             leaf.patience = 2 * n
             if len(leaf.seen) > 1 and any(self._stale(leaf, a) for a in self.columns):
                 node.leaf = self._successor(node)
-                node.leaf.patience = 8 * n
+                node.leaf.patience = LONGER * n
 
     def _stale(self, leaf: Leaf, a: str) -> bool:
         """Whether new bins for a column are worth a new round."""
