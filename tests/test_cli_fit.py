@@ -25,7 +25,7 @@ COMMAND = [sys.executable, "-c", "import sys; from mcdiarmid.cli.main import mai
 
 def frame(rows, seed=0):
     rng = np.random.default_rng(seed)
-    x, colour = rng.normal(size=rows).round(3), rng.choice(["red", "green", "blue"], rows)
+    x, colour = rng.normal(size=rows).round(3) + 0.0, rng.choice(["red", "green", "blue"], rows)
     label = np.where(((x > 0) ^ (colour == "red")) ^ (rng.random(rows) < 0.05), "yes", "no")
     return pd.DataFrame({"x": x, "class": label, "colour": colour, "noise": rng.integers(100, size=rows)})
 
@@ -144,6 +144,7 @@ def test_a_mistake_gets_one_line(run, line, message):
     ("text", "message"),
     [
         ("x,class\n", "no rows"),
+        ('"x","class"\nNA,"a"\n2,NA\n', "row 2, column 'class': the label is missing"),
         ("x,x,class\n1,2,a\n", "2 columns are named 'x'"),
         ("x,class\n1,a\n2,\n", "row 2, column 'class': the label is missing"),
         ("x,class\n" + "".join(f"1,u{i}\n" for i in range(100)), "'class' looks like an ID"),
@@ -152,7 +153,7 @@ def test_a_mistake_gets_one_line(run, line, message):
             "row 14,096, column 'class'",
         ),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_bad_table_gets_one_line_and_no_model(run, tmp_path, text, message):
     (tmp_path / "bad.csv").write_text(text)
@@ -194,6 +195,108 @@ def test_no_row_is_learned_twice(run):
     assert "learned twice" in run("fit edited.csv --resume m", 2)
     frame(100, seed=2).to_csv("other.csv", index=False)
     assert "checkpoint is from other data" in run("fit other.csv --checkpoint m", 2)
+
+
+def test_a_table_is_known_in_parquet_after_csv(run):
+    data = frame(1500).astype({"x": "float32"}).assign(flag=lambda d: d.noise > 50, word=" ?")
+    data["class"] = (data["class"] == "yes") * 1.0
+    data.to_csv("a.csv", index=False)
+    data.to_parquet("a.parquet")
+    for first, second in ("a.csv", "a.parquet"), ("a.parquet", "a.csv"):
+        run(f"fit {first} --target class --model m")
+        assert run(f"fit {second} --resume m --json")["new_rows"] == 0
+
+
+@pytest.mark.parametrize("missing", ["7", "red"])
+def test_a_table_is_known_under_another_missing(run, missing):
+    run("fit data.csv --target class --model m")
+    assert run(f"fit data.csv --resume m --model m --missing {missing} --json")["new_rows"] == 0
+    assert f"without --missing '{missing}'" in run.err
+    assert run("fit data.csv --resume m --json")["new_rows"] == 0
+
+
+def test_a_table_and_each_of_its_files_are_known_after_a_cluster(run):
+    from distributed import LocalCluster
+
+    os.mkdir("parts")
+    for seed in range(3):
+        frame(600, seed).to_parquet(f"parts/{seed}.parquet")
+    frame(600, 2).to_csv("last.csv", index=False)
+    options = {"processes": False, "n_workers": 1, "dashboard_address": None}
+    with LocalCluster(**options) as cluster:
+        run(f"fit parts --target class --model m --scheduler {cluster.scheduler_address}")
+    for name in "parts", "parts/1.parquet", "last.csv":
+        assert run(f"fit {name} --resume m --json")["new_rows"] == 0
+    frame(600, 3).to_parquet("parts/3.parquet")
+    assert run("fit parts --resume m --json")["new_rows"] == 600
+
+
+def test_a_pass_that_version_0_1_began_is_finished_in_its_order(run, tmp_path):
+    rows = [(float(i), "ab"[i % 2]) for i in range(8)]
+    (tmp_path / "a.csv").write_text("x,class\n" + "".join(f"{x},{y}\n" for x, y in rows))
+    model = Learner(Settings())
+    model.learn(pd.DataFrame({"x": [3.0, 2.0, 1.0]}), ["b", "a", "b"])
+    table = {
+        "opening": [8, 11438889679983282088],
+        "base": [0, 0],
+        "part": [3, 6917955696844836000],
+        "seed": 0,
+        "known": [0, 0],
+    }
+    model.notes["fit"] = {"target": "class", "tables": [table | {"scored": 3, "right": 0}]}
+    saving.write(model, "m")
+    assert run("fit a.csv --resume m --model m --json")["new_rows"] == 5
+    assert run("fit a.csv --resume m --json")["new_rows"] == 0
+
+
+def test_a_label_never_becomes_a_new_class_in_silence(run, tmp_path):
+    run("fit data.csv --target class --model m")
+    test = frame(500, seed=1)
+    test.assign(**{"class": test["class"] + "."}).to_csv("test.csv", index=False)
+    result = run("fit test.csv --resume m --json")
+    assert sorted(result["classes"]) == ["no", "yes"] and result["accuracy"] > 0.8
+    assert "'no.' is read as the model's 'no'" in run.err
+    test.assign(**{"class": test["class"].str.upper()}).to_csv("test.csv", index=False)
+    run("fit test.csv --resume m")
+    assert "'YES' is a new class" in run.err
+    (tmp_path / "both.csv").write_text("x,class\n1,no\n2,no.\n")
+    run("fit both.csv --target class")
+    assert "'no' and 'no.' count as two classes" in run.err
+
+
+def test_probabilities_come_in_the_order_of_the_sorted_classes(run):
+    orders = set()
+    for seed in range(4):
+        orders.add(tuple(run(f"fit data.csv --target class --model m --seed {seed} --json")["classes"]))
+        assert run("predict m data.csv --proba").startswith("prediction,p(no),p(yes)\n")
+    assert len(orders) == 2
+
+
+def test_predict_reads_dates_in_the_order_that_fit_found(run, tmp_path):
+    rows = "".join(f"{day}/{month}/2024,{month < 7}\n" for month in range(1, 13) for day in range(1, 29))
+    (tmp_path / "a.csv").write_text(f"day,early\n{rows}")
+    assert run("fit a.csv --target early --model m --json")["numeric"] == ["day"]
+    (tmp_path / "b.csv").write_text("day\n01/12/2024\n12/01/2024\n")
+    assert run("predict m b.csv").split()[1:] == ["False", "True"]
+
+
+def test_files_shaped_like_well_known_ones_just_work(run):
+    rng, rows = np.random.default_rng(0), 400
+    tickets = [
+        f"{rng.choice(['', '', '', 'PC ', 'A/5 ', 'STON/O2. '])}{rng.integers(10**6)}" for _ in range(rows)
+    ]
+    data = frame(rows).assign(
+        id=[f"{rng.integers(10**4):04}-{''.join(rng.choice(list('ABCDEFGH'), 5))}" for _ in range(rows)],
+        name=[f'Smith{i}, Mr. John ("Jack")' for i in range(rows)],
+        ticket=["LINE", *tickets[1:]],
+        cabin=rng.choice(["", "", "", "C85", "B57 B59"], rows),
+        age=rng.choice(["", "22", "0.83", "35"], rows),
+        charges=[" " if i % 97 == 5 else f"{rng.random() * 8000:.2f}" for i in range(rows)],
+    )
+    data.to_csv("a.csv", index=False)
+    result = run("fit a.csv --target class --model m --json")
+    assert (result["rows"], result["numeric"]) == (rows, ["x", "noise", "age", "charges"])
+    assert len(run("predict m a.csv").split()) == rows + 1
 
 
 @pytest.mark.parametrize("order", ["", "--in-order"])
@@ -269,9 +372,11 @@ def test_predict_matches_columns_by_name(run):
     data, model = frame(300, seed=1), saving.read("m")
     data.assign(id="z").iloc[:, ::-1].to_csv("new.csv", sep=";", decimal=",", index=False)
     out = pd.read_csv(io.StringIO(run("predict m new.csv --proba")))
-    assert list(out) == ["prediction", *(f"p({label})" for label in model.schema.classes)]
+    assert list(out) == ["prediction", "p(no)", "p(yes)"]
     assert list(out["prediction"]) == [model.schema.classes[code] for code in model.predict(data)]
-    assert np.allclose(out.iloc[:, 1:], model.probabilities(data), rtol=1e-12, atol=0)
+    assert np.allclose(
+        out.iloc[:, 1:], model.probabilities(data)[:, np.argsort(model.schema.classes)], rtol=1e-12, atol=0
+    )
     data.drop(columns="colour").to_csv("new.csv", index=False)
     assert "no column is named 'colour'" in run("predict m new.csv", 2)
 

@@ -1,16 +1,19 @@
 """Files as people save them give the same clean rows as a tidy one, or a message that names the cause."""
 
+import bz2
 import datetime as dt
 import gzip
 import io
 import json
 import math
+import zipfile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from mcdiarmid.cli.reading.data_file import FileColumn
 from mcdiarmid.cli.reading.formats import open_data_file
-from mcdiarmid.cli.reading.reader import FileColumn, Reader
+from mcdiarmid.cli.reading.reader import Reader
 
 TIDY = "size,class,city,count\n1.5,yes,Zürich,3\n,no,New York,1200\n-2250.25,no,,5\n4,yes,Oslo,6\n"
 ROWS = {
@@ -39,8 +42,26 @@ ARFF = """% a comment
 """
 
 
+PLAIN_ARFF = (
+    ARFF[: ARFF.index("% it's")] + "1.5,yes,Zürich,3\n?,no,'New York',1200\n-2250.25,no,?,5\n4,yes,Oslo,6\n"
+)
+ALIGNED = """size class city count
+     1.5  yes  Zürich       3
+      NA  no   "New York"   1200
+-2250.25  no   NA           5
+       4  yes  Oslo         6
+"""
+
+
 def parquet(table):
     pq.write_table(pa.table(table), file := io.BytesIO())
+    return file.getvalue()
+
+
+def zipped(files):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
     return file.getvalue()
 
 
@@ -50,7 +71,7 @@ def json_lines(table):
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, encoding="utf-8", header=True, name="data", **options):
+    def read(content, encoding="utf-8", header=None, name="data", **options):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         with open_data_file(str(path), ["class"], encoding, header) as table:
@@ -86,6 +107,22 @@ SAME = {
     "minus sign": TIDY.replace("-", "−"),
     "trailing separator": TIDY.replace("\n", ",\n"),
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in TIDY.splitlines()),
+    "separator after each row only": TIDY.replace("\n", ",\n").replace("count,", "count"),
+    "separator after the header only": TIDY.replace("count", "count,"),
+    "spaces before quotes": "".join('"' + line.replace(",", '", "') + '"\n' for line in TIDY.splitlines()),
+    "aligned with spaces": ALIGNED,
+    "row names": "".join(f'"{i}" ' * (i > 0) + line for i, line in enumerate(ALIGNED.splitlines(True))),
+    "NA throughout": TIDY.replace("\n,no", "\nNA,no").replace(",,", ",NA,"),
+    "zip": zipped({"a/": "", "a/b.csv": TIDY, "__MACOSX/a/._b.csv": "x"}),
+    "zipped Parquet": zipped({"a": parquet(ROWS)}),
+    "bzip2": bz2.compress(TIDY.encode()),
+    "plain ARFF": PLAIN_ARFF,
+    "plain ARFF with tabs": PLAIN_ARFF.replace(",", "\t"),
+    "ARFF with spaces": ARFF.replace(",", " "),
+    "ARFF with comments after rows": ARFF.replace("\n", " % it's, so\n"),
+    "ARFF with values on the next line": ARFF.replace("class{no,", "class\n{no,\n"),
+    "ARFF with a long header": "% so\n" * 10 + ARFF.replace("\n\n", "\n%" + " " * 2**21 + "\n", 1),
+    "sparse ARFF": ARFF.replace("-2250.25,no,?,5", "{0 -2250.25, 2 ?, 3 5}"),
     "gzip": gzip.compress(TIDY.encode()),
     "gzip in two members": gzip.compress(TIDY[:30].encode()) + gzip.compress(TIDY[30:].encode()),
     "ARFF": ARFF,
@@ -141,20 +178,33 @@ REFUSED = {
     r"row 1, column 'x': '\$0.5' is not a number": "x,class\n$" + numbers(50).replace("\n", "\n$")[:-1],
     "row 3, column 'x': '2024-13-01'": "x,class\n2024-01-01,a\n2024-01-02,a\n2024-13-01,b\n",
     "row 200,001 has 3 cells where the header has 2": f"x,class\n{numbers(200_000)}1,a,b\n",
-    "'x' begins with text such as 'unknown'": "x,class\n" + "unknown,a\n" * 12_000 + numbers(200),
+    "'x': it begins with text such as 'unknown'": "x,class\n" + "unknown,a\n" * 12_000 + numbers(200),
     "row 2 has 1 cells": "x,class\n1,a\n2\n3,b\n",
-    "row 2, column 'class': a quote opens": 'x,class\n1,a\n2,"b\n3,a\n4,b\n',
+    "row 2 has an unclosed quote": 'x,class\n1,a\n2,"b\n3,a\n4,b\n',
     "unclosed quote": f'x,class\n1,a\n2,"b\n{numbers(400_000)}',
-    "'1,234' could hold decimals or thousands; pass --decimal": 'x,class\n"1,234",a\n5,b\n',
+    "'1,234' could hold decimals or thousands.*--decimal": 'x,class\n"1,234",a\n5,b\n',
     "'1.234' could hold decimals or thousands": "x;class\n1.234;a\n5;b\n",
     "damaged or cut short": gzip.compress(f"x,class\n{numbers(5000)}".encode())[:-500],
     "the file is damaged": parquet(ROWS)[:-20],
     "not UTF-8": f"x,class\n{numbers(200_000)}1,é\n".encode("cp1252"),
     "line 2 is not one whole JSON object": '{"x": 1}\n{"x": \n',
     "one JSON array": '[\n {"x": 1}]',
-    "workbook": b"PK\x03\x04....",
-    "sparse ARFF": "@relation r\n@attribute x real\n@data\n{0 1}\n",
-    "column 'x' holds list": parquet({"x": [[1]], "class": ["a"]}),
+    "workbook": zipped({"[Content_Types].xml": "", "xl/workbook.xml": ""}),
+    "holds 2 files": zipped({"train.csv": TIDY, "test.csv": TIDY}),
+    "line 1 is not one whole JSON object": '// export\n{"x": 1}\n',
+    "LIBSVM": "+1 1:0.5 7:1\n-1 2:1\n",
+    "row 1 has an unclosed quote": 'x,class\n1,"a\n2,"b"\n3,"a"\n',
+    "row 2, column 'x': 'oops'.*row 1, column 'z': 'nil'.*--missing.*--categorical.*--ignore": (
+        "x,z,class\n1,nil,a\noops,2,b\n3,3,a\n"
+    ),
+    "column 'x': '1,234'.*column 'z': '5,678'.*--decimal.*--ignore": "x;z;class\n1,234;5,678;a\n",
+    "row 4, column 'class': 'yse' is not among the declared values": PLAIN_ARFF.replace("4,yes", "4,yse"),
+    "row 4 has 3 values where the header has 4": PLAIN_ARFF.replace("Oslo,", ""),
+    "row 4 has a weight": PLAIN_ARFF.replace(",6", ",6,{2}"),
+    "a quote is not closed": PLAIN_ARFF.replace("York'", "York"),
+    "'bag relational' is not numeric": "@relation r\n@attribute bag relational\n@data\n",
+    "row 1 is not a sparse row": "@relation r\n@attribute x real\n@data\n{1 1}\n",
+    "column 'x': it holds list": parquet({"x": [[1]], "class": ["a"]}),
 }
 
 
@@ -182,6 +232,77 @@ def test_numbers_among_words_are_categories_only_with_a_warning(read):
         assert read("doors,class\n" + "2,a\n4,a\nmany,b\n" * 5)["doors"][:3] == ["2", "4", "many"]
     with pytest.warns(UserWarning, match="2024-12-31"):
         read("day,class\n01/02/2024,a\n02/02/2024,b\n")
+
+
+@pytest.mark.filterwarnings("ignore:column 'x' is read as categories")
+@pytest.mark.parametrize(
+    "code",
+    [
+        lambda i: f"{1000 + i}-{chr(65 + i % 26) * 3}",
+        lambda i: "C" * (i % 30 == 1) + str(5000 + i),
+        "10.0.0.{}".format,
+    ],
+)
+def test_codes_are_categories(read, code):
+    codes = [code(i) for i in range(100)]
+    assert read("x,class\n" + "".join(f"{text},a\n" for text in codes))["x"] == codes
+
+
+@pytest.mark.parametrize(
+    "first", ["2024/01/13", "2024.1.13", "13/01/2024", "1/13/2024 12:00 AM", "13 Jan 2024"]
+)
+def test_dates_that_can_be_read_only_one_way_are_times(read, first):
+    assert read(f"t,class\n{first},a\n,a\n")["t"] == [1705104000.0, None]
+
+
+@pytest.mark.parametrize(("text", "target"), [("7,3,0\n1,2,1\n", "3"), ("5.1,a\n4.9,b\n4.7,b\n", "b")])
+def test_data_is_not_taken_for_a_header(tmp_path, text, target):
+    (path := tmp_path / "a.csv").write_text(text)
+    with pytest.raises(ValueError, match="--no-header"), open_data_file(str(path), [target]):
+        pass
+    with open_data_file(str(path), [target], header=True) as file:
+        assert target in file.names.all
+
+
+def test_a_quoted_cell_may_look_like_rows_and_cross_blocks(read):
+    address = "1 Mill Lane" + "\nNorth End, Exshire, 001" * 50
+    assert read("x,at,class\n" + f'1,"{address}",a\n' * 3000)["at"] == [address] * 3000
+
+
+def test_arff_has_escapes_dates_and_only_a_bare_question_mark_is_missing(read):
+    text = r"""@relation r
+@attribute 'fat \%' string
+@attribute t date
+@attribute u date "ddMMyyyy 'at' HH"
+@attribute class {'?',"it's"}
+@data
+'\%5 off',1970-01-01T00:01:00,'02011970 at 01','?'
+% note,'tis,an,odd one
+'a\tb\'',?,?,'it\'s'
+{0 ''}
+?,?,?,?
+"""
+    assert read(text) == {
+        "fat %": ["%5 off", "a\tb'", "", None],
+        "t": [60, None, 0, None],
+        "u": [90_000, None, 0, None],
+        "class": ["?", "it's", "?", None],
+    }
+
+
+@pytest.mark.parametrize("gap", ["", "\n"], ids=["by Arrow", "line by line"])
+def test_nested_keys_are_columns(read, gap):
+    lines = ['{"m": {"t": 1.5, "k": {"on": true}}, "class": 1.0}', '{"m": null, "class": -2}']
+    found = read(f"\n{gap}".join(lines))
+    assert found == {"m.t": [1.5, None], "m.k.on": ["true", None], "class": ["1.0", "-2"]}
+
+
+def test_json_lines_may_change_after_the_sample(read):
+    first = '{"x": 1, "class": "a"}\n' * 100_000
+    with pytest.warns(UserWarning, match="not used: 'late'"):
+        assert read(first + '{"x": "NA", "late": 2, "class": 7}\n')["class"][-2:] == ["a", "7"]
+    with pytest.raises(ValueError, match="line 100,001 is not"):
+        read(first + "null\n")
 
 
 def test_a_column_with_no_value_in_the_sample_is_numeric(read):

@@ -82,7 +82,7 @@ def fit(
         missing=missing or [],
         decimal=decimal,
         encoding=encoding,
-        header=header is not False,
+        header=header,
         skip_unlabelled=skip_unlabelled,
         seed=None if in_order else seed,
         must_continue=outputs.start is not None and outputs.start != resume,

@@ -14,7 +14,8 @@ class Mark(StrEnum):
 
 
 File = Annotated[
-    str, typer.Argument(help="CSV, TSV, Parquet, JSON Lines or ARFF, gzipped or not; - for standard input.")
+    str,
+    typer.Argument(help="CSV, TSV, JSON Lines, ARFF or Parquet, compressed or not; - for standard input."),
 ]
 Ignore = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="Columns to leave out.")]
 Missing = Annotated[

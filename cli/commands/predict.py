@@ -28,23 +28,26 @@ def predict(
     from ..reading.arrow_tools import pc, spare_pandas
     from ..reading.formats import open_data_file
     from ..reading.known_values import KnownValues, encoded, label_text
-    from ..reading.reader import Reader, model_columns, remembered
+    from ..reading.model_notes import model_columns, remembered
+    from ..reading.reader import Reader
 
     spare_pandas()
     tree = saving.read(model)
     schema = tree.schema
     if not tree.rows:
         raise ValueError(f"{model} has learned nothing, so it has no class to predict")
-    if header is None and schema.names is not None:
-        header = True
     texts = [label_text(label) for label in schema.classes]
     labels = pa.array([cell(text) for text in texts])
-    heading = ["prediction", *(cell(f"p({text})") for text in texts if proba)]
+    order = sorted(range(len(texts)), key=schema.classes.__getitem__)  # as `classes_` is
+    heading = ["prediction", *(cell(f"p({texts[code]})") for code in order if proba)]
 
     with ProgressBar() as bar, open_data_file(file, schema.names or (), encoding, header) as table:
         columns = model_columns(table, tree, table.names.find_all(ignore or [], "--ignore"))
-        if header is None and any(
-            column.name in column.known and not column.name.isdigit() for column in columns
+        if (
+            header is None
+            and schema.names is None
+            and not table.typed
+            and any(column.name in column.known and not column.name.isdigit() for column in columns)
         ):
             raise ValueError("the first line could be a header or data; pass --header or --no-header")
         # Where the file has no other column to show that a row is blank, every value of it is missing.
@@ -59,7 +62,9 @@ def predict(
         for batch in table.source.ahead(encoded(batch, coders) for batch in reader):
             fields = [labels.take(tree.predict(batch))]
             if proba:
-                fields += [pa.array(column).cast(pa.string()) for column in tree.probabilities(batch).T]
+                fields += [
+                    pa.array(column).cast(pa.string()) for column in tree.probabilities(batch).T[order]
+                ]
             lines = pc.binary_join_element_wise(*fields, ",").to_pylist()
             _write(lines if rows else [",".join(heading), *lines])
             rows += len(batch)

@@ -1,6 +1,7 @@
 """Small tools for Arrow arrays and streams of record batches."""
 
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -30,9 +31,9 @@ def spare_pandas() -> None:
             sys.meta_path.remove(_NoPandas)
 
 
-def holds(cells: pa.Array, sign: bytes) -> bool:
-    """A quick test of strings: false only if no cell has the sign in it."""
-    return sign in bytes(cells.buffers()[2] or b"")
+def matches(text: Any, pattern: str) -> Any:
+    """Which cells hold the pattern, in RE2's syntax."""
+    return pc.match_substring_regex(text, pattern)
 
 
 def first_true(mask: pa.Array) -> int:
@@ -50,25 +51,26 @@ class BatchStream:
     """A stream of record batches that can be cut at any row."""
 
     def __init__(self, batches: Iterable[pa.RecordBatch]) -> None:
-        self._source = iter(batches)
-        self._held: list[pa.RecordBatch] = []
+        self._source = filter(len, batches)
+        self._held: deque[pa.RecordBatch] = deque()
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         return self
 
     def __next__(self) -> pa.RecordBatch:
-        return self._held.pop() if self._held else next(self._source)
+        return self._held.popleft() if self._held else next(self._source)
 
     def take(self, count: int) -> Iterator[pa.RecordBatch]:
         """Consume the next `count` rows, or as many as there are."""
         while count > 0 and (batch := next(self, None)) is not None:
             if len(batch) > count:
-                self._held.append(batch.slice(count))
+                self._held.appendleft(batch.slice(count))
             yield batch.slice(0, count)
             count -= len(batch)
 
-    def peek(self, count: int) -> list[pa.RecordBatch]:
-        """The next `count` rows, which stay in the stream."""
-        batches = list(self.take(count))
-        self._held += reversed(batches)
-        return batches
+    def preview(self) -> Iterator[pa.RecordBatch]:
+        """The batches to come, which stay in the stream."""
+        yield from list(self._held)
+        for batch in self._source:
+            self._held.append(batch)
+            yield batch

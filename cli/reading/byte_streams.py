@@ -1,194 +1,117 @@
-"""Bytes from a file or standard input, and reading ahead in a thread.
+"""Bytes from a file or standard input, unpacked, and reading ahead in a thread."""
 
-The *head* of a stream is its first bytes. They can be looked at and are then read again, so a pipe,
-which cannot be rewound, takes the same path as a file.
-"""
-
-import codecs
 import io
 import os
-import stat
+import queue
+import shutil
 import sys
+import tempfile
 import threading
-import time
-import weakref
+import zipfile
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
-from typing import Any, Generic, TypeVar
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 T = TypeVar("T")
 
-BLOCK = 1 << 20  # bytes read at a time, and the length of a head
+BLOCK = 1 << 20  # bytes, or characters, read at a time
+_CODECS = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
-class Prefetcher(Generic[T]):
-    """Iterates in a thread, a few items ahead of its consumer, who stays open to Ctrl-C while waiting."""
+class _Pipe(io.RawIOBase):
+    """A pipe that can be closed while its writer is silent: only a daemon thread waits on it."""
 
-    def __init__(self, items: Iterable[T], depth: int = 4) -> None:
-        self._ready: deque[T] = deque()
-        self._changed = threading.Condition()
-        self._ended = False
-        self._error: BaseException | None = None
-        self._thread = threading.Thread(target=self._produce, args=(items, depth), daemon=True)
-        self._thread.start()
+    def __init__(self, file: io.FileIO) -> None:
+        self._blocks: queue.Queue[bytes | Exception] = queue.Queue(16)
+        self._held, self._ended, self._least = b"", False, 16  # the first read must show the format
+        threading.Thread(target=self._pump, args=[file], daemon=True).start()
 
-    def _produce(self, items: Iterable[T], depth: int) -> None:
+    def _pump(self, file: io.FileIO) -> None:
         try:
-            for item in items:
-                with self._changed:
-                    self._changed.wait_for(lambda: self._ended or len(self._ready) < depth)
-                    if self._ended:
-                        break
-                    self._ready.append(item)
-                    self._changed.notify_all()
-        except BaseException as error:
-            self._error = error
-        with self._changed:
-            self._ended = True
-            self._changed.notify_all()
-
-    def __iter__(self) -> Iterator[T]:
-        return self
-
-    def __next__(self) -> T:
-        with self._changed:
-            self._changed.wait_for(lambda: self._ended or self._ready)
-            self._changed.notify_all()
-            if self._ready:
-                return self._ready.popleft()
-        raise self._error or StopIteration
-
-    def stop(self) -> None:
-        """End the iteration for both sides. A consumer gets an error, not what looks like the end."""
-        with self._changed:
-            self._ready.clear()
-            self._ended, self._error = True, EOFError("reading was stopped")
-            self._changed.notify_all()
-
-    def join(self) -> None:
-        """Wait for the thread: one still inside Arrow when Python exits would abort the process."""
-        self._thread.join()
-
-
-class ByteStream(io.RawIOBase):
-    """Blocks of bytes as a binary file that shows its head."""
-
-    def __init__(self, blocks: Iterable[bytes]) -> None:
-        self._blocks = iter(blocks)
-        self._held = b""
-        self._fill(BLOCK)
-        self.head = self._held[:BLOCK]
-
-    def _fill(self, size: int) -> None:
-        parts, have = [self._held] if self._held else [], len(self._held)
-        while have < size and (block := next(self._blocks, None)) is not None:
-            parts.append(block)
-            have += len(block)
-        self._held = b"".join(parts)
+            for block in iter(lambda: file.read(BLOCK), b""):
+                self._blocks.put(block)
+            self._blocks.put(b"")
+        except (OSError, ValueError) as error:
+            self._blocks.put(error)
 
     def readable(self) -> bool:
         return True
 
-    def read(self, size: int = -1) -> bytes:
-        size = sys.maxsize if size < 0 else size
-        self._fill(size)
-        data, self._held = self._held[:size], self._held[size:]
-        return data
-
     def readinto(self, buffer: Any) -> int:
-        data = self.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
+        while len(self._held) < self._least and not self._ended:
+            if self.closed:
+                raise EOFError("reading was stopped")
+            with suppress(queue.Empty):
+                if isinstance(block := self._blocks.get(timeout=0.05), Exception):
+                    raise block
+                self._held, self._ended = self._held + block, not block
+        size, self._least = min(len(buffer), len(self._held)), 1
+        buffer[:size], self._held = self._held[:size], self._held[size:]
+        return size
 
 
-def blocks(file: Any) -> Iterator[bytes]:
-    """The rest of a binary file."""
-    return iter(lambda: file.read(BLOCK), b"")
+class InputFile(ExitStack):
+    """Owns what reading a file needs: open files, temporary copies and threads."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._threads: list[ThreadPoolExecutor] = []
+        self._raw: Any = io.RawIOBase()
+        self._size = 0
+
+    def ahead(self, items: Iterator[T]) -> Iterator[T]:
+        """Iterate a few items ahead, in a thread that ends with this file."""
+        self._threads.append(thread := ThreadPoolExecutor(1))
+        pending = deque(thread.submit(next, items, None) for _ in range(4))
+        while (item := pending.popleft().result()) is not None:
+            pending.append(thread.submit(next, items, None))
+            yield item
+
+    def __exit__(self, *details: Any) -> Any:
+        self._raw.close()
+        for wait in (False, True):  # stop them all first, since one may be waiting for another
+            for thread in self._threads:
+                thread.shutdown(wait, cancel_futures=True)
+        return super().__exit__(*details)
+
+    def open(self, path: str) -> io.BufferedReader:
+        """A local file, or standard input for `-`, unpacked."""
+        raw = self.enter_context(io.FileIO(sys.stdin.fileno() if path == "-" else path, closefd=path != "-"))
+        self._size = os.path.getsize(path) if path != "-" and os.path.isfile(path) else 0
+        self._raw = raw if self._size else _Pipe(raw)
+        file = self.enter_context(io.BufferedReader(self._raw))
+        magic, unpacked = file.peek(), None
+        if codec := next((name for start, name in _CODECS.items() if magic.startswith(start)), None):
+            unpacked = pa.CompressedInputStream(file, codec)
+        elif magic.startswith(b"PK\x03\x04"):
+            unpacked = _only_member(self.enter_context(zipfile.ZipFile(self.path_of(file))))
+        return file if unpacked is None else self.enter_context(io.BufferedReader(unpacked))
+
+    def path_of(self, file: io.BufferedReader) -> str:
+        """A path to the file's bytes, for formats that are read from their end. It may be of a copy."""
+        if self._size and file.raw is self._raw:
+            return self._raw.name
+        path = os.path.join(self.enter_context(tempfile.TemporaryDirectory()), "copy")
+        with open(path, "wb") as copy:
+            shutil.copyfileobj(file, copy)
+        return path
+
+    def fraction(self) -> float | None:
+        """How much has been read, where that is known."""
+        return self._raw.tell() / self._size if self._size else None
 
 
-class ArrowHandles:
-    """Lends a stream and other Python objects to Arrow's own threads, and waits to get them back.
-
-    A thread of Arrow's that touches one of them while Python exits aborts the process.
-    """
-
-    def __init__(self, stream: ByteStream) -> None:
-        self._stream: ByteStream | None = stream
-        self._out: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-        self._error: Exception | None = None
-
-    def lend(self, thing: T) -> T:
-        self._out[id(thing)] = thing
-        return thing
-
-    def file(self) -> Any:
-        """The stream. To Arrow a failure looks like its end, so `check` before using what was read."""
-        file: Any = io.RawIOBase()
-        file.read, file.readable = self._read, lambda: True
-        return pa.PythonFile(self.lend(file), mode="r")
-
-    def _read(self, size: int) -> memoryview | bytes:
-        try:
-            if stream := self._stream:
-                return self.lend(memoryview(stream.read(size)))
-        except Exception as error:
-            self._stream, self._error = None, error
-        return b""
-
-    def check(self) -> None:
-        if self._error:
-            raise self._error
-
-    def recall(self) -> None:
-        """End the stream, and wait a moment for Arrow to let go."""
-        self._stream = None
-        deadline = time.monotonic() + 0.5
-        while self._out and time.monotonic() < deadline:
-            time.sleep(0.001)
-
-
-class InputFile:
-    """An open file, or standard input for `-`. A path is only ever a local path."""
-
-    def __init__(self, path: str) -> None:
-        self._threads: list[Prefetcher[Any]] = []
-        self.resources = ExitStack()
-        self.file = io.FileIO(sys.stdin.fileno(), closefd=False) if path == "-" else io.FileIO(path)
-        status = os.fstat(self.file.fileno())
-        self.size = status.st_size if stat.S_ISREG(status.st_mode) and path != "-" else None
-        self._pipe = None if self.size is not None else Prefetcher(blocks(self.file), depth=16)
-
-    def ahead(self, items: Iterable[T]) -> Iterator[T]:
-        """Iterate in a thread that ends when this source is closed."""
-        self._threads.append(Prefetcher(items))
-        return self._threads[-1]
-
-    def unzipped(self) -> tuple[ByteStream, bool]:
-        """The bytes, and whether they were gzipped."""
-        stream = ByteStream(self._pipe or blocks(self.file))
-        if not stream.head.startswith(b"\x1f\x8b"):
-            return stream, False
-        return ByteStream(blocks(pa.CompressedInputStream(stream, "gzip"))), True
-
-    def close(self) -> None:
-        if self._pipe:
-            self._pipe.stop()  # its thread may wait on the writer for ever, and is not in Arrow
-        for thread in self._threads:
-            thread.stop()
-        for thread in self._threads:
-            thread.join()
-        self.resources.close()
-        self.file.close()
-
-
-def as_utf8(stream: ByteStream, encoding: str) -> ByteStream:
-    """Text in a stated encoding, as UTF-8 with no byte-order mark."""
+def _only_member(archive: zipfile.ZipFile) -> Any:
+    names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+    if {"[Content_Types].xml", "mimetype"} & set(names):
+        raise ValueError("the file is a workbook; save it as CSV")
+    if len(names) != 1:
+        raise ValueError(f"the zip archive holds {len(names)} files; unpack it, and name the table")
     try:
-        "a".encode(encoding)
-    except LookupError:
-        raise ValueError(f"--encoding {encoding!r} is not a known text encoding") from None
-    decoder = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    return ByteStream(text.encode() for text in codecs.iterdecode(blocks(stream), decoder))
+        return archive.open(names[0])
+    except RuntimeError as error:  # a password, or a rare method of compression
+        raise ValueError(f"the zip archive cannot be read: {error}") from None

@@ -6,77 +6,81 @@ thousands. Dates and times are numbers too: seconds since 1970.
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from .arrow_tools import first_true, holds, pc, without
+from ...tree.data.errors import DataError
+from ...tree.data.tables import read_column
+from .arrow_tools import first_true, matches, pc, without
 
 MISSING_TEXT = ("", "?")
-_WORDS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "NaT", "Null", "None", "\\N", "-", "--", ".", "–", "—")
-_MISSING_NUMBER = (*MISSING_TEXT, *_WORDS, *map(str.lower, _WORDS), *map(str.upper, _WORDS))
+_WORDS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "NaT", "Null", "None", "\\N")
+MISSING_WORDS = tuple(dict.fromkeys([*_WORDS, *map(str.lower, _WORDS), *map(str.upper, _WORDS)]))
+_MISSING_NUMBER = (*MISSING_TEXT, *MISSING_WORDS, "-", "--", ".", "–", "—")
 
 _SPACES = " '’\u00a0\u202f"
 _GROUPERS = {".": "," + _SPACES, ",": "." + _SPACES}
-_EITHER = r"^[-+−]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234 each mean two things
-_TIME = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d(:?\d\d)?)?)?$"
+ISO_TIME = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[-+]\d\d(:?\d\d)?)?)?$"
+_CLOCKS = ("", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
 
 
-def _number_pattern(mark: str) -> str:
+def number_pattern(mark: str) -> str:
     whole = rf"(\d+|[1-9]\d{{0,2}}([{_GROUPERS[mark]}]\d{{3}})+)"
     return rf"(?i)^[-+−]?(({whole}([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 
 
-def is_text(cells: pa.Array) -> bool:
-    """Whether cells are of a type that says nothing about being numbers."""
-    kind = cells.type
-    numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-    return not (
-        numeric or pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_duration(kind)
+def is_text(kind: pa.DataType) -> bool:
+    """Whether cells of this type are neither numbers nor times."""
+    types = pa.types
+    return not any(
+        test(kind) for test in (types.is_integer, types.is_floating, types.is_decimal, types.is_temporal)
     )
 
 
-def as_text(cells: pa.Array, missing: Iterable[str]) -> pa.Array:
-    """Cells as written, less surrounding spaces, with null for a missing one."""
+def as_text(cells: pa.Array, missing: Iterable[str] = (), trim: bool = True) -> pa.Array:
+    """Cells as written, with null for a missing one."""
     if pa.types.is_floating(cells.type):
         cells = pc.if_else(pc.is_nan(cells), None, cells)
-    return without(pc.utf8_trim_whitespace(cells.cast(pa.string())), missing)
+    text = cells.cast(pa.string())
+    return without(pc.utf8_trim_whitespace(text) if trim else text, missing)
 
 
-class TextParser:
-    """Reads one column as text. `watch`, if given, sees each batch's distinct values in order."""
-
-    def __init__(self, missing: Iterable[str], watch: Callable[[pa.Array], None] | None = None) -> None:
-        self._missing, self._watch = list(missing), watch
-
-    def __call__(self, cells: pa.Array) -> pa.Array:
-        plain = cells if cells.type == pa.string() else as_text(cells, ())
-        coded = plain.dictionary_encode()  # so that each value is cleaned once
-        values = as_text(coded.dictionary, self._missing)
-        if self._watch:
-            self._watch(values)
-        return plain if values.equals(coded.dictionary) else values.take(coded.indices)
+def clean_text(cells: pa.Array, missing: Iterable[str], trim: bool) -> pa.Array:
+    """The same as `as_text`, and quicker where values repeat, since each is cleaned once."""
+    plain = cells if cells.type == pa.string() else as_text(cells, trim=False)
+    coded = plain.dictionary_encode()
+    values = as_text(coded.dictionary, missing, trim)
+    return plain if values.equals(coded.dictionary) else values.take(coded.indices)
 
 
-class NotANumber(ValueError):
-    """The cell at `index` holds `text`."""
-
-    def __init__(self, index: int, text: str) -> None:
-        self.index, self.text = index, text
+def dated(text: pa.Array, time_format: str) -> pa.Array:
+    """Seconds, or null where a cell is not in the format, with or without a time of day after it."""
+    times = pa.nulls(len(text), pa.timestamp("s"))
+    for clock in _CLOCKS:
+        if times.null_count > text.null_count:
+            times = times.fill_null(
+                pc.strptime(text, time_format + clock, "s", error_is_null=True).cast(times.type)
+            )
+    return times.cast(pa.int64()).cast(pa.float64())
 
 
 class NumberParser:
     """Reads one column as float64, with NaN for a missing value."""
 
-    def __init__(self, mark: str = ".", missing: Iterable[str] = ()) -> None:
-        self._mark = mark
+    def __init__(self, mark: str = ".", missing: Iterable[str] = (), time_format: str | None = None) -> None:
+        self._mark, self._time_format = mark, time_format
         self._missing = [*_MISSING_NUMBER, *missing]
         self._sentinels = [float(text) for text in missing if re.fullmatch(r"-?\d+(\.\d*)?", text)]
-        self._plain = mark == "."  # until a cell shows otherwise: a cast that fails is slow
+        self._plain = (
+            mark == "." and not time_format
+        )  # until a cell shows otherwise: a cast that fails is slow
 
     def __call__(self, cells: pa.Array) -> pa.Array:
-        numbers = self._parse(cells) if is_text(cells) else _convert(cells)
+        numbers = self._parse(cells) if is_text(cells.type) else _numbers(cells)
         if self._sentinels:
             numbers = without(numbers, self._sentinels)
         return numbers.fill_null(math.nan) if numbers.null_count else numbers
@@ -91,70 +95,44 @@ class NumberParser:
                 return cells.cast(pa.float64())
             self._plain = False
         text = self.present(cells)
-        if self._mark == "." or not holds(text, b"."):
+        if self._time_format:
+            times = dated(text, self._time_format)
+            return times.fill_null(_iso_times(pc.if_else(times.is_null(), text, None)))
+        if self._mark == "." or b"." not in bytes(text.buffers()[2] or b""):
             with suppress(pa.ArrowInvalid):
                 return (text if self._mark == "." else pc.replace_substring(text, ",", ".")).cast(
                     pa.float64()
                 )
-        number = pc.match_substring_regex(text, _number_pattern(self._mark))
-        timed = not number.true_count
-        readable = pc.match_substring_regex(text, _TIME) if timed else number
-        if readable.false_count:
-            index = first_true(pc.invert(readable))
-            raise NotANumber(index, text[index].as_py())
-        if timed:
-            return _times(text)
+        number = matches(text, number_pattern(self._mark))
+        if not number.true_count:
+            return _iso_times(text)
+        _require(text, number)
         text = pc.replace_substring_regex(text, f"[{_GROUPERS[self._mark]}]", "")
         return pc.replace_substring(pc.replace_substring(text, ",", "."), "−", "-").cast(pa.float64())
 
 
-def _times(text: pa.Array) -> pa.Array:
+def _require(text: pa.Array, readable: pa.Array) -> None:
+    if readable.false_count:
+        row = first_true(pc.invert(readable))
+        raise DataError(f"{text[row].as_py()[:60]!r} is not a number or a time like the others", row=row)
+
+
+def _iso_times(text: pa.Array) -> pa.Array:
     """ISO 8601 as seconds. A time with no zone is taken as UTC."""
-    zoned = pc.match_substring_regex(text, r":\d\d(\.\d+)?[-+Z]")
+    _require(text, matches(text, ISO_TIME))
+    zoned = matches(text, r":\d\d(\.\d+)?[-+Z]")
+    unit = "ns" if matches(text, r"\.\d{7}").true_count else "us"
     try:
-        local = pc.if_else(zoned, None, text).cast(pa.timestamp("us"))
-        universal = pc.if_else(zoned, text, None).cast(pa.timestamp("us", "UTC"))
-    except pa.ArrowInvalid as error:  # a 13th month, say; Arrow quotes the cell
-        index, cell = next((i, cell) for i, cell in enumerate(text.to_pylist()) if f"'{cell}'" in str(error))
-        raise NotANumber(index, cell) from None
-    return pc.coalesce(_convert(local), _convert(universal))
-
-
-def _convert(cells: pa.Array) -> pa.Array:
-    if pa.types.is_decimal(cells.type):  # through text, which rounds as a CSV of the same table would
-        cells = cells.cast(pa.string())
-    if pa.types.is_date(cells.type):
-        cells = cells.cast(pa.timestamp("s"))
-    if not pa.types.is_temporal(cells.type):
-        return cells.cast(pa.float64(), safe=False)
-    ticks, second = cells.cast(pa.int64()), {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[cells.type.unit]
-    whole = pc.divide(ticks, second)  # apart from the fraction, so that the unit does not change the rounding
-    return pc.add(_convert(whole), pc.divide(pc.subtract(ticks, pc.multiply(whole, second)), float(second)))
-
-
-def looks_numeric(text: pa.Array) -> pa.Array:
-    """Which cells are a time, or a number under either mark."""
-    return pc.match_substring_regex(text, "|".join([_number_pattern("."), _number_pattern(","), _TIME]))
-
-
-def decimal_mark(columns: dict[str, pa.Array], separator: str | None) -> str:
-    """The mark that sample cells of the numeric columns show. Refuses to guess where they show none."""
-    votes = {".": 0, ",": 0}
-    doubtful = None
-    for name, text in columns.items():
-        if not holds(text, b",") and separator != ";" and votes["."] > 100:
-            continue
-        point, comma = (pc.match_substring_regex(text, _number_pattern(mark)) for mark in ".,")
-        votes["."] += pc.and_not(point, comma).true_count
-        votes[","] += pc.and_not(comma, point).true_count
-        either = pc.match_substring_regex(text, _EITHER)
-        if separator != ";":  # only a file with semicolons gives reason to doubt a point
-            either = pc.and_(either, pc.match_substring(text, ","))
-        if doubtful is None and either.true_count:
-            doubtful = name, text[first_true(either)].as_py()
-    if doubtful and not any(votes.values()):
-        raise ValueError(
-            f"column {doubtful[0]!r}: {doubtful[1]!r} could hold decimals or thousands; "
-            "pass --decimal point or --decimal comma"
+        local = pc.if_else(zoned, None, text).cast(pa.timestamp(unit))
+        return _numbers(
+            local.fill_null(pc.if_else(zoned, text, None).cast(pa.timestamp(unit, "UTC")).cast(local.type))
         )
-    return "," if votes[","] > votes["."] else "."
+    except pa.ArrowInvalid as error:  # a 13th month, say; Arrow quotes the cell
+        _require(text, pa.array([f"'{cell}'" not in str(error) for cell in text.to_pylist()]))
+        raise
+
+
+def _numbers(cells: pa.Array) -> pa.Array:
+    """Typed cells, converted as they are for a model in Python."""
+    column: Any = read_column(cells)
+    return pa.array(np.asarray(column.array, np.float64))

@@ -2,7 +2,7 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 
@@ -22,9 +22,11 @@ def loosely(name: str) -> str:
     return plainly(name).casefold()
 
 
-def listed(values: Iterable[object], most: int = 8) -> str:
+def listed(
+    values: Iterable[object], most: int = 8, form: Callable[[object], str] = lambda value: repr(value)[:40]
+) -> str:
     """The first few values, quoted, for a message."""
-    shown = [repr(value)[:40] for value in values]
+    shown = list(map(form, values))
     return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
 
 
@@ -46,6 +48,7 @@ class ColumnNames:
         if not found:
             close = difflib.get_close_matches(name, self.all, n=1)
             hint = f"did you mean {close[0]!r}?" if close else f"the columns are {listed(self.all)}"
+            hint += "; without a header, --no-header names them 1, 2, 3 ..." if name.isdecimal() else ""
             raise ValueError(f"no column is named {name!r} ({asker}); {hint}")
         return found[0]
 

@@ -1,114 +1,102 @@
-"""What the first rows say about each column: numbers or categories, and whether the target holds classes.
+"""What the first rows say: each column's kind, the decimal mark, and whether the target holds classes.
 
 The *sample* is a number of rows that depends only on the table's width, so that no verdict depends on the
 format or on where batches are cut.
 """
 
 import warnings
-from contextlib import suppress
 
 import pyarrow as pa
 
-from .arrow_tools import first_true, pc
-from .cells import NumberParser, is_text, looks_numeric
+from .arrow_tools import first_true, matches, pc
+from .cells import ISO_TIME, dated, number_pattern
 from .column_names import listed
-from .formats import SAMPLE_ROWS
 
-_FEW = 20  # distinct values: this many could well be categories, even if they are numbers
-_WITH_UNIT = r"^[^\pL\d]{0,3}\d[\d.,' ]*[^\d]{0,6}$"  # $5, 12%, (3.50), 7 kg
-_LOCAL_DATE = r"^(\d\d?[-/. ](\d\d?|\pL{3,9})[-/. ]\d\d(\d\d)?|\d{4}[/.]\d\d?[/.]\d\d?)\b"
-_ISO_ONLY = "dates are read as times only in the form 2024-12-31"
-
-
-def sample_rows(width: int) -> int:
-    """How many rows the sample has."""
-    return max(100, min(SAMPLE_ROWS, 1_000_000 // width))
-
-
-def not_a_number(name: str, row: int, text: str) -> ValueError:
-    """The complaint about a cell of a numeric column."""
-    if pc.match_substring_regex(text, _LOCAL_DATE).as_py():
-        return ValueError(f"row {row:,}, column {name!r}: {text[:60]!r}: {_ISO_ONLY}")
-    return ValueError(
-        f"row {row:,}, column {name!r}: {text[:60]!r} is not a number. Correct it, or see --missing "
-        "(a word for no value), --decimal (the decimal mark) and --categorical (a column of categories)"
-    )
+FEW = 20  # distinct values: this many could well be categories, even if they are numbers
+_NUMERIC = "|".join([number_pattern("."), number_pattern(","), ISO_TIME])
+_WITH_UNIT = (
+    r"^[-+(<>~\p{Sc} ]{0,3}\d+([.,' ]\d{3})*([.,]\d+)? ?([%)+°\p{Sc}]{0,2}|°?\pL{1,6})$"  # $5, 12%, 7 kg
+)
+_CODE = r"\pL.*\d\d|\d\d.*\pL"
+_DATE = r"^((\d\d?|\pL{3,9})[-/. ](\d\d?|\pL{3,9}),?[-/. ]\d\d(\d\d)?|\d{4}[-/.]\d\d?[-/.]\d\d?)( \d\d?:.*)?$"
+_DATE_FORMATS = [sign.join(order.split()) for sign in "/-." for order in ("%Y %m %d", "%d %m %Y", "%m %d %Y")]
+_DATE_FORMATS += ["%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y"]
 
 
-def is_categorical(name: str, cells: pa.Array, numbers: NumberParser) -> bool:
-    """Whether a column holds categories. One that is nearly all numbers is numeric, and has bad cells."""
-    if not is_text(cells):
-        return False
-    if cells.type == pa.string():
-        with suppress(pa.ArrowInvalid):
-            cells.cast(pa.float64())
-            return False
-    text = numbers.present(cells)
+def looks_numeric(text: pa.Array) -> pa.Array:
+    """Which cells are an ISO time, or a number under either mark."""
+    return matches(text, _NUMERIC)
+
+
+def _most(mask: pa.Array) -> bool:
+    return mask.true_count > mask.false_count
+
+
+def date_formats(text: pa.Array) -> list[str] | None:
+    """The formats that read the most cells of a column of dates, if they read nine in ten; else None."""
+    if not _most(matches(text, _DATE)) or not looks_numeric(text).false_count:
+        return None
+    whole = text.filter(matches(text, r"\d{4}"))  # a year of two digits could be any of the three fields
+    likely = [form for form in _DATE_FORMATS if len(dated(whole[:FEW], form).drop_null())]
+    read = {form: len(dated(whole, form).drop_null()) for form in likely}
+    return [form for form, count in read.items() if count == max(read.values()) >= 0.9 * len(text)]
+
+
+def holds_categories(name: str, text: pa.Array) -> bool:
+    """Whether cells, none of them missing, are categories. Otherwise they are numbers, maybe with faults."""
     numeric = looks_numeric(text)
-    if _mostly(text, numeric):
+    if not numeric.false_count:
         return False
-    dates = pc.match_substring_regex(text, _LOCAL_DATE)
-    if dates.true_count > dates.false_count:
-        warnings.warn(f"column {name!r} is read as categories: {_ISO_ONLY}", stacklevel=1)
-        return True
-    dressed = pc.or_(numeric, pc.match_substring_regex(text, _WITH_UNIT))
-    if dressed.true_count <= dressed.false_count:
-        return True
-    index = first_true(pc.invert(numeric))
-    if _distinct(text, dressed) > _FEW:
-        raise not_a_number(name, index + 1, text[index].as_py())
-    warnings.warn(
-        f"column {name!r} is read as categories, since it holds {text[index].as_py()!r}", stacklevel=1
+    numbers, others = text.filter(numeric).unique(), text.filter(pc.invert(numeric)).unique()
+    units = matches(others, _WITH_UNIT)
+    measured = (
+        _most(units) and len(pc.replace_substring_regex(others.filter(units), r"\PL", "").unique()) <= 3
     )
+    whole = not matches(numbers, r"^\d+$").false_count
+    codes = whole and not measured and matches(others, _CODE).true_count >= 3
+    nearly_all = (
+        numeric.true_count >= 9 * numeric.false_count or numeric.true_count > numeric.false_count == 1
+    )
+    many = len(numbers) + units.true_count > FEW if measured else len(numbers) > max(FEW, len(others))
+    if not codes and (nearly_all or many):
+        return False
+    if measured or _most(numeric):
+        warnings.warn(
+            f"column {name!r} is read as categories, since it holds {others[0].as_py()!r}", stacklevel=1
+        )
     return True
 
 
-def _distinct(text: pa.Array, mask: pa.Array) -> int:
-    return len(text.filter(mask).unique())
-
-
-def _mostly(text: pa.Array, mask: pa.Array) -> bool:
-    """Whether nine in ten of the cells are marked, all but one, or most of many distinct values."""
-    if mask.true_count >= 9 * mask.false_count or mask.true_count > mask.false_count == 1:
-        return True
-    return _distinct(text, mask) > max(_FEW, _distinct(text, pc.invert(mask)))
-
-
-class LateNumbers:
-    """Watches a column that the sample made categorical, and refuses it if it goes on as numbers."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._values: dict[str, None] = {}
-
-    def __call__(self, values: pa.Array) -> None:
-        enough = 5 * _FEW
-        if len(self._values) >= enough:
-            return
-        self._values |= dict.fromkeys(values.drop_null()[: 2 * enough].to_pylist())
-        first = list(self._values)[:enough]
-        if len(first) == enough and looks_numeric(pa.array(first)).true_count >= enough - _FEW:
-            raise ValueError(
-                f"column {self._name!r} begins with text such as {first[0][:60]!r} and goes on as numbers; "
-                "pass --missing for a word that means no value, or --categorical"
+def decimal_mark(columns: dict[str, pa.Array], separator: str) -> tuple[str, list[str]]:
+    """The mark that most cells show; if none shows one, also a complaint about each column that needs it."""
+    votes, doubts = {".": 0, ",": 0}, []
+    for name, text in columns.items():
+        if separator != ";" and votes["."] > 100 and not pc.match_substring(text, ",").true_count:
+            continue
+        point, comma = (matches(text, number_pattern(mark)) for mark in ".,")
+        votes["."] += pc.and_not(point, comma).true_count
+        votes[","] += pc.and_not(comma, point).true_count
+        signs = ".," if separator == ";" else ","  # only a file with semicolons gives reason to doubt a point
+        either = matches(text, rf"^[-+−]?[1-9]\d{{0,2}}[{signs}]\d{{3}}$")
+        if either.true_count:
+            doubts.append(
+                f"column {name!r}: {text[first_true(either)].as_py()!r} could hold decimals or thousands"
             )
+    return "," if votes[","] > votes["."] else ".", [] if any(votes.values()) else doubts
 
 
 def check_target(name: str, labels: pa.Array) -> None:
     """Refuse a target that is a quantity or an ID."""
     values = labels.drop_null().unique()
     count, rows = len(values), len(labels)
-    numeric = 2 * looks_numeric(values).true_count > count
-    fractional = numeric and pc.match_substring_regex(values, r"[.,]\d*[1-9]").true_count > 0
-    if fractional and count > max(5, min(_FEW, rows // 2)):
-        verdict = "a quantity"
-    elif count > max(_FEW, rows // 2) or (count == rows >= 10):
-        verdict = "an ID or a quantity"
-    elif numeric and count > 2.5 * _FEW:
-        verdict = "a quantity"
-    else:
-        return
-    raise ValueError(
-        f"the target {name!r} looks like {verdict}: its first {rows:,} rows hold {count:,} values "
-        f"({listed(values.to_pylist()[:3])}, ...). If these are classes, name it in --categorical too"
+    numeric = _most(looks_numeric(values))
+    fractional = (
+        numeric and matches(values, r"[.,]\d*[1-9]").true_count > 0 and count > max(5, min(FEW, rows // 2))
     )
+    unique = count > max(FEW, rows // 2) or count == rows >= 10
+    if fractional or unique or (numeric and count > 2.5 * FEW):
+        verdict = "an ID or a quantity" if unique and not fractional else "a quantity"
+        raise ValueError(
+            f"the target {name!r} looks like {verdict}: its first {rows:,} rows hold {count:,} values "
+            f"({listed(values.to_pylist()[:3])}, ...). If these are classes, name it in --categorical too"
+        )

@@ -23,8 +23,8 @@ def label_text(value: Any) -> str:
 
 
 def canonical(value: Any) -> bool | int | str:
-    """A boolean or a whole number where the value spells one, and otherwise its plain text."""
-    text = plainly(label_text(value))
+    """A boolean or a whole number where the value spells one, and otherwise its text, less a full stop."""
+    text = plainly(label_text(value)).removesuffix(".")
     if whole := re.fullmatch(r"([-+]?(0|[1-9]\d{0,30}))([.,]0+)?", text):
         return int(whole[1])
     return {"true": True, "false": False}.get(text.lower(), text)

@@ -1,164 +1,149 @@
-"""From a table to what the learner takes.
+"""From a file's raw batches to clean ones.
 
-A *clean* batch has one column for each of the model's, float64 with NaN or trimmed text with null, and then
-the label as text. It is the same whatever the file's format.
+A *clean* batch has one column for each that is used, float64 with NaN or text with null. It is the same
+whatever the file's format.
 """
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 
 import pyarrow as pa
 
+from ...tree.data.errors import DataError
 from . import detection
 from .arrow_tools import BatchStream
-from .cells import MISSING_TEXT, NotANumber, NumberParser, TextParser, decimal_mark, is_text
-from .formats import DataFile
-from .known_values import canonical
+from .cells import MISSING_TEXT, MISSING_WORDS, NumberParser, as_text, clean_text, is_text
+from .column_names import listed
+from .data_file import SAMPLE_ROWS, DataFile, FileColumn
 
-if TYPE_CHECKING:
-    from ...tree.learner import Learner
-
-NOTES = "fit"  # the key under which `fit` keeps its part of a model's notes
-
-
-@dataclass
-class FileColumn:
-    """A column of the file that is used. `known` holds the values that a saved model has for it."""
-
-    index: int
-    name: str
-    categorical: bool | None = None  # None until the sample has settled it
-    known: Sequence[Any] = field(default_factory=list)
-
-
-def remembered(model: "Learner", key: str, default: Any) -> Any:
-    """What `fit` noted when it saved a model; the default for one that was trained from Python."""
-    notes = model.notes.get(NOTES)
-    value = notes.get(key) if isinstance(notes, dict) else None
-    return value if isinstance(value, type(default)) else default
-
-
-def model_columns(table: DataFile, model: "Learner", unused: set[int]) -> list[FileColumn]:
-    """A saved model's columns in a file: by name, or in order for a model that has no names."""
-    schema, categorical = model.schema, set(remembered(model, "categorical", []))
-    if schema.names is not None:
-        places, names = [table.names.find(name, "the model uses it") for name in schema.names], schema.names
-    else:
-        places = [index for index, name in enumerate(table.names.all) if name and index not in unused]
-        names = [table.names.all[index] for index in places]
-        if len(places) != len(schema.attributes):
-            raise ValueError(
-                f"the model has {len(schema.attributes)} columns without names, which are matched in order, "
-                f"but the file has {len(places)}; leave the others out with --ignore"
-            )
-    return [
-        FileColumn(
-            place, name, attribute.categorical if attribute.kind else name in categorical or None, known
-        )
-        for place, name, attribute, known in zip(places, names, schema.attributes, schema.values, strict=True)
-    ]
+_WAYS_OUT = (
+    "Correct the file, or see --missing (a word for no value), --decimal (point or comma), "
+    "--categorical (read a column as categories) and --ignore (leave it out)"
+)
 
 
 class Reader:
-    """Settles the columns from the sample, and then streams clean batches."""
+    """Settles the columns from the sample, and then streams clean batches.
+
+    `missing` gains the words that stand for a missing number in the sample, except `labels` and known values.
+    """
 
     def __init__(
         self,
-        table: DataFile,
+        file: DataFile,
         columns: Sequence[FileColumn],
         missing: Sequence[str] = (),
         decimal: str | None = None,
         keep_blank: bool = False,
+        labels: Collection[str] = (),
     ) -> None:
-        self.columns, self._missing = columns, missing
-        self._raw = table.rows([column.index for column in columns], keep_blank)
-        batches = self._raw.peek(detection.sample_rows(len(columns)))
-        self.empty = not batches
-        sample = pa.concat_batches(batches).columns if batches else [pa.nulls(0, pa.string())] * len(columns)
-        self.sample = [_readable(column, cells) for column, cells in zip(columns, sample, strict=True)]
-        self._guessed: set[int] = set()
-        numbers, texts = NumberParser(".", missing), {}
-        for column, cells in zip(columns, self.sample, strict=True):
-            if column.categorical is None:
-                column.categorical = table.categorical.get(table.names.all[column.index])
-            if column.categorical is None:
-                column.categorical = detection.is_categorical(column.name, cells, numbers)
-                self._guessed.add(column.index)
-            if not column.categorical and is_text(cells):
-                texts[column.name] = numbers.present(cells)
-        self._mark = (
-            {"point": ".", "comma": ","}[decimal] if decimal else decimal_mark(texts, table.separator)
+        self._typed, self.columns, self.missing = file.typed, columns, list(dict.fromkeys(missing))
+        for column in columns:
+            file.declare(column)
+        self.raw = BatchStream(file.source.ahead(file.read(columns, keep_blank)))
+        first = list(BatchStream(self.raw.preview()).take(max(100, min(SAMPLE_ROWS, 10**6 // len(columns)))))
+        self.empty, self._mark, self._watched = not first, ".", dict[int, str]()
+        if self.empty:
+            return
+        sample = pa.record_batch(
+            [_joined([batch[j] for batch in first]) for j in range(len(columns))], first[0].schema.names
         )
+        texts, words = self._settle(sample)
+        values = {*labels, *self.missing, *(value for column in columns for value in column.known)}
+        self.missing += [
+            word for word in MISSING_WORDS if word in words and word not in values and not file.typed
+        ]
+        self._mark, doubts = detection.decimal_mark(texts, file.separator)
+        if decimal:
+            self._mark, doubts = {"point": ".", "comma": ","}[decimal], []
+        self.sample = next(self.cleaned([sample], doubts))
 
-    def converter(self, column: FileColumn) -> Callable[[pa.Array], pa.Array]:
-        """The function from a column's raw cells to clean ones."""
-        if not column.categorical:
-            return NumberParser(self._mark, self._missing)
-        watch = detection.LateNumbers(column.name) if column.index in self._guessed else None
-        # A model trained from Python may know "?" as a category.
-        known = {value.strip() for value in column.known if isinstance(value, str)}
-        return TextParser([*(set(MISSING_TEXT) - known), *self._missing], watch)
+    def _settle(self, sample: pa.RecordBatch) -> tuple[dict[str, pa.Array], set[str]]:
+        """Fill in the columns. Returns the cells of those with numbers as text, and their missing words."""
+        texts, words, undated, parser = {}, set(), [], NumberParser(".", self.missing)
+        for column, cells in zip(self.columns, sample.columns, strict=True):
+            if column.categorical or not is_text(cells.type):
+                column.categorical = bool(column.categorical)
+                continue
+            present = parser.present(cells)
+            text, plain = present.drop_null(), False
+            with suppress(pa.ArrowInvalid):
+                plain = text.cast(pa.float64()) is not None
+            formats = None if plain or self._typed else detection.date_formats(text)
+            if formats is not None and column.time_format not in formats:
+                column.time_format = formats[0] if len(formats) == 1 else None
+                if not column.time_format and column.categorical is None:
+                    column.categorical = True
+                    undated.append(column.name)
+            if column.categorical is None:
+                column.categorical = not (plain or column.time_format) and detection.holds_categories(
+                    column.name, text
+                )
+                if column.categorical and not detection.looks_numeric(text.unique()).true_count:
+                    self._watched[column.index] = text[0].as_py()[:60]
+            if not column.categorical:
+                texts[column.name] = text
+                words.update(as_text(cells.filter(present.is_null())).unique().to_pylist())
+        if undated:
+            warnings.warn(
+                f"{listed(undated, len(undated))}: read as categories, since day, month and year could be "
+                "in more than one order; write dates as 2024-12-31, or see --categorical and --ignore",
+                stacklevel=1,
+            )
+        return texts, words
 
-    def __iter__(self) -> Iterator[pa.RecordBatch]:
-        converters = [self.converter(column) for column in self.columns]
-        names, rows = [column.name for column in self.columns], 0
-        for batch in self._raw:
-            clean = []
-            for name, convert, cells in zip(names, converters, batch.columns, strict=True):
+    def cleaned(
+        self,
+        batches: Iterable[pa.RecordBatch],
+        doubts: Sequence[str] = (),
+        missing: Sequence[str] | None = None,
+    ) -> Iterator[pa.RecordBatch]:
+        """Raw batches from the file's start as clean ones. One error names every column with a fault."""
+        missing, rows = self.missing if missing is None else missing, 0
+        converters = [
+            partial(self._text, column, [*self._blanks(column), *missing])
+            if column.categorical
+            else NumberParser(self._mark, missing, column.time_format)
+            for column in self.columns
+        ]
+        for batch in batches:
+            clean, faults = [], list(doubts)
+            for column, convert, cells in zip(self.columns, converters, batch.columns, strict=True):
                 try:
                     clean.append(convert(cells))
-                except NotANumber as bad:
-                    raise detection.not_a_number(name, rows + bad.index + 1, bad.text) from None
+                except DataError as error:
+                    row = "" if error.row is None else f"row {rows + error.row + 1:,}, "
+                    faults.append(f"{row}column {column.name!r}: {error.reason}")
+            if faults:
+                raise ValueError(f"{'; '.join(faults)}. {_WAYS_OUT}")
             rows += len(batch)
-            yield pa.record_batch(clean, names=names)
+            yield pa.record_batch(clean, [column.name for column in self.columns])
+
+    def _blanks(self, column: FileColumn) -> set[str]:
+        """What is always missing in a column of text. A model trained from Python may know "?" as a value."""
+        known = {value.strip() for value in column.known if isinstance(value, str)}
+        return set() if self._typed else set[str](MISSING_TEXT) - known
+
+    def _text(self, column: FileColumn, missing: list[str], cells: pa.Array) -> pa.Array:
+        try:
+            text = clean_text(cells, missing, trim=not self._typed)
+        except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+            raise DataError(f"it holds {cells.type}, which is neither numbers nor text") from None
+        if column.index in self._watched:
+            numeric = detection.looks_numeric(text[-500:].unique())
+            if numeric.true_count > 4 * max(detection.FEW, numeric.false_count):
+                raise DataError(
+                    f"it begins with text such as {self._watched[column.index]!r}, then has numbers"
+                )
+        return text
+
+    def __iter__(self) -> Iterator[pa.RecordBatch]:
+        return self.cleaned(self.raw)
 
 
-def _readable(column: FileColumn, cells: pa.Array) -> pa.Array:
-    try:
-        cells.cast(pa.string() if is_text(cells) else cells.type)
-    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
-        raise ValueError(
-            f"column {column.name!r} holds {cells.type}, which is neither numbers nor text; see --ignore"
-        ) from None
-    return cells
-
-
-class LabelChecker:
-    """Checks the last column of clean batches as they pass, and collects its values."""
-
-    def __init__(self, classes: Sequence[str], skip_unlabelled: bool, limit: int) -> None:
-        self._classes, self._skip, self._limit = set(classes), skip_unlabelled, limit
-        self.seen: set[str] = set()
-        self._spellings: dict[Any, str] = {}
-        self.skipped = 0
-        self.rows = 0
-
-    def checked(self, batches: Iterable[pa.RecordBatch]) -> BatchStream:
-        """The batches, less unlabelled rows where that was asked for."""
-        return BatchStream(batch for batch in map(self._check, batches) if len(batch))
-
-    def _check(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        labels, name = batch[-1], batch.schema.names[-1]
-
-        def refuse(label: str | None, complaint: str) -> ValueError:
-            row = self.rows + labels.to_pylist().index(label) + 1
-            return ValueError(f"row {row:,}, column {name!r}: {complaint}")
-
-        for label in labels.unique().to_pylist():
-            if label is None and not self._skip:
-                raise refuse(None, "the label is missing; --skip-unlabelled leaves such rows out")
-            if label is None or label in self.seen:
-                continue
-            if self._classes and label not in self._classes:
-                raise refuse(label, f"the label {label!r} is not in --classes")
-            if len(self.seen) == self._limit:
-                raise refuse(label, f"more than {self._limit:,} classes; is this an ID or a quantity?")
-            self.seen.add(label)
-            twin = self._spellings.setdefault(canonical(label.casefold()), label)
-            if twin != label:
-                warnings.warn(f"column {name!r}: {twin!r} and {label!r} count as two classes", stacklevel=1)
-        self.rows += len(batch)
-        self.skipped += labels.null_count
-        return batch.filter(labels.is_valid()) if labels.null_count else batch
+def _joined(parts: list[pa.Array]) -> pa.Array:
+    """The parts of a column, which in JSON may be numbers in one block and text in the next."""
+    alike = len({part.type for part in parts}) == 1
+    return pa.concat_arrays(parts if alike else [part.cast(pa.string()) for part in parts])

@@ -1,7 +1,9 @@
 """`fit --scheduler`: learn Parquet files on a Dask cluster that is already running."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial, reduce
 from typing import Any
 
 import pyarrow as pa
@@ -10,11 +12,17 @@ from ...tree.dask import Step, fit
 from ...tree.dask.partitions import names_of, parquet
 from ...tree.learner import Learner
 from ..progress import ProgressBar
-from ..reading.column_names import ColumnNames
-from ..reading.reader import NOTES
+from ..reading.arrow_tools import BatchStream
+from ..reading.byte_streams import InputFile
+from ..reading.data_file import FileColumn
+from ..reading.model_notes import NOTES, reading_notes
+from ..reading.parquet_files import ParquetFiles
+from ..reading.reader import Reader
+from .history import OPENING, Checksum, TableProgress, checksum_of
+from .labels import labelled
 from .outputs import Outputs
 from .run import TrainingRun
-from .training_stream import FitRequest
+from .training_stream import FitRequest, choose_columns
 
 
 def learn_on_cluster(
@@ -29,7 +37,7 @@ def learn_on_cluster(
         "--missing": request.missing,
         "--decimal": request.decimal,
         "--encoding": request.encoding != "utf-8",
-        "--no-header": not request.header,
+        "--no-header": request.header is False,
     }
     if given := [option for option, value in unsupported.items() if value]:
         raise ValueError(f"{given[0]} cannot be used with --scheduler")
@@ -38,15 +46,12 @@ def learn_on_cluster(
     if not request.target:
         raise ValueError("name the column of labels with --target")
     files = parquet(request.file)
-    names = names_of(files)
-    finder = ColumnNames(names)
-    target, ignored = finder.find(request.target, "--target"), finder.find_all(request.ignore, "--ignore")
-    categorical: Any = "all"
-    if not request.all_categorical(finder):
-        chosen = finder.find_all(request.categorical, "--categorical") - ignored - {target}
-        categorical = [names[j] for j in sorted(chosen)] or None
+    names, table = names_of(files), ParquetFiles(InputFile(), files)
+    columns, _ = choose_columns(request, training.model, table)
+    used = [names[column.index] for column in columns]
+    categorical = [names[column.index] for column in columns[:-1] if column.categorical] or None
     model = training.model = Learner(replace(training.model.settings, categorical=categorical))
-    classes = _classes(request.labels, files.schema.field(names[target]).type)
+    classes = _classes(request.labels, files.schema.field(used[-1]).type)
     steps: list[Step] = []
     with ProgressBar() as bar, Client(address, set_as_default=False) as client:
 
@@ -58,15 +63,26 @@ def learn_on_cluster(
         fit(
             model,
             request.file,
-            names[target],
+            used[-1],
             client,
             seed or 0,
             classes=classes,
-            ignore=[names[j] for j in ignored],
+            ignore=set(names) - set(used),
             skip_unlabelled=request.skip_unlabelled,
             report=report,
         )
-    model.notes[NOTES] = {"target": names[target]}
+        if outputs.wanted:
+            for column, kind in zip(columns, model.schema.categorical, strict=False):
+                column.categorical = bool(kind)
+            read = partial(_progress, files, columns)
+            each: Any = client.gather(client.map(read, [[file] for file in table.fragments], pure=False))
+            whole = replace(
+                read(table.fragments, OPENING), base=reduce(Checksum.plus, (file.base for file in each))
+            )
+            tables = [whole, *(file for file in each if file.opening.rows and file.opening != whole.opening)]
+            model.notes[NOTES] = reading_notes(columns, []) | {
+                "tables": [table.to_data() for table in tables]
+            }
     training.progress = replace(training.progress, seed=seed)
     training.rows, training.seconds = model.rows, time.perf_counter() - began
     training.saved = outputs.finish(model)
@@ -77,6 +93,17 @@ def learn_on_cluster(
         "steps": len(steps),
         "bytes_moved": sum(step.sent + step.moved for step in steps),
     }
+
+
+def _progress(
+    files: Any, columns: list[FileColumn], fragments: Sequence[Any], most: int = 2**62
+) -> TableProgress:
+    """The record that some of the files have been learned, which `--resume` goes by."""
+    with InputFile() as source:
+        rows = BatchStream(map(labelled, Reader(ParquetFiles(source, files, fragments), columns)))
+        return TableProgress(
+            checksum_of(BatchStream(rows.preview()).take(OPENING)), checksum_of(rows.take(most))
+        )
 
 
 def _classes(labels: list[str], kind: pa.DataType) -> pa.Array | None:

@@ -8,15 +8,22 @@ match.
 
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from ..reading.arrow_tools import BatchStream
+from ..reading.arrow_tools import BatchStream, pc
+from ..reading.cells import MISSING_TEXT, as_text
+from ..reading.reader import Reader
+from .labels import labelled
+from .shuffle import SPAWN_KEY
 
-_OPENING = 1000  # rows that identify a table
+OPENING = 1000  # rows that identify a table
+_NAN = int(np.float32(np.nan).view(np.uint32))  # a column with no value may be of either kind
 
 
 class Checksum(NamedTuple):
@@ -32,26 +39,29 @@ class Checksum(NamedTuple):
 NOTHING = Checksum()
 
 
-def checksum_of(batches: Iterable[pa.RecordBatch]) -> Checksum:
-    """The checksum of clean batches."""
+def checksum_of(batches: Iterable[pa.RecordBatch], loose: bool = True) -> Checksum:
+    """The checksum of clean batches. A `loose` one overlooks what saving in another format changes."""
     total = NOTHING
     for batch in batches:
         rows = np.zeros(len(batch), np.uint64)
         for cells in batch.columns:
-            rows += _bits(cells)
+            rows += _bits(cells, loose)
             rows *= np.uint64(0x9E3779B97F4A7C15)  # odd, so nothing is lost
             rows ^= rows >> np.uint64(32)
         total = total.plus(Checksum(len(batch), int(rows.sum())))
     return total
 
 
-def _bits(cells: pa.Array) -> np.ndarray:
+def _bits(cells: pa.Array, loose: bool) -> np.ndarray:
     if cells.type == pa.float64():
-        numbers = cells.to_numpy() + 0.0  # formats differ in the sign they give to a zero or a NaN
+        numbers = (cells.cast(pa.float32()) if loose else cells).to_numpy() + 0.0  # no zero has a sign
         numbers[np.isnan(numbers)] = np.nan
-        return numbers.view(np.uint64)
+        return numbers.view(f"u{numbers.itemsize}")
     coded = cells.dictionary_encode(null_encoding="encode")
-    sums = [zlib.crc32(repr(text).encode()) for text in coded.dictionary.to_pylist()]
+    texts = as_text(coded.dictionary, MISSING_TEXT)
+    if loose:  # True as true, and 1.0 or 1. as 1
+        texts = pc.replace_substring_regex(pc.ascii_lower(texts), r"\.0*$", "")
+    sums = [_NAN if loose and text is None else zlib.crc32(repr(text).encode()) for text in texts.to_pylist()]
     return np.array(sums, np.uint64).take(coded.indices.to_numpy())
 
 
@@ -66,6 +76,8 @@ class TableProgress:
     known: tuple[int, ...] = ()  # how many values each column had in the model when the pass began
     scored: int = 0  # rows of the table that were predicted before they were learned
     right: int = 0
+    loose: bool = True  # of its checksums
+    spawn_key: tuple[int, ...] = SPAWN_KEY  # of the pass's shuffle
 
     def finished(self) -> "TableProgress":
         return replace(self, base=self.base.plus(self.part), part=NOTHING)
@@ -78,25 +90,38 @@ class TableProgress:
     @classmethod
     def from_data(cls, data: Any) -> "TableProgress":
         try:
+            data = {"loose": False, "spawn_key": []} | data  # as in version 0.1
             checksums = {key: Checksum(*map(int, data[key])) for key in ("opening", "base", "part")}
-            return cls(**data | checksums | {"known": tuple(data["known"])})
+            return cls(**data | checksums | {key: tuple(data[key]) for key in ("known", "spawn_key")})
         except (KeyError, TypeError, ValueError):
             raise ValueError("the model's record of the files it has learned is damaged") from None
 
+    def skip(self, rows: BatchStream, learned: Checksum) -> None:
+        """Consume rows that the model has learned, and make sure that they are those rows."""
+        if checksum_of(rows.take(learned.rows), self.loose) != learned:
+            raise ValueError(
+                "the data begins with rows that the model has learned, but it or --missing differs further "
+                "on, so some rows would be learned twice; pass only the new rows, or start a new model"
+            )
 
-def find_progress(tables: list[TableProgress], rows: BatchStream) -> TableProgress:
-    """Take the table's progress out of the list, or make a new one."""
-    for progress in sorted(tables, key=lambda progress: -progress.opening.rows):
-        if checksum_of(rows.peek(progress.opening.rows)) == progress.opening:
-            tables.remove(progress)
-            return replace(progress, opening=checksum_of(rows.peek(_OPENING)))
-    return TableProgress(checksum_of(rows.peek(_OPENING)))
 
+def find_progress(tables: list[TableProgress], reader: Reader) -> tuple[TableProgress, list[str]]:
+    """Take the table's progress out of the list, or make a new one; and say how to read missing values.
 
-def skip_learned(rows: BatchStream, learned: Checksum) -> None:
-    """Consume rows that the model has learned, and make sure that they are those rows."""
-    if checksum_of(rows.take(learned.rows)) != learned:
-        raise ValueError(
-            "the data begins with rows that the model has learned, but differs further on, so "
-            "some rows would be learned twice; pass only the new rows, or start a new model"
-        )
+    A model's list of them only grows, so a table that it has met was read with some start of today's list.
+    """
+
+    @cache
+    def opening(missing: int, rows: int = OPENING, loose: bool = True) -> Checksum:
+        batches = reader.cleaned(reader.raw.preview(), missing=reader.missing[:missing])
+        return checksum_of(BatchStream(map(labelled, batches)).take(rows), loose)
+
+    new = TableProgress(opening(len(reader.missing)))
+    for missing in range(len(reader.missing), -1, -1):
+        with suppress(ValueError):  # the file cannot be read with so few
+            for table in sorted(tables, key=lambda table: -table.opening.rows):
+                if opening(missing, table.opening.rows, table.loose) == table.opening:
+                    progress = replace(table, opening=opening(missing, OPENING, table.loose))
+                    tables.remove(table)
+                    return progress, reader.missing[:missing]
+    return new, reader.missing

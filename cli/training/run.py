@@ -1,6 +1,5 @@
 """The loop of `fit`: predict, learn, keep the score and the history, and save."""
 
-import re
 import time
 import warnings
 from dataclasses import replace
@@ -8,8 +7,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from ...tree.data.errors import DataError
 from ...tree.learner import Learner
-from ..reading.reader import NOTES
+from ..reading.model_notes import NOTES
 from .curve import Curve
 from .history import Checksum, TableProgress, checksum_of
 from .outputs import Outputs
@@ -59,9 +59,10 @@ class TrainingRun:
     def _learn(self, stream: TrainingStream, batch: Batch, first: bool) -> None:
         try:
             predicted = self.model.learn(batch.X, batch.y, stream.classes() if first else None, predict=True)
-        except (TypeError, ValueError) as error:  # the learner's row numbers are within one batch
-            message = re.sub(r"^y\b", lambda _: f"column {stream.notes['target']!r}", str(error))
-            raise ValueError(re.sub(r", row \d+:", ":", message, count=1)) from None
+        except DataError as error:
+            error.row = None  # it counts within one batch, which may be shuffled
+            error.column = stream.notes["target"] if error.argument == "y" else error.column
+            raise
         hits, progress = predicted == self.model.schema.encode_labels(batch.y), self.progress
         self.progress = replace(  # in one assignment, which Ctrl-C cannot cut in two
             progress,
@@ -74,7 +75,7 @@ class TrainingRun:
 
     def _checksum(self, batch: pa.RecordBatch) -> Checksum:
         """The checksum matters only to a model that will be saved."""
-        return checksum_of([batch]) if self._outputs.wanted else Checksum(len(batch))
+        return checksum_of([batch], self.progress.loose) if self._outputs.wanted else Checksum(len(batch))
 
     def _note(self, stream: TrainingStream) -> None:
         tables = [progress.to_data() for progress in (*stream.others, self.progress)]

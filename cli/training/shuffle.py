@@ -15,13 +15,16 @@ import numpy as np
 import pyarrow as pa
 
 MEMORY = 128 << 20  # bytes of rows sorted at once; the peak is a few times this
+SPAWN_KEY = (0x73687566,)  # keeps the keys apart from `default_rng(seed)`, which may have made the data
 _BITS = 6  # 64 piles, and so 64 open files, a level
 _BATCH_BYTES = 1 << 20
 
 
-def shuffled(batches: Iterable[pa.RecordBatch], seed: int, memory: int = MEMORY) -> Iterator[pa.RecordBatch]:
+def shuffled(
+    batches: Iterable[pa.RecordBatch], seed: int, spawn_key: tuple[int, ...] = SPAWN_KEY, memory: int = MEMORY
+) -> Iterator[pa.RecordBatch]:
     """The same rows in a uniformly random order. All are read before the first comes out."""
-    keys = np.random.PCG64(seed)
+    keys = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=spawn_key))
     keyed = (batch.add_column(0, "key", pa.array(keys.random_raw(len(batch)))) for batch in batches)
     return (batch.remove_column(0) for batch in _sorted(keyed, memory, 64))
 

@@ -10,17 +10,20 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from ...tree.data.schema import MAX_CLASSES, MAX_COLUMNS
+from ...tree.data.schema import MAX_COLUMNS
 from ...tree.learner import Learner
 from ..progress import ProgressBar
 from ..reading import detection
 from ..reading.arrow_tools import BatchStream
 from ..reading.column_names import ColumnNames, listed
-from ..reading.formats import DataFile, open_data_file
+from ..reading.data_file import DataFile, FileColumn
+from ..reading.formats import open_data_file
 from ..reading.known_values import KnownValues, encoded
-from ..reading.reader import FileColumn, LabelChecker, Reader, model_columns, remembered
+from ..reading.model_notes import model_columns, reading_notes, remembered
+from ..reading.reader import Reader
 from . import history
-from .shuffle import shuffled
+from .labels import LabelChecker
+from .shuffle import SPAWN_KEY, shuffled
 
 
 @dataclass
@@ -35,7 +38,7 @@ class FitRequest:
     missing: list[str]
     decimal: str | None
     encoding: str
-    header: bool
+    header: bool | None
     skip_unlabelled: bool
     seed: int | None  # None keeps the order
     must_continue: bool  # the model is a checkpoint, so it should know the file
@@ -80,19 +83,28 @@ class TrainingStream:
         self, request: FitRequest, model: Learner, table: DataFile, bar: ProgressBar, began: float
     ) -> None:
         self._table, self._bar, self.began = table, bar, began
-        self._columns, sure = _columns(request, model, table)
-        label = self._columns[-1]
-        missing = list(dict.fromkeys([*remembered(model, "missing", []), *request.missing]))
-        reader = Reader(table, self._columns, missing, request.decimal)
+        columns, sure = choose_columns(request, model, table)
+        label, self._declared = columns[-1], request.labels
+        missing = [*remembered(model, "missing", []), *request.missing]
+        reader = Reader(table, columns, missing, request.decimal, labels=self._declared)
         if reader.empty:
             raise ValueError("the file has a header but no rows")
-        self._declared = request.labels
         if not (sure or self._declared or label.known):
-            detection.check_target(label.name, reader.converter(label)(reader.sample[-1]))
-        self.labels = LabelChecker(self._declared, request.skip_unlabelled, MAX_CLASSES)
-        self._rows = self.labels.checked(reader)
+            detection.check_target(label.name, reader.sample[-1])
+        self.notes = reading_notes(columns, reader.missing)
         self.others = [history.TableProgress.from_data(data) for data in remembered(model, "tables", [])]
-        self.progress = self._progress(request, model.rows)
+        progress, missing = history.find_progress(self.others, reader)
+        if unused := reader.missing[len(missing) :]:
+            warnings.warn(
+                f"this table is read as it was before, without --missing {listed(unused)}", stacklevel=1
+            )
+        self.progress = _next_pass(progress, request, model.rows, columns)
+        known = [column.known[:size] for column, size in zip(columns, self.progress.known, strict=True)]
+        self._coders = [
+            KnownValues(c.name, k) if c.categorical else None for c, k in zip(columns, known, strict=True)
+        ]
+        self.labels = LabelChecker(self._declared, known[-1], request.skip_unlabelled)
+        self._rows = BatchStream(map(self.labels, reader.cleaned(reader.raw, missing=missing)))
         self._closes_classes = model.wants_classes and self.progress.seed is not None
         closed = self._declared or self._closes_classes or model.schema.declared
         if model.needs_classes and not closed:
@@ -100,30 +112,6 @@ class TrainingStream:
                 "the certified rule with --tolerance and --criterion gain must know every label first; "
                 "list them with --classes"
             )
-        self.notes: dict[str, Any] = {
-            "target": label.name,
-            "missing": missing,
-            "categorical": [column.name for column in self._columns[:-1] if column.categorical],
-        }
-        known = zip(self._columns, self.progress.known, strict=True)
-        self._coders = [KnownValues(c.name, c.known[:size]) if c.categorical else None for c, size in known]
-
-    def _progress(self, request: FitRequest, learned_before: int) -> history.TableProgress:
-        if not self._rows.peek(1):
-            raise ValueError(f"no row has a label in column {self._columns[-1].name!r}")
-        progress = history.find_progress(self.others, self._rows)
-        learned = progress.base.rows + progress.part.rows
-        if request.must_continue and not learned:
-            raise ValueError("the checkpoint is from other data; remove it, or add to it with --resume")
-        if learned:
-            warnings.warn(
-                f"the model has learned {learned:,} of these rows, and passes over them", stacklevel=1
-            )
-        if progress.part.rows:
-            return progress  # an unfinished pass keeps its order
-        # A model that goes on gets another shuffle: files that are sorted alike would give streams alike.
-        seed = None if request.file == "-" or request.seed is None else request.seed + learned_before * 2**32
-        return replace(progress, seed=seed, known=tuple(len(column.known) for column in self._columns))
 
     def classes(self) -> Any:
         """The labels to declare, if any. A shuffle has seen them all by its first batch."""
@@ -143,10 +131,10 @@ class TrainingStream:
 
     def _batches(self) -> Iterator[Batch]:
         rows, progress = self._rows, self.progress
-        history.skip_learned(rows, progress.base)
+        progress.skip(rows, progress.base)
         if progress.seed is not None:
-            rows = BatchStream(shuffled(self._shown(rows), progress.seed))
-        history.skip_learned(rows, progress.part)
+            rows = BatchStream(shuffled(self._shown(rows), progress.seed, progress.spawn_key))
+        progress.skip(rows, progress.part)
         for clean in rows:
             coded = encoded(clean, self._coders)
             yield Batch(clean, coded.remove_column(len(self._coders) - 1), coded[-1])
@@ -157,7 +145,24 @@ class TrainingStream:
             yield batch
 
 
-def _columns(request: FitRequest, model: Learner, table: DataFile) -> tuple[list[FileColumn], bool]:
+def _next_pass(
+    progress: history.TableProgress, request: FitRequest, rows: int, columns: list[FileColumn]
+) -> history.TableProgress:
+    """The progress with the order of its next pass, for a model that has learned `rows` in all."""
+    if not progress.opening.rows:
+        raise ValueError(f"no row has a label in column {columns[-1].name!r}")
+    if learned := progress.base.rows + progress.part.rows:
+        warnings.warn(f"the model has learned {learned:,} of these rows, and passes over them", stacklevel=1)
+    elif request.must_continue:
+        raise ValueError("the checkpoint is from other data; remove it, or add to it with --resume")
+    if progress.part.rows:
+        return progress  # an unfinished pass keeps its order
+    # A model that goes on gets another shuffle: files that are sorted alike would give streams alike.
+    seed = None if request.file == "-" or request.seed is None else request.seed + rows * 2**32
+    return replace(progress, seed=seed, spawn_key=SPAWN_KEY, known=tuple(len(c.known) for c in columns))
+
+
+def choose_columns(request: FitRequest, model: Learner, table: DataFile) -> tuple[list[FileColumn], bool]:
     """The attributes and then the target, and whether the user has vouched that the target is categorical."""
     names = table.names
     target = names.find(request.target or "", "--target")
@@ -191,7 +196,5 @@ def _columns(request: FitRequest, model: Learner, table: DataFile) -> tuple[list
         if column.index in declared and column.categorical is False:
             raise ValueError(f"--categorical names {column.name!r}, which the model has learned as numbers")
         column.categorical = column.index in declared or column.categorical
-    return [
-        *columns,
-        FileColumn(target, names.all[target], True, list(model.schema.classes)),
-    ], target in declared
+    label = FileColumn(target, names.all[target], True, list(model.schema.classes))
+    return [*columns, label], target in declared

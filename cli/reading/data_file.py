@@ -1,0 +1,117 @@
+"""What every format provides: column names, and a stream of raw record batches.
+
+Text is read in *blocks* of whole lines. Arrow parses a block that is plain. Any other goes to the format's
+own parser, which is slower, knows all of the format, and names the row of a fault. Rows are numbered from 1,
+without the header and blank lines.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any, TextIO
+
+import pyarrow as pa
+import pyarrow.csv
+
+from .byte_streams import BLOCK, InputFile
+from .column_names import ColumnNames
+
+SAMPLE_ROWS = 10_000  # the rows that settle what the columns are
+BATCH_CELLS = 1 << 18
+
+_csv: Any = pyarrow.csv
+
+
+@dataclass
+class FileColumn:
+    """A column of the file that is used. `known` holds the values that a saved model has for it."""
+
+    index: int
+    name: str
+    categorical: bool | None = None  # None until the file or the sample has settled it
+    known: Sequence[Any] = field(default_factory=list)
+    time_format: str | None = None  # for `strptime`
+
+
+class DataFile(ABC):
+    """An open table. A *typed* one says itself what its columns hold and which values are missing."""
+
+    names: ColumnNames
+    typed = False
+    separator = ","
+
+    def __init__(self, source: InputFile) -> None:
+        self.source = source
+
+    @abstractmethod
+    def read(self, columns: Sequence[FileColumn], keep_blank: bool) -> Iterator[pa.RecordBatch]:
+        """Those columns, once. `keep_blank` keeps the rows of empty cells that a spreadsheet saves."""
+
+    def declare(self, column: FileColumn) -> None:  # noqa: B027
+        """Fill in what the file says about a column."""
+
+    def fraction(self) -> float | None:
+        """How much has been read, where that is known."""
+        return self.source.fraction()
+
+
+def read_block(text: TextIO, size: int = BLOCK) -> str:
+    """The next lines, each with its line break; empty at the end."""
+    block = text.read(size) + text.readline(64 * BLOCK)
+    return block + "\n" if block and not block.endswith("\n") else block
+
+
+class TextFile(DataFile):
+    """`head` is the part of the first block that is still to be parsed."""
+
+    def __init__(self, source: InputFile, text: TextIO, head: str) -> None:
+        super().__init__(source)
+        self.text, self.head = text, head
+        self.rows = 0
+
+    @abstractmethod
+    def parse_plain(self, block: str) -> pa.RecordBatch | None:
+        """Every column of a block, by Arrow; None or ArrowInvalid if the block is not plain."""
+
+    @abstractmethod
+    def parse(self, block: str) -> Iterator[Sequence[str | None]]:
+        """The cells of each row of a block, counting them in `rows`."""
+
+    def read(self, columns: Sequence[FileColumn], keep_blank: bool) -> Iterator[pa.RecordBatch]:
+        self.columns, self.keep_blank = columns, keep_blank
+        places, width = [column.index for column in columns], len(self.names.all)
+        size = BLOCK * min(1 + width // 200, 8)  # a batch costs a little for each column
+        for block in chain([self.head], iter(lambda: read_block(self.text, size), "")):
+            try:
+                batch = self.parse_plain(block)
+            except pa.ArrowInvalid:
+                batch = None
+            if batch is not None:
+                self.rows += len(batch)
+                yield batch.select(places)
+                continue
+            rows = self.parse(block)
+            while cells := list(zip(*islice(rows, 64 + BATCH_CELLS // width), strict=True)):
+                yield pa.record_batch(
+                    [pa.array(cells[j], pa.string()) for j in places], list(map(str, places))
+                )
+
+
+def arrow_buffer(block: str) -> pa.BufferReader:
+    """A copy that Arrow owns: its threads abort the process if they hold Python's memory at exit."""
+    return pa.BufferReader(pa.scalar(block).as_buffer())
+
+
+def split_cells(block: str, width: int, **dialect: Any) -> pa.RecordBatch:
+    """Delimited lines as columns of text."""
+    names, data = list(map(str, range(width))), arrow_buffer(block)
+    table = _csv.read_csv(
+        data,
+        _csv.ReadOptions(column_names=names, block_size=data.size() + 1, use_threads=False),
+        _csv.ParseOptions(**dialect),
+        _csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    return pa.record_batch(
+        [cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks() for cells in table], names
+    )

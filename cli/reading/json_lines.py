@@ -1,0 +1,113 @@
+"""JSON Lines: one object a line. A nested key is a column of its own, named like `outer.inner`."""
+
+import io
+import json
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, TextIO
+
+import pyarrow as pa
+import pyarrow.json
+
+from .arrow_tools import pc
+from .byte_streams import InputFile
+from .column_names import ColumnNames, listed
+from .data_file import SAMPLE_ROWS, TextFile, arrow_buffer
+
+_json: Any = pyarrow.json
+KeyPath = tuple[str, ...]
+
+
+class _Number(str):
+    """A number as written, so that a label comes back the same, and a column may hold both 1.5 and "NA"."""
+
+
+_decode = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number).decode
+
+
+def is_json_lines(head: str) -> bool:
+    """Whether the text opens an object, or one of its first lines is one."""
+    return re.match(r'\s*\{\s*["}]|(?:.*\n){1,5}\{\s*"[^"].*\}\s*\n', head) is not None
+
+
+def _flat(record: dict[str, Any], outer: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flat(value, (*outer, key))
+        else:
+            yield (*outer, key), value
+
+
+def _fields(types: dict[KeyPath, pa.DataType]) -> list[tuple[str, pa.DataType]]:
+    """Paths and their types as nested fields."""
+    inner: dict[str, dict[KeyPath, pa.DataType]] = {}
+    for path, kind in types.items():
+        inner.setdefault(path[0], {})[path[1:]] = kind
+    return [(key, rest[()] if () in rest else pa.struct(_fields(rest))) for key, rest in inner.items()]
+
+
+class JsonLinesFile(TextFile):
+    def __init__(self, source: InputFile, text: TextIO, head: str) -> None:
+        super().__init__(source, text, head + "".join(islice(text, max(0, SAMPLE_ROWS - head.count("\n")))))
+        self._lines, self._kinds = 0, dict[KeyPath, set[type]]()
+        for record in islice(self._records(self.head), SAMPLE_ROWS):
+            for path, value in record.items():
+                self._kinds.setdefault(path, set()).add(type(value))
+        self._seen = {".".join(path) for path in self._kinds}
+        for outer in {path[:depth] for path in self._kinds for depth in range(1, len(path))}:
+            if self._kinds.get(outer) == {type(None)}:  # null in place of an object
+                del self._kinds[outer]
+        self._lines, self.names = 0, ColumnNames([".".join(path) for path in self._kinds])
+
+    def _records(self, block: str) -> Iterator[dict[KeyPath, Any]]:
+        for line in io.StringIO(block):
+            self._lines += 1
+            try:
+                if not line.isspace():
+                    yield dict(_flat(_decode(line)))
+            except (json.JSONDecodeError, AttributeError, RecursionError):
+                raise ValueError(
+                    f"line {self._lines:,} is not one whole JSON object: {line[:60]!r}"
+                ) from None
+
+    def _report(self, names: Iterable[str]) -> None:
+        if late := sorted(set(names) - self._seen):
+            warnings.warn(f"keys absent from the first rows are not used: {listed(late)}", stacklevel=1)
+            self._seen.update(late)
+
+    def parse_plain(self, block: str) -> pa.RecordBatch | None:
+        as_text, types, quoted = {column.index for column in self.columns if column.categorical}, {}, []
+        for j, (path, kinds) in enumerate(self._kinds.items()):
+            kinds = kinds - {type(None)}
+            numeric = kinds == {_Number} and j not in as_text
+            types[path] = pa.float64() if numeric else pa.bool_() if kinds == {bool} else pa.string()
+            if _Number in kinds and not numeric:
+                quoted.append(re.escape(path[-1]))
+        lines = block.count("\n")
+        if not block.startswith("{"):
+            return None
+        if quoted:  # Arrow reads no number as text
+            number = rf'([{{,] *"(?:{"|".join(quoted)})" *: *)(-?\d[\w.+-]*)'
+            block = pc.replace_substring_regex(block, number, r'\1"\2"').as_py()
+        data = arrow_buffer(block)
+        table = _json.read_json(
+            data,
+            _json.ReadOptions(block_size=data.size() + 1, use_threads=False),
+            _json.ParseOptions(explicit_schema=pa.schema(_fields(types))),
+        )
+        while any(map(pa.types.is_struct, table.schema.types)):
+            table = table.flatten()
+        names = [".".join(path) for path in self._kinds]
+        if len(table) != lines or any(table.schema.get_field_index(name) < 0 for name in names):
+            return None
+        self._report(table.column_names)
+        self._lines += lines
+        return table.select(names).combine_chunks().to_batches()[0]
+
+    def parse(self, block: str) -> Iterator[list[str | None]]:
+        for record in self._records(block):
+            self._report(".".join(path) for path in record.keys() - self._kinds if record[path] is not None)
+            cells = map(record.get, self._kinds)
+            yield [cell if cell is None or isinstance(cell, str) else json.dumps(cell) for cell in cells]
