@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from mcdiarmid import tree
 from mcdiarmid.paper_examples.concepts import ATTRIBUTES, Concept
-from mcdiarmid.tree.core import layout
+from mcdiarmid.tree.state.snapshot import Threshold
 from report import row, seconds, spread, table
 
 BLOCK = 256
@@ -46,11 +46,12 @@ def _learn(concept, rows, model):
 
 
 def _floor(concept, rows, model):
-    nodes = model.learner_.store.tree.nodes[: model.n_nodes_]
-    inner = nodes["test"] != layout.TIP
-    assert (nodes["test"][inner] == layout.BELOW).all()
-    features = np.where(inner, nodes["feature"], 0).astype(np.uint32)
-    children = np.where(inner, nodes["child"], 0).astype(np.uint32)
+    nodes = list(model.learner_.view(previews=False).nodes.values())
+    place = {node.id: at for at, node in enumerate(nodes)}  # two siblings are adjacent
+    assert all(isinstance(node.test, Threshold) for node in nodes if node.children)
+    features = np.array([max(node.feature, 0) for node in nodes], np.uint32)
+    children = np.array([place[node.children[0]] if node.children else 0 for node in nodes], np.uint32)
+    inner = children > 0
     leaves = (np.cumsum(~inner) - 1).astype(np.uint32)
     counts = np.zeros((np.sum(~inner), 2, ATTRIBUTES + 1), np.uint32)
     for X, y in concept.stream(rows):

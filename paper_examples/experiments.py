@@ -106,7 +106,8 @@ class Experiments:
                     saved = time.monotonic()
                 if stopping:
                     return
-            self._record(run, concept, n, model.predict, model.n_nodes, costs, model.store.head.limited)
+            limited = model.view(previews=False).limited
+            self._record(run, concept, n, model.predict, model.n_nodes, costs, limited)
         if model.rows < run.reach:
             saving.write(model, path)
         else:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from ..tree.core import layout as L
+from ..tree.state.snapshot import NONE, EdgeValues, Node, Snapshot, Threshold
 from . import exact
 from .measures import Table
 
@@ -55,13 +55,11 @@ def faults(certificate: Certificate, bound: Any = None) -> list[str]:
 
 def verify(model: Learner) -> Verdict:
     """Check every certificate of a model, and that every split that needs one has it."""
-    settings, t, certificates = model.settings, model.store.tree, model.certificates()
-    splits = {node for node, test in enumerate(t.nodes["test"][: model.n_nodes]) if test != L.TIP}
+    settings, view, certificates = model.settings, model.view(previews=False), model.certificates()
+    splits = {node.id for node in view.nodes.values() if node.children}
     by_node, held = {c.node: c for c in certificates}, Counter(c.node for c in certificates)
     rounds = Counter(c.spending.round for c in certificates if c.spending)
-    rounds.update(
-        t.leaves["serial"][[leaf for leaf in t.nodes["leaf"][: model.n_nodes] if leaf >= 0]].tolist()
-    )
+    rounds.update(node.progress.round for node in view.nodes.values() if node.progress)
     columns = {name: j for j, name in enumerate(model.schema.names or range(len(model.schema.categorical)))}
     found: list[tuple[int | None, str]] = []
     reasons: Counter[str] = Counter()
@@ -70,9 +68,9 @@ def verify(model: Learner) -> Verdict:
         if c.node not in splits or held[c.node] > 1:
             own.append("it is not the one certificate of a split")
         elif not own:
-            own += _against_settings(c, model, columns)
-            own += _against_node(c, model, columns)
-            own += _against_history(c, model, before, by_node.get(int(t.nodes[c.node].parent)))
+            own += _against_settings(c, view, columns)
+            own += _against_node(c, view.nodes[c.node], view, columns)
+            own += _against_history(c, view, before, by_node.get(view.nodes[c.node].parent))
         if c.spending and rounds[c.spending.round] > 1:
             own.append(f"round {c.spending.round} is used twice")
         found += [(c.node, fault) for fault in own]
@@ -180,8 +178,8 @@ def _certified(c: Certificate, s: Spending, rival: Fraction) -> Faults:
     yield from _unless(shortfall <= c.tolerance, "the shortfall is above the tolerance")
 
 
-def _against_settings(c: Certificate, model: Learner, columns: dict[Any, int]) -> Faults:
-    settings, schema = model.settings, model.schema
+def _against_settings(c: Certificate, view: Snapshot, columns: dict[Any, int]) -> Faults:
+    settings, schema = view.settings, view.schema
     wanted = {name: getattr(settings, name) for name in ("criterion", "delta", "tolerance")}
     for name, value in (wanted | {"rule": getattr(settings.rule, "name", settings.rule)}).items():
         yield from _unless(getattr(c, name) == value, f"its {name} is not the model's")
@@ -199,37 +197,37 @@ def _against_settings(c: Certificate, model: Learner, columns: dict[Any, int]) -
         )
 
 
-def _against_node(c: Certificate, model: Learner, columns: dict[Any, int]) -> Faults:
+def _against_node(c: Certificate, node: Node, view: Snapshot, columns: dict[Any, int]) -> Faults:
     """The deployed split must be a candidate of the kind that was tested and paid for."""
-    t, s = model.store.tree, c.spending
-    node, branches = t.nodes[c.node], len(c.counts)
+    test, s, branches = node.test, c.spending, len(c.counts)
+    assert test is not None
     yield from _unless(columns.get(c.feature) == node.feature, "the split is on another column")
-    if node.test == L.BELOW:
-        most = 3 if model.schema.categorical[node.feature] else 17
+    if isinstance(test, Threshold):
+        most = 3 if view.schema.categorical[node.feature] else 17
         fits = branches == 2 and (
-            not s or (s.family == "ordered" and 2 + (node.threshold < math.inf) <= s.slots <= most)
+            not s or (s.family == "ordered" and 2 + (test.value < math.inf) <= s.slots <= most)
         )
-    elif node.test != L.LOOKUP:
-        fits = branches == node.span
+    elif isinstance(test, EdgeValues):
+        fits = branches == len(test.values)
     else:
-        routes = t.routes[node.child : node.child + 2 + node.span].tolist()
-        children = sorted(set(routes) - {L.NONE})
+        routes = [test.missing, test.other, *test.branches]
+        children = set(routes) - {NONE}
         if s:
-            deployed = "subsets", len(routes), routes.count(children[0])
-            fits = len(set(routes)) == len(children) == 2 and (s.family, s.slots, s.subset) == deployed
+            deployed = "subsets", len(routes), routes.count(0)
+            fits = set(routes) == {0, 1} and (s.family, s.slots, s.subset) == deployed
         else:  # one branch a value also gains a branch for each later value
             fits = branches == len(children) or (c.criterion == "gain" and branches < len(children))
     yield from _unless(fits, "the split is not the kind of candidate that was tested")
 
 
 def _against_history(
-    c: Certificate, model: Learner, before: Certificate | None, above: Certificate | None
+    c: Certificate, view: Snapshot, before: Certificate | None, above: Certificate | None
 ) -> Faults:
     """`before` is the certificate before this one, and `above` is that of its node's parent."""
-    yield from _unless((before.row if before else 0) <= c.row <= model.rows, "its row is out of order")
+    yield from _unless((before.row if before else 0) <= c.row <= view.rows, "its row is out of order")
     yield from _unless(
         not above or c.n <= c.row - above.row, "it counts examples from before its leaf existed"
     )
     if c.spending:
         first = above.spending.round + 1 if above and above.spending else 0
-        yield from _unless(first <= c.spending.round < model.store.head.rounds, "its round is out of order")
+        yield from _unless(first <= c.spending.round < view.rounds, "its round is out of order")

@@ -14,10 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..tree.core.layout import Array
 from . import exact
 from .measures import Table
-from .twins import path_to
 
 if TYPE_CHECKING:
     from ..tree.learner import Learner
@@ -34,11 +32,11 @@ BIT = uniform(2)
 
 @dataclass(frozen=True)
 class Population:
-    rows: Array
-    weights: Array  # by row and class
+    rows: np.ndarray
+    weights: np.ndarray  # by row and class
     categorical: Sequence[int] = ()
 
-    def sample(self, size: int, seed: Any) -> tuple[Array, Array]:
+    def sample(self, size: int, seed: Any) -> tuple[np.ndarray, np.ndarray]:
         """Independent examples."""
         rng, weights = np.random.default_rng(seed), self.weights.ravel()
         cells = rng.permutation(
@@ -47,20 +45,20 @@ class Population:
         rows, labels = np.divmod(cells, self.weights.shape[1])
         return self.rows.take(rows, axis=0), labels
 
-    def table(self, among: Array, branch: Array) -> Table:
+    def table(self, among: np.ndarray, branch: np.ndarray) -> Table:
         """The weights of some rows, by branch and class."""
         return [self.weights[among & (branch == v)].sum(axis=0).tolist() for v in np.unique(branch[among])]
 
-    def true_gains(self, model: Learner) -> Iterator[tuple[int, Array, Fraction]]:
+    def true_gains(self, model: Learner) -> Iterator[tuple[int, np.ndarray, Fraction]]:
         """For each split: its column, the rows that reach it, and its gain in the population."""
         ends, inverse = np.unique(model.apply(self.rows), return_inverse=True)
-        paths = [path_to(model, end) for end in ends.tolist()]
+        paths = list(map(model.view(previews=False).path, ends.tolist()))
         for c in model.certificates():
             onward = [dict(zip(path, [*path[1:], path[-1]], strict=True)).get(c.node, -1) for path in paths]
             branch = np.array(onward)[inverse]
             yield int(c.feature), branch >= 0, exact.gain(self.table(branch >= 0, branch), c.criterion)
 
-    def best_rival(self, column: int, among: Array, criterion: str) -> Fraction:
+    def best_rival(self, column: int, among: np.ndarray, criterion: str) -> Fraction:
         """The highest true gain of another column. They must be bits, which have one candidate each."""
         others = (self.rows[:, a] for a in range(self.rows.shape[1]) if a != column)
         return max(exact.gain(self.table(among, bits), criterion) for bits in others)

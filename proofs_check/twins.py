@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..tree.core import layout as L
-from ..tree.core.layout import Array
 from ..tree.settings import Settings
 from .certificates import verify
 from .claims import require
@@ -30,19 +28,12 @@ def learner(**settings: Any) -> Learner:
     return Learner(Settings(**settings))
 
 
-def path_to(model: Learner, node: int) -> list[int]:
-    """The nodes from the root down to this one."""
-    path = [node]
-    while path[-1]:
-        path.append(int(model.store.tree.nodes["parent"][path[-1]]))
-    return path[::-1]
-
-
 def depth(model: Learner) -> int:
-    return max(len(path_to(model, node)) for node in range(model.n_nodes)) - 1
+    view = model.view(previews=False)
+    return max(len(view.path(node)) for node in view.nodes) - 1
 
 
-def _examples(X: Array, y: Array) -> list[tuple[list[Any], int]]:
+def _examples(X: np.ndarray, y: np.ndarray) -> list[tuple[list[Any], int]]:
     rows = [[None if math.isnan(value) else value for value in row] for row in X.tolist()]
     return list(zip(rows, y.tolist(), strict=True))
 
@@ -75,7 +66,7 @@ class TreeTwins:
         self.reference.classes, self.classes = dict.fromkeys(classes), list(classes) or None
         self.splits: list[Split] = []
 
-    def learn(self, X: Array, y: Array) -> None:
+    def learn(self, X: np.ndarray, y: np.ndarray) -> None:
         """The core gets the rows as one batch."""
         self.core.learn(X, y, self.classes)
         made = {c.row: self._partition(c.node) for c in self.core.certificates()[len(self.splits) :]}
@@ -90,9 +81,8 @@ class TreeTwins:
         """The core's first branch against the rest. The reference follows it only if it is optimal."""
         from ..tree.views.branches import branches
 
-        t = self.core.store.tree
-        children = np.flatnonzero(t.nodes["parent"][: self.core.n_nodes] == node).tolist()
-        first = branches(t, self.core.schema, node, children)[0]
+        view = self.core.view(previews=False)
+        first = branches(view, view.nodes[node])[0]
         return lambda value: first.missing if value is None else (value in first.values) != first.others
 
 
@@ -105,7 +95,7 @@ class DTFSTwins:
         self.classes = list(classes) or None
         self.splits: list[Split] = []
 
-    def learn(self, X: Array, y: Array) -> None:
+    def learn(self, X: np.ndarray, y: np.ndarray) -> None:
         """The core gets the rows as one batch. Raises `TooClose` if rounding could decide an edge."""
         rule, examples = self.core.settings.rule, _examples(X, y)
         codes = self.core.learn(X, y, self.classes, predict=True).tolist()
@@ -117,17 +107,15 @@ class DTFSTwins:
             if split := self.reference.learn(x, k, looks):
                 self.splits.append(split)
         if rule is None:
-            t = self.core.store.tree
-            made = t.splits[["row", "feature", "n"]][: t.pools[L.SPLITS].used].tolist()
+            made = [(s.row, s.feature, s.n) for s in self.core.view(previews=False).splits]
             _same_splits(made, [split[:3] for split in self.splits])
         else:
             _same_splits(_certified_splits(self.core), self.splits)
         _same_groups(self.core.apply(X).tolist(), (self.reference.sort(x)[2] for x, _ in examples))
 
-    def _looks(self, X: Array, y: Array) -> bool:
+    def _looks(self, X: np.ndarray, y: np.ndarray) -> bool:
         """Which checks the core skips is its own choice: skipping only leaves shares of delta unused."""
-        t = self.stepper.store.tree
-        leaf = t.nodes["leaf"][self.stepper.apply(X)[0] if self.stepper.n_nodes > 1 else 0]
-        looks = leaf >= 0 and t.leaves["n"][leaf] + 1 >= t.leaves["due"][leaf]
+        view = self.stepper.view(previews=False)
+        leaf = view.nodes[int(self.stepper.apply(X)[0]) if view.rows else view.root].progress
         self.stepper.learn(X, y, self.classes)
-        return bool(looks)
+        return leaf is not None and leaf.n + 1 >= leaf.due

@@ -32,12 +32,12 @@ def levels(tags):
 
 
 def test_hostile_text_makes_no_element(tmp_path):
-    tags = rendered(page.page(hostile()), tmp_path)
+    tags = rendered(page.page(hostile().view()), tmp_path)
     assert len(levels(tags)) == hostile().n_nodes
     assert [tag for tag, _ in tags if tag in ("script", "img")] == ["script", "script"]
 
 
 def test_a_deep_tree_opens_to_the_bottom(tmp_path):
-    source = re.sub(r'<meta http-equiv="Content-Security-Policy".*', "", page.page(deep()))
+    source = re.sub(r'<meta http-equiv="Content-Security-Policy".*', "", page.page(deep().view()))
     found = levels(rendered(source + '<script>document.getElementById("expand").click()</script>', tmp_path))
     assert (len(found), max(found)) == (4001, 2001)

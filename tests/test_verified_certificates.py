@@ -205,7 +205,8 @@ def test_a_deployed_set_must_be_of_the_size_that_was_paid_for():
 
 
 def test_the_checker_imports_no_arithmetic_from_the_core():
-    allowed = {"layout", "K", "N", "Certificate", "Spending", "Learner"}
+    allowed = {"K", "N", "Certificate", "Spending", "Learner"}
+    allowed |= {"NONE", "EdgeValues", "Node", "Snapshot", "Threshold"}
     for name in "exact", "certificates", "measures":
         source = ast.parse(Path(exact.__file__).with_name(f"{name}.py").read_text(encoding="utf-8"))
         outside = [node for node in ast.walk(source) if isinstance(node, ast.ImportFrom) and node.level > 1]

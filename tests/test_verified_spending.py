@@ -18,7 +18,7 @@ import numpy as np
 import pytest
 from mcdiarmid.proofs_check import exact
 from mcdiarmid.proofs_check.certificates import verify
-from mcdiarmid.proofs_check.twins import depth, learner, path_to
+from mcdiarmid.proofs_check.twins import depth, learner
 from mcdiarmid.tree import DTFSClassifier, McDiarmidTreeClassifier
 from mcdiarmid.tree.core import layout as L
 from mcdiarmid.tree.state import saving
@@ -111,11 +111,11 @@ def diary(name):
 
 def recount(model, c, X, y):
     """The table of those examples that reach a certificate's node, by the deployed split."""
-    t = model.store.tree
-    children = np.flatnonzero(t.nodes["parent"][: model.n_nodes] == c.node).tolist()
+    view = model.view(previews=False)
+    children = view.nodes[c.node].children
     table = np.zeros((len(children), len(c.classes)), int)
     for end, label in zip(model.apply(X).tolist(), y.tolist(), strict=True):
-        for branch in set(path_to(model, end)) & set(children):
+        for branch in set(view.path(end)) & set(children):
             table[children.index(branch), c.classes.index(label)] += 1
     return tuple(map(tuple, table.tolist()))
 
@@ -197,7 +197,7 @@ def test_with_a_tolerance_every_candidate_of_every_other_column_is_a_rival():
     """This is what a certificate cannot show: that its rival was the runner-up."""
     (X, y), book = stream(), diary("tolerance")
     model, codes = book.model, book.model.schema.encode(X).block(0, ROWS)
-    paths = [path_to(model, end) for end in model.apply(X).tolist()]
+    paths = list(map(model.view(previews=False).path, model.apply(X).tolist()))
     for c in model.certificates():
         first = book.rounds[c.spending.round][0]
         rows = [i for i in range(first.row, c.row) if c.node in paths[i]]

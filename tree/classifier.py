@@ -3,17 +3,20 @@
 import dataclasses
 import inspect
 import os
+from collections.abc import Callable
 from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .data.schema import read_declaration
-from .inspection import Inspection
 from .learner import Learner
 from .settings import Settings
 from .state import saving
+from .views import explanation, page, text
 from .views.evidence import Certificate, Pending
+from .views.explanation import Explanation
+from .views.outline import Outline
 
 Path = str | os.PathLike[str]
 _SETTINGS = tuple(field.name for field in dataclasses.fields(Settings))
@@ -25,8 +28,8 @@ def _settings_of(cls: type) -> list[str]:
     return [name for name in _SETTINGS if name in accepted]
 
 
-class Model(Inspection):
-    """A classifier whose parameters are attributes named as in `Settings`."""
+class TreeClassifierMixin:
+    """Goes before a library's estimator among a class's bases. Parameters are named as in `Settings`."""
 
     _kind: ClassVar[str]  # Settings.learner
     learner_: Learner
@@ -59,6 +62,45 @@ class Model(Inspection):
     def save(self, path: Path) -> None:
         """Write the model atomically, in a format that `load` reads without running any code."""
         saving.write(self._fitted(), path)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's part of the gain of all splits, each weighted by its share of the stream.
+
+        They sum to 1, or are all 0 if no split has a gain.
+        """
+        return Outline(self._fitted().view(previews=False)).importances()
+
+    def explain(self, row: Any) -> Explanation:
+        """The path of one row's prediction, with the evidence for each split on it.
+
+        `row` is a sequence of values, a dict or pandas Series by column name, or a table of one row.
+        """
+        return explanation.explain(self._fitted(), row)
+
+    def nodes(self) -> dict[str, list[Any]]:
+        """The nodes as columns of a table, for `pandas.DataFrame`, `polars.DataFrame` or `pyarrow.table`."""
+        return Outline(self._fitted().view()).table()
+
+    def to_text(self, depth: int | None = None, *, exact: bool = False, brief: bool = False) -> str:
+        """The tree down to `depth`. `exact` shortens no number or set; `brief` leaves the evidence out."""
+        return "\n".join(text.lines(self._fitted().view(previews=not brief), depth, exact, brief))
+
+    def to_html(self, depth: int | None = None) -> str:
+        """The tree down to `depth`, as one self-contained web page."""
+        return page.page(self._fitted().view(), depth)
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        """The tree, once there is one. Like scikit-learn's, it is absent under `display="text"`."""
+        library: Any = super()
+        usual = library._repr_html_
+        learned = hasattr(self, "learner_") and self.learner_.rows
+        return (lambda: page.frame(self.learner_.view())) if learned else usual
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        rich = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
+        return {"text/plain": repr(self)} | rich
 
 
 def labels_by_code(learner: Learner) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
-from .classifier import Model, Path, labels_by_code
+from .classifier import Path, TreeClassifierMixin, labels_by_code
 from .data.schema import read_declaration
 from .data.tables import Coded, read_labels, read_table
 from .learner import Learner
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ..bounds import Bound
 
 
-class _Classifier(Model, ClassifierMixin, BaseEstimator):
+class _Classifier(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
     """Every fitted attribute is read from `learner_`, so none can go stale, even after Ctrl-C."""
 
     categorical: Any

@@ -14,7 +14,8 @@ from .core.layout import Array
 from .data.schema import Rows, Schema
 from .data.targets import distinct_labels
 from .settings import Settings
-from .state import allocation
+from .state import allocation, packing
+from .state.snapshot import Snapshot
 from .state.store import Store
 from .views import evidence
 
@@ -125,13 +126,20 @@ class Learner:
         unmet = len(self.schema.classes) - learned  # classes in a batch that was interrupted
         return np.pad(result, ((0, 0), (0, unmet))) if unmet else result
 
+    def view(self, previews: bool = True) -> Snapshot:
+        """The tree as it is now, read-only. `previews` costs a check of each leaf, which decides nothing."""
+        drafts = packing.previews(self.store) if previews else {}
+        return Snapshot(
+            self.settings, self.schema, packing.structure(self.store.tree), self.store.memory, drafts
+        )
+
     def certificates(self) -> list[evidence.Certificate]:
         """The evidence for each tested split, oldest first."""
-        return evidence.certificates(self.store, self.schema)
+        return evidence.certificates(self.view(previews=False))
 
     def pending(self) -> list[evidence.Pending]:
         """What each leaf has seen, and how far it is from splitting. Looking decides nothing."""
-        return evidence.pending(self.store, self.schema)
+        return evidence.pending(self.view())
 
     def _hands(self, jobs: int) -> int:
         """How many more threads should share the columns. They spin, so each needs a core."""

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .classifier import Model, Path, labels_by_code
+from .classifier import Path, TreeClassifierMixin, labels_by_code
 from .data.tables import Table, read_table
-from .inspection import RecordInspection
 from .learner import Learner
 from .records import RecordModel
 from .river_bound import BoundedHoeffdingTreeClassifier, with_bound  # says how to install River if need be
@@ -21,6 +20,7 @@ from river.utils import dataframe
 
 if TYPE_CHECKING:
     from ..bounds import Bound
+    from .views.explanation import Explanation
 
 __all__ = [
     "BoundedHoeffdingTreeClassifier",
@@ -32,7 +32,7 @@ __all__ = [
 
 
 # The base class's unused **kwargs are left out, since they cost time on every call.
-class _Classifier(RecordModel, RecordInspection, Model, base.Classifier):  # pyright: ignore[reportIncompatibleMethodOverride]
+class _Classifier(RecordModel, TreeClassifierMixin, base.Classifier):  # pyright: ignore[reportIncompatibleMethodOverride]
     def _start(self, categorical: Any, classes: Any) -> None:
         self.categorical, self.classes = categorical, classes
         if isinstance(categorical, Iterable) and not isinstance(categorical, str | bytes):
@@ -46,6 +46,15 @@ class _Classifier(RecordModel, RecordInspection, Model, base.Classifier):  # pyr
     @property
     def _multiclass(self) -> bool:
         return True
+
+    def explain(self, row: Any) -> Explanation:
+        """The path of one row's prediction, with each split's evidence. Absent keys are missing values."""
+        absent = dict.fromkeys(self._fitted().schema.names or ())
+        return super().explain({**absent, **row} if isinstance(row, Mapping) else row)
+
+    def debug_one(self, x: dict[Any, Any]) -> str:
+        """`explain` as text, under the name that River's pipelines call."""
+        return str(self.explain(x)) if self._fitted().rows else "The tree has learned nothing."
 
     def learn_many(self, X: Any, y: Any) -> None:
         """Learn a data frame's rows, exactly as `learn_one` would learn each."""

@@ -60,6 +60,11 @@ class Settings:
             )
 
     @property
+    def bayes(self) -> bool:
+        """Whether the leaves predict with naive Bayes."""
+        return self.leaves == "bayes" and self.learner != "dtfs"
+
+    @property
     def near_best(self) -> bool:
         """Whether each split is also certified to be within the tolerance of the best."""
         return self.rule == "certified" and self.tolerance is not None

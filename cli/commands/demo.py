@@ -48,7 +48,9 @@ def _tree(X: Any, y: Any, rule: str) -> None:
     model = Learner(Settings())
     right = model.learn(X, y, predict=True) == model.schema.encode_labels(y)
     _say(f"Predicting each row before learning it, the tree got {right.mean():.1%} right.")
-    sys.stdout.buffer.writelines(f"{line}\n".encode() for line in ("", *text.lines(model, brief=True), ""))
+    sys.stdout.buffer.writelines(
+        f"{line}\n".encode() for line in ("", *text.lines(model.view(), brief=True), "")
+    )
     _say("A split is made only when N*I, the evidence that branch and class are related, passes a threshold:")
     for certificate in model.certificates():
         print(f"  #{certificate.node:<3}{certificate.feature:<16}{certificate}")

@@ -1,7 +1,7 @@
 """The condition on each branch of a split, in the user's names and values.
 
 Whatever the node's test, a branch takes an interval of a numeric column or a set of a categorical
-one's values. The branches of a split never overlap, and say where `routing.step` sends a row.
+one's values. The branches of a split never overlap, and say where the tree sends a row.
 """
 
 import math
@@ -10,11 +10,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
-from ..core import layout as L
-from ..data.schema import MAX_CATEGORIES, Schema
-from .evidence import column_name
+from ..data.schema import MAX_CATEGORIES
+from ..state.snapshot import NONE, EdgeValues, Node, Sets, Snapshot, Threshold
 from .spelling import number, title
 
 LISTED = 8  # values that a shortened set shows
@@ -53,21 +50,20 @@ class Branch:
         return self.text()
 
 
-def branches(t: L.Tree, schema: Schema, index: int, children: list[int]) -> list[Branch]:
-    """The branch to each of a split's children, which are listed in the order of their indices."""
-    node = t.nodes[index]
-    feature = column_name(schema, node.feature)
-    if node.test == L.BELOW and node.threshold == math.inf:
-        return [Branch(feature, not node.missing, others=True), Branch(feature, bool(node.missing))]
-    if schema.categorical[node.feature]:
-        return _sets(t, schema, node, children)
-    if node.test == L.NEAREST:
-        return _intervals(feature, t.values[children].tolist())
-    signs = enumerate(("<=", ">"))
-    return [Branch(feature, bool(node.missing == side), ((s, float(node.threshold)),)) for side, s in signs]
+def branches(view: Snapshot, node: Node) -> list[Branch]:
+    """The branch to each of a split's children."""
+    feature, test = view.column_name(node.feature), node.test
+    if isinstance(test, Threshold) and test.value == math.inf:
+        return [Branch(feature, not test.missing, others=True), Branch(feature, bool(test.missing))]
+    if not view.schema.categorical[node.feature]:
+        if isinstance(test, EdgeValues):
+            return _intervals(feature, test.values)
+        if isinstance(test, Threshold):
+            return [Branch(feature, test.missing == j, ((s, test.value),)) for j, s in enumerate(("<=", ">"))]
+    return _sets(view, node)
 
 
-def _intervals(feature: str | int, edges: list[float]) -> list[Branch]:
+def _intervals(feature: str | int, edges: tuple[float, ...]) -> list[Branch]:
     """The values nearest to each edge. A midpoint goes to the earlier branch."""
     limits: list[list[tuple[str, float]]] = [[] for _ in edges]
     for low, high in pairwise(sorted(range(len(edges)), key=edges.__getitem__)):
@@ -77,29 +73,30 @@ def _intervals(feature: str | int, edges: list[float]) -> list[Branch]:
     return [Branch(feature, j == 0, tuple(own)) for j, own in enumerate(limits)]
 
 
-def _sets(t: L.Tree, schema: Schema, node: L.Record, children: list[int]) -> list[Branch]:
-    """Route every learned value, and one that is not, and group them by child."""
-    values = schema.values[node.feature]
-    codes = np.append(np.arange(len(values)), MAX_CATEGORIES)
-    if node.test == L.BELOW:
-        targets, missing = node.child + (codes > node.threshold), node.child + node.missing
-    elif node.test == L.LOOKUP:
-        targets = t.routes[node.child + np.where(codes < node.span, 2 + codes, 1)]
-        missing = t.routes[node.child]
+def _sets(view: Snapshot, node: Node) -> list[Branch]:
+    """Route every learned value, and one that is not, and group them by branch."""
+    values, test = view.schema.values[node.feature], node.test
+    assert test is not None
+    codes = [*range(len(values)), MAX_CATEGORIES]
+    if isinstance(test, Threshold):
+        taken, missing = [int(code > test.value) for code in codes], test.missing
+    elif isinstance(test, Sets):
+        by_code = dict(enumerate(test.branches))
+        taken, missing = [by_code.get(code, test.other) for code in codes], test.missing
     else:
-        equal = dict(zip(t.values[children].tolist(), children, strict=True))
-        targets, missing = np.array([equal.get(code, node.child) for code in codes.tolist()]), node.child
-    *known, unknown = targets.tolist()
-    listed: dict[int, list[Any]] = {child: [] for child in (*children, L.NONE)}
-    for value, child in zip(values, known, strict=True):
-        listed[child].append(value)
-    listed[unknown] = [value for value, child in zip(values, known, strict=True) if child != unknown]
-    if schema.attributes[node.feature].kind == "boolean":  # it has no third value
-        listed[unknown], unknown = [value for value in (False, True) if value not in listed[unknown]], L.NONE
-    feature = column_name(schema, node.feature)
+        by_value = {code: j for j, code in enumerate(test.values)}
+        taken, missing = [by_value.get(code, 0) for code in codes], 0
+    *known, unknown = taken
+    listed: dict[int, list[Any]] = {j: [] for j in range(NONE, len(node.children))}
+    for value, j in zip(values, known, strict=True):
+        listed[j].append(value)
+    listed[unknown] = [value for value, j in zip(values, known, strict=True) if j != unknown]
+    if view.schema.attributes[node.feature].kind == "boolean":  # it has no third value
+        listed[unknown], unknown = [value for value in (False, True) if value not in listed[unknown]], NONE
+    feature = view.column_name(node.feature)
     return [
-        Branch(feature, bool(child == missing), (), tuple(sorted(listed[child], key=_rank)), child == unknown)
-        for child in children
+        Branch(feature, j == missing, (), tuple(sorted(listed[j], key=_rank)), j == unknown)
+        for j in range(len(node.children))
     ]
 
 

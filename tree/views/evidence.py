@@ -5,16 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...bounds import generated
-from ..core import layout as L
-from ..data.schema import Schema
 from ..settings import Settings
-from ..state.allocation import fields
-from ..state.store import Store
+from ..state.snapshot import NONE, Counts, Node, Snapshot, SplitRecord
 
-Table = tuple[tuple[int, ...], ...]
 CHANCE = 0.25  # on noise, the best candidate's N*I is seldom above this share of its threshold
-REASONS = {L.BY_GAP: "gap", L.BY_TIE_BREAK: "tie-break", L.BY_REAL_GAIN: "real gain"}
-FAMILIES = {L.SINGLE: "single", L.ORDERED: "ordered", L.SUBSETS: "subsets"}
 
 
 @dataclass(frozen=True)
@@ -45,10 +39,10 @@ class Certificate:
     tolerance: float | None
     reason: str  # "real gain", "gap", or "tie-break", which is no evidence of any gain
     classes: tuple[Any, ...]
-    counts: Table  # by branch and class
+    counts: Counts  # by branch and class
     gain: float
     rival: str | int | None  # the runner-up column
-    rival_counts: Table  # of its best candidate, or of a finer one whose gain bounds that
+    rival_counts: Counts  # of its best candidate, or of a finer one whose gain bounds that
     rival_gain: float
     nats: float  # ln(1 / level)
     statistic: float  # certified: N times the mutual information. Other rules: the gap
@@ -102,66 +96,51 @@ class Pending:
         return f"{self.n:,} examples counted: {self.why}{more}"
 
 
-def column_name(schema: Schema, column: int) -> Any:
-    return None if column == L.NONE else int(column) if schema.names is None else schema.names[column]
+def certificates(view: Snapshot) -> list[Certificate]:
+    return [found for split in view.splits if (found := certificate(view, split))]
 
 
-def certificates(store: Store, schema: Schema) -> list[Certificate]:
-    splits = store.tree.splits[: store.tree.pools[L.SPLITS].used]
-    return [_certificate(store, schema, split) for split in splits if split.reason in REASONS]
-
-
-def _certificate(store: Store, schema: Schema, split: L.Record) -> Certificate:
-    settings, s = store.settings, fields(split)
-    s |= {"round": s["serial"], "family": FAMILIES[s["family"]]}
-    cells = store.tree.counts[s["at"] :][: (s["rival_branches"] + s["branches"]) * s["classes"]]
-    table = tuple(map(tuple, cells.reshape(-1, s["classes"]).tolist()))
+def certificate(view: Snapshot, split: SplitRecord | None) -> Certificate | None:
+    """A split's certificate, if it was tested."""
+    if split is None or split.reason == "untested":
+        return None
+    settings, s = view.settings, split._asdict()
     spending = Spending(**{name: s[name] for name in Spending.__annotations__})
-    return Certificate(
-        **{
-            name: s[name]
-            for name in ("node", "row", "n", "gain", "rival_gain", "nats", "statistic", "threshold")
-        },
-        feature=column_name(schema, s["feature"]),
-        rule=getattr(settings.rule, "name", str(settings.rule)),
-        criterion=settings.criterion,
-        delta=settings.delta,
-        tolerance=settings.tolerance,
-        reason=REASONS[s["reason"]],
-        classes=tuple(schema.classes[: s["classes"]]),
-        counts=table[s["rival_branches"] :],
-        rival=column_name(schema, s["rival"]),
-        rival_counts=table[: s["rival_branches"]],
-        shortfall=s["shortfall"] if settings.near_best else None,
-        spending=spending if settings.rule == "certified" else None,
-    )
+    s |= {
+        "feature": view.column_name(split.feature),
+        "rule": getattr(settings.rule, "name", str(settings.rule)),
+        "criterion": settings.criterion,
+        "delta": settings.delta,
+        "tolerance": settings.tolerance,
+        "classes": tuple(view.schema.classes[: split.classes]),
+        "rival": view.column_name(split.rival),
+        "shortfall": split.shortfall if settings.near_best else None,
+        "spending": spending if settings.rule == "certified" else None,
+    }
+    return Certificate(**{name: s[name] for name in Certificate.__annotations__})
 
 
-def pending(store: Store, schema: Schema) -> list[Pending]:
-    nodes = store.tree.nodes[: store.tree.pools[L.NODES].used]
-    return [_pending(store, schema, index) for index, test in enumerate(nodes["test"]) if test == L.TIP]
+def pending(view: Snapshot) -> list[Pending]:
+    return [_pending(view, node) for node in view.nodes.values() if not node.children]
 
 
-def _pending(store: Store, schema: Schema, node: int) -> Pending:
-    t, settings = store.tree, store.settings
-    leaf = int(t.nodes[node].leaf)
-    if leaf == L.RETIRED or (leaf == L.UNOPENED and store.head.full):
+def _pending(view: Snapshot, leaf: Node) -> Pending:
+    settings, node, state = view.settings, leaf.id, leaf.progress
+    if leaf.retired:
         return Pending(node, 0, "it was retired at the memory limit")
-    if leaf == L.UNOPENED:
+    if state is None:
         return Pending(node, 0, "no example has reached it since it was made")
-    state = t.leaves[leaf]
-    if state.serial == L.NONE and settings.rule is None:
-        return Pending(node, int(state.stored), "it is not full", needs=settings.s - int(state.stored))
-    if state.serial == L.NONE:
+    if state.round == NONE and settings.rule is None:
+        return Pending(node, state.stored, "it is not full", needs=settings.s - state.stored)
+    if state.round == NONE:
         return Pending(node, 0, "its first examples are fixing its candidate splits")
-    n, draft = int(state.n), store.preview(leaf)
-    if draft.feature == L.NONE:
-        mixed = sum(t.planes[p, 0] > 0 for p in t.plane_of[leaf] if p != L.NONE) > 1
-        return Pending(node, n, "no column separates them" if mixed else "no two differ in class")
-    feature, statistic, threshold = column_name(schema, draft.feature), draft.statistic, draft.threshold
-    name = f"x[{feature}]" if schema.names is None else repr(feature)
+    n, draft = state.n, view.previews[node]
+    if draft.feature == NONE:
+        return Pending(node, n, "no column separates them" if draft.mixed else "no two differ in class")
+    feature, statistic, threshold = view.column_name(draft.feature), draft.statistic, draft.threshold
+    name = f"x[{feature}]" if view.schema.names is None else repr(feature)
     if settings.rule != "certified":
-        needs = _table_1_needs(settings, n, statistic, max(int(draft.classes), 2))
+        needs = _table_1_needs(settings, n, statistic, max(draft.classes, 2))
         why = f"{name} leads by {statistic:.4g}, and epsilon is {threshold:.4g}"
     else:
         # N*I grows like N, and the width of a shortfall bound shrinks like 1 / sqrt(N).
@@ -176,9 +155,9 @@ def _pending(store: Store, schema: Schema, node: int) -> Pending:
             why += f"; another column may still be better by {draft.shortfall:.3g}"
         elif growth < 1:
             why += ", but only its next check can decide"
-        needs = max(math.ceil(n * growth), int(state.due)) - n if growth < 1e12 else None
-    shortfall = float(draft.shortfall) if settings.near_best else None
-    return Pending(node, n, why, feature, float(statistic), float(threshold), shortfall, needs)
+        needs = max(math.ceil(n * growth), state.due) - n if growth < 1e12 else None
+    shortfall = draft.shortfall if settings.near_best else None
+    return Pending(node, n, why, feature, statistic, threshold, shortfall, needs)
 
 
 def _table_1_needs(settings: Settings, n: int, gap: float, classes: int) -> int | None:

@@ -2,20 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, Protocol
 
 import numpy as np
 
 from ..data.tables import read_table
 from ..data.values import plain
-from ..learner import Learner
+from ..state.snapshot import Snapshot
 from .evidence import Certificate
 from .outline import Outline
 from .spelling import number, percent, printable
 
 
+class Predictor(Protocol):
+    """What an explanation needs of a learner."""
+
+    def view(self, previews: bool) -> Snapshot: ...
+    def apply(self, X: Any) -> np.ndarray: ...
+    def predict(self, X: Any) -> np.ndarray: ...
+    def probabilities(self, X: Any) -> np.ndarray: ...
+
+
 @dataclass(frozen=True)
-class Step:
+class Decision:
     """One split on a row's path."""
 
     node: int
@@ -34,7 +44,7 @@ class Step:
 class Explanation:
     """A row's way from the root to the node that made its prediction."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[Decision, ...]
     node: int  # a leaf, or else a split that has no branch for the row's value
     is_leaf: bool
     majority: Any  # the node's class, which a Bayes leaf may overrule
@@ -50,28 +60,29 @@ class Explanation:
         return "\n".join([*map(str, self.steps), end])
 
 
-def explain(model: Learner, row: Any) -> Explanation:
+def explain(model: Predictor, row: Any) -> Explanation:
     """Follow one row: a sequence of values, a mapping or pandas Series by name, or a table of one row."""
-    if not model.rows:
+    view = model.view(previews=False)
+    if not view.rows:
         raise ValueError("the model has learned nothing, so it has no prediction to explain")
-    X = _as_table(row, model.schema.names)
+    X = _as_table(row, view.schema.names)
     table = read_table(X)
     if table.rows != 1:
         raise ValueError(f"row must be one row, but it holds {table.rows:,}")
-    outline, classes = Outline(model), model.schema.classes
-    node = end = int(model.apply(X)[0])
+    outline, classes = Outline(view), view.schema.classes
+    end = int(model.apply(X)[0])
     places: dict[Any, int] = {name: place for place, name in enumerate(table.names or ())}
     steps = []
-    while node:
-        branch, node = outline.branch(node), outline.parents[node]
-        column = table.column(places.get(branch.feature, int(outline.nodes[node].feature))).coded()
+    for node, child in pairwise(view.path(end)):
+        branch = outline.branch(child)
+        column = table.column(places.get(branch.feature, view.nodes[node].feature)).coded()
         value = plain(column.values[column.positions[0]]) if column.positions[0] >= 0 else None
-        evidence = outline.evidence(node), outline.certificates.get(node)
-        steps.append(Step(node, branch.feature, value, str(branch), *evidence))
+        evidence = outline.evidence(node), outline.certificate(node)
+        steps.append(Decision(node, branch.feature, value, str(branch), *evidence))
     return Explanation(
-        steps=tuple(reversed(steps)),
+        steps=tuple(steps),
         node=end,
-        is_leaf=end not in outline.splits,
+        is_leaf=not view.nodes[end].children,
         majority=outline.majority(end)[0],
         prediction=classes[model.predict(X)[0]],
         probabilities=dict(zip(classes, model.probabilities(X)[0].tolist(), strict=True)),

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ..learner import Learner
+from ..state.snapshot import Snapshot, SplitRecord
 from .outline import Outline
 from .spelling import percent, printable, title
 
@@ -22,14 +22,14 @@ CLASSES = 6  # the commonest that a node's bar and table of counts tell apart
 FRAMED = 5_000  # nodes in a notebook, which stores every output that it shows
 
 
-def page(model: Learner, depth: int | None = None) -> str:
-    """The page for a model's tree, down to `depth`."""
-    outline = Outline(model)
+def page(view: Snapshot, depth: int | None = None) -> str:
+    """The page for a tree, down to `depth`."""
+    outline = Outline(view)
     nodes = outline.walk(depth)
     short = outline.short(nodes)
     data = {
         "heading": outline.heading(),
-        "classes": [printable(label) for label in model.schema.classes],
+        "classes": [printable(label) for label in view.schema.classes],
         "importances": [(title(feature), share, percent(share)) for feature, share in outline.ranking()],
         "nodes": [_node(outline, node, short) for node in nodes],
     }
@@ -44,10 +44,10 @@ def page(model: Learner, depth: int | None = None) -> str:
     )
 
 
-def frame(model: Learner) -> str:
+def frame(view: Snapshot) -> str:
     """The page in a sandboxed frame, which shares no style, id or script with its host."""
-    by_depth = np.bincount(Outline(model).depths).cumsum()
-    source = html.escape(page(model, int((by_depth <= FRAMED).sum()) - 1))
+    by_depth = np.bincount([*Outline(view).depths.values()]).cumsum()
+    source = html.escape(page(view, int((by_depth <= FRAMED).sum()) - 1))
     style = "width:100%;height:560px;border:1px solid #8885;border-radius:8px;box-sizing:border-box"
     return (
         f'<iframe title="Decision tree" sandbox="allow-scripts" style="{style}" srcdoc="{source}"></iframe>'
@@ -55,7 +55,7 @@ def frame(model: Learner) -> str:
 
 
 def _node(outline: Outline, node: int, short: dict[Any, dict[float, str]]) -> dict[str, Any]:
-    totals = outline.tree.totals[node]
+    totals = outline.nodes[node].totals
     seen = float(totals.sum())
     data: dict[str, Any] = {
         "id": node,
@@ -68,18 +68,18 @@ def _node(outline: Outline, node: int, short: dict[Any, dict[float, str]]) -> di
         ],
         "evidence": outline.evidence(node),
     }
-    if node:
+    if node != outline.root:
         branch = outline.branch(node)
         test, exact = branch.test(short[branch.feature]), branch.test()
         data |= {"test": test, "missing": branch.also_missing} | ({} if exact == test else {"exact": exact})
-    if node in outline.splits:
-        return data | _split(outline, node)
-    label = int(outline.nodes[node].label) if outline.model.rows else None
+    if split := outline.nodes[node].split:
+        return data | _split(outline, split)
+    label = outline.nodes[node].label if outline.view.rows else None
     return data | {"label": label, "progress": round(outline.pending[node].progress, 3)}
 
 
-def _split(outline: Outline, node: int) -> dict[str, Any]:
-    split, counts, certificate = outline.splits[node], outline.counts(node), outline.certificates.get(node)
+def _split(outline: Outline, split: SplitRecord) -> dict[str, Any]:
+    node, counts, certificate = split.node, np.array(split.counts), outline.certificate(split.node)
     shown = _commonest(counts.sum(axis=0))
     rest = counts.sum(axis=1) - counts[:, shown].sum(axis=1)
     table = np.column_stack([counts[:, shown], rest]) if rest.any() else counts[:, shown]
@@ -92,11 +92,11 @@ def _split(outline: Outline, node: int) -> dict[str, Any]:
     return {
         "feature": title(outline.feature(node)),
         "below": outline.sizes[node],
-        "reason": certificate.reason if certificate else "untested",
-        "n": int(split.n),
+        "reason": split.reason,
+        "n": split.n,
         "facts": facts,
         "shown": shown,
-        "counts": dict(zip(outline.children[node], table.tolist(), strict=False)),
+        "counts": dict(zip(outline.nodes[node].children, table.tolist(), strict=False)),
     }
 
 

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 
-from ..learner import Learner
+from ..state.snapshot import Snapshot
 from .outline import Outline
 from .spelling import counted, percent, printable, title
 
@@ -12,16 +12,16 @@ RANKED = 10  # columns whose importance is listed
 
 
 def lines(
-    model: Learner, depth: int | None = None, exact: bool = False, brief: bool = False
+    view: Snapshot, depth: int | None = None, exact: bool = False, brief: bool = False
 ) -> Iterator[str]:
     """The tree down to `depth`. `exact` shortens no number or set; `brief` leaves the evidence out."""
-    outline = Outline(model)
+    outline = Outline(view)
     nodes = outline.walk(depth)
     short = {} if exact else outline.short(nodes)
     name, size, settings = outline.heading()
     yield from (f"{name}: {size}", settings)
 
-    parts = deque([0])
+    parts = deque([view.root])
     while parts:
         top = parts.popleft()
         yield ""
@@ -29,7 +29,9 @@ def lines(
         while stack:
             node, lead, indent = stack.pop()
             if node == top:
-                condition = f"continued, at depth {outline.depths[node]:,}" if node else "all rows"
+                condition = (
+                    f"continued, at depth {outline.depths[node]:,}" if node != view.root else "all rows"
+                )
             else:
                 branch = outline.branch(node)
                 condition = branch.text(short.get(branch.feature))
@@ -55,8 +57,8 @@ def lines(
 
 
 def _summary(outline: Outline, node: int) -> str:
-    reach = f" [{percent(outline.shares[node])} of rows]" if node else ""
-    if node in outline.splits:
+    reach = f" [{percent(outline.shares[node])} of rows]" if node != outline.root else ""
+    if outline.nodes[node].children:
         return f"split on {title(outline.feature(node))}{reach}"
     label, purity = outline.majority(node)
     if label is None:

@@ -1,0 +1,125 @@
+"""A tree as named arrays, its *members*: what a saved file holds, and what a snapshot is made from.
+
+Nothing here depends on how the kernels store a tree. `docs/saving.md` explains the members.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Members = dict[str, np.ndarray]
+
+NONE = -1  # no node, column, branch or round
+EMPTY, BINARY, GENERAL = range(3)  # columns.state
+LEAF, THRESHOLD, SETS, NEAREST, EQUAL = range(5)  # nodes.test
+FAMILIES = {0: "single", 1: "ordered", 2: "subsets"}  # splits.family
+REASONS = {1: "gap", 2: "tie-break", 3: "real gain", 4: "untested"}  # splits.reason
+HUGE = 2**62
+WIDEST = 8196  # more slots or branches than any column can have
+
+
+class Member(NamedTuple):
+    dtype: str  # "int" is any integer type
+    shape: str  # the name of each axis's size; members that share a name agree on it
+    meaning: str
+    within: tuple[float, float | str] | None = None  # the least value, and a limit that all are below
+    default: float | None = None  # for files from before the member existed
+
+
+_COUNT, _INDEX = (0, HUGE), (NONE, HUGE)
+MEMBERS = {
+    "tree.rows": Member("int", "", "examples learned", _COUNT),
+    "tree.rounds": Member("int", "", "rounds started", _COUNT),
+    "tree.limited": Member("bool", "", "leaves have been retired at the memory limit"),
+    "tree.full": Member("bool", "", "there is no memory for another leaf"),
+    "columns.state": Member("int", "columns", "values so far: 0 none, 1 only zeros and ones, 2 any", (0, 3)),
+    "columns.categorical": Member("bool", "columns", "it has had values, and they are category codes"),
+    "columns.slots": Member("int", "columns", "its slots in a histogram", (0, WIDEST)),
+    "columns.seen": Member("int", "columns", "category codes counted so far", (0, WIDEST)),
+    "nodes.id": Member("int", "nodes", "increasing; the root is first", (0, 2**31)),
+    "nodes.parent": Member("int", "nodes", "its parent's id", _INDEX),
+    "nodes.test": Member("int", "nodes", "0 a leaf, 1 threshold, 2 sets, 3 nearest, 4 equal", (0, 5)),
+    "nodes.feature": Member("int", "nodes", "the column tested", (NONE, "columns")),
+    "nodes.threshold": Member("float64", "nodes", "values above it take branch 1; NaN in other tests"),
+    "nodes.missing": Member("int", "nodes", "the branch of a missing value", (NONE, WIDEST)),
+    "nodes.other": Member("int", "nodes", "sets: the branch of a code that is not listed", (NONE, WIDEST)),
+    "nodes.codes": Member("int", "nodes", "sets: how many codes it has in `codes.branch`", (0, WIDEST)),
+    "nodes.value": Member("float64", "nodes", "the value that a nearest or equal test gives this child"),
+    "nodes.totals": Member("float64", "nodes, classes", "examples seen or inherited", _COUNT),
+    "nodes.label": Member("int", "nodes", "the code of its majority class", _COUNT),
+    "nodes.retired": Member("bool", "nodes", "a leaf that stopped learning at the memory limit"),
+    "codes.branch": Member("int", "codes", "by node, then by code from 0: its branch", (NONE, WIDEST)),
+    "splits.node": Member("int", "splits", "the id of the node that was split; oldest first", _COUNT),
+    "splits.feature": Member("int", "splits", "the column chosen", (0, "columns")),
+    "splits.rival": Member("int", "splits", "the runner-up column", (NONE, "columns")),
+    "splits.reason": Member("int", "splits", "1 gap, 2 tie-break, 3 real gain, 4 untested", (1, 5)),
+    "splits.row": Member("int", "splits", "examples that the tree had learned"),
+    "splits.n": Member("int", "splits", "examples that the test counted"),
+    "splits.gain": Member("float64", "splits", "of the split"),
+    "splits.rival_gain": Member("float64", "splits", "of the runner-up, or a bound on it"),
+    "splits.nats": Member("float64", "splits", "ln(1 / the level of the test)"),
+    "splits.statistic": Member("float64", "splits", "N times the mutual information, the gap or the ratio"),
+    "splits.threshold": Member("float64", "splits", "what the statistic had to pass"),
+    "splits.shortfall": Member("float64", "splits", "with a tolerance: no other column is better by more"),
+    "splits.round": Member("int", "splits", "the index of the leaf's round"),
+    "splits.check": Member("int", "splits", "the index of the check in that round"),
+    "splits.columns": Member("int", "splits", "columns that shared the level"),
+    "splits.family": Member("int", "splits", "the candidates: 0 single, 1 ordered, 2 subsets", (0, 3)),
+    "splits.slots": Member("int", "splits", "slots that the candidates were made of"),
+    "splits.subset": Member("int", "splits", "subsets: slots on the first branch"),
+    "splits.widest": Member("int", "splits", "the most branches of any candidate"),
+    "splits.declared": Member("bool", "splits", "the classes were declared"),
+    "splits.classes": Member("int", "splits", "columns of its two tables", (2, HUGE)),
+    "splits.branches": Member("int", "splits", "rows of its own table", (2, WIDEST)),
+    "splits.rival_branches": Member("int", "splits", "rows of the runner-up's table", (0, WIDEST)),
+    "tables.counts": Member("int", "cells", "by split: the runner-up's table, then its own", _COUNT),
+    "leaves.node": Member("int", "leaves", "the id of each leaf that is learning; increasing", _COUNT),
+    "leaves.round": Member("int", "leaves", "its round's index, once its candidates are fixed", _INDEX),
+    "leaves.n": Member("int", "leaves", "examples counted in this round", _COUNT),
+    "leaves.due": Member("int", "leaves", "n at the next check", _COUNT),
+    "leaves.check": Member("int", "leaves", "the index of that check", _COUNT),
+    "leaves.patience": Member("int", "leaves", "n at which its candidates are next reviewed"),
+    "leaves.born": Member("int", "leaves", "examples that the tree had learned when counting began", _COUNT),
+    "leaves.columns": Member("int", "leaves", "columns that existed when the round began", _COUNT),
+    "leaves.energy": Member("float64", "leaves", "the Bayes weights' summed squared gradients", (0, 1e300)),
+    "leaves.stored": Member("int", "leaves", "examples ever put in its sample", _COUNT),
+    "leaves.sampled": Member("int", "leaves", "the latest of those, which `sample` holds", _COUNT),
+    "leaves.candidates": Member("int", "leaves, columns", "edges or categories fixed", (NONE, WIDEST)),
+    "edges.value": Member("float64", "edges", "by leaf, then by column: its edges"),
+    "sample.rows": Member("float64", "examples, columns", "by leaf, oldest first; NaN is missing"),
+    "sample.label": Member("int", "examples", "the class of each", (0, "classes")),
+    "histograms.node": Member("int", "histograms", "the id of its leaf", _COUNT),
+    "histograms.label": Member("int", "histograms", "its class; increasing within a leaf", (0, "classes")),
+    "histograms.total": Member("int", "histograms", "examples of that class in this round", _COUNT),
+    "histograms.counts": Member("int", "histograms, slots", "those examples, by column and slot", _COUNT),
+    "bayes.total": Member("float32", "priors", "by histogram: the examples that it inherited", _COUNT),
+    "bayes.counts": Member("float32", "priors, slots", "those examples, by column and slot", _COUNT),
+    "bayes.weights": Member("float32", "weights, columns", "by leaf: its trust in each column", _COUNT),
+}
+
+
+def require(condition: Any, complaint: str) -> None:
+    if not np.all(condition):
+        raise ValueError(complaint)
+
+
+def group(members: dict[str, Any], name: str) -> dict[str, Any]:
+    """The members `name.field`, by field."""
+    return {key.partition(".")[2]: array for key, array in members.items() if key.startswith(f"{name}.")}
+
+
+def runs(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The ranges of these lengths from these starts, end to end."""
+    lengths = lengths.astype(np.int64)
+    return np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
+
+
+def siblings(parents: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From the position of each node's parent: the nodes by parent, and each one's first place and count."""
+    counts = np.bincount(parents[1:], minlength=len(parents))
+    return np.argsort(parents[1:], kind="stable") + 1, counts.cumsum() - counts, counts
+
+
+def table_sizes(members: Members) -> np.ndarray:
+    """How many of `tables.counts` each split has."""
+    return (members["splits.rival_branches"] + members["splits.branches"]) * members["splits.classes"]
