@@ -55,10 +55,12 @@ class Lockstep:
 
     def learn(self, X: Array, y: Array) -> None:
         """The core gets the rows as one batch, which may have more columns than the last."""
-        from ..tree.data.tables import Table
+        from ..tree.data.tables import InputTable
 
         rows, tree = _rows(X), self.reference
-        codes = self.core.learn(Table(X, list(rows[0]), *X.shape, grows=True), y, self.classes, predict=True)
+        codes = self.core.learn(
+            InputTable(X, list(rows[0]), *X.shape, grows=True), y, self.classes, predict=True
+        )
         made = {certificate.row: certificate for certificate in self.core.certificates()}
         probes = [*X[-20:].tolist(), [NOVEL] * X.shape[1], [math.nan] * X.shape[1]]
         for i, (row, label, code) in enumerate(zip(rows, y.tolist(), codes.tolist(), strict=True)):

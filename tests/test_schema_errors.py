@@ -1,12 +1,14 @@
 """Bad input is refused by name, and a refused batch changes nothing."""
 
 import datetime as dt
+import pickle
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 import scipy.sparse
+from mcdiarmid.tree import DataError
 from mcdiarmid.tree.data.schema import MAX_CLASSES, MAX_COLUMNS, Schema
 
 
@@ -116,3 +118,28 @@ def test_a_bad_declaration(declared):
 def test_a_damaged_schema(schema, damage):
     with pytest.raises(ValueError, match="damaged"):
         Schema.from_data(schema.to_data() | damage)
+
+
+def test_the_error_holds_its_place_also_after_pickling(schema):
+    with pytest.raises(DataError) as caught:
+        schema.admit(frame(number=[1, [2]]), [0, 1])
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert isinstance(error, TypeError)
+    assert (error.argument, error.column, error.row, str(error)) == ("X", "number", 1, str(caught.value))
+    with pytest.raises(DataError) as caught:
+        schema.admit(frame(), [0, "b"])
+    assert (caught.value.argument, caught.value.column, caught.value.row) == ("y", None, 1)
+
+
+@pytest.mark.parametrize(
+    ("last", "label", "column"),
+    [({"number": "?"}, 2, "number"), ({"z": 10**400}, 2, "z"), ({"z": []}, 2, "z"), ({}, "b", None)],
+)
+def test_a_bad_record_is_refused_and_forgotten(schema, last, label, column):
+    before = schema.to_data(), dict(schema.columns), dict(schema.target.codes), schema.categorical.tolist()
+    with pytest.raises(DataError) as caught:
+        schema.admit_record({"text": "new", 5: "word", "code": 99} | last, label)
+    assert caught.value.column == column
+    assert (schema.to_data(), schema.columns, schema.target.codes, schema.categorical.tolist()) == before
+    assert schema.admit_record({"later": 0.5}, 0) == ([4], [0.5], 0)
+    assert not schema.categorical[4]

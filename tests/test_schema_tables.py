@@ -223,3 +223,27 @@ def test_numpy_input_loads_no_table_library():
         "assert not {'pyarrow', 'pandas', 'polars', 'sklearn', 'sympy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_records_are_encoded_as_their_table_is_and_in_place():
+    schema, table = Schema(), Schema()
+    held = schema.columns, schema.target.codes, schema.classes
+    names = sorted(COLUMNS)
+    expected = admitted(table, pa.table(COLUMNS).select(names))
+    for row, record in zip(expected, pa.table(COLUMNS).to_pylist(), strict=True):
+        columns, values, code = schema.admit_record(record, 0)
+        assert_array_equal(values, row[columns])
+        assert_array_equal(schema.encode_record(record | {"unknown": 1}), (columns, values))
+    assert (code, schema.to_data()) == (0, table.to_data())
+    assert schema.admit_record({3: "x"}, 7) == ([len(names)], [0], 1)
+    assert held == (dict(zip(names, range(9), strict=True)) | {"3": 9, 3: 9}, {0: 0, 7: 1}, [0, 7])
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i8", "f8"])
+def test_binary_columns_whose_codes_are_not_zero_and_one(dtype):
+    schema = Schema("all")
+    admitted(schema, [[5, 0, 1, 1], [1, 0, 0, 1]])
+    X = np.array([[0, 1, 0, 1], [1, 0, 1, 1]], dtype)
+    unseen = MAX_CATEGORIES
+    assert whole(schema.encode(X)).tolist() == [[unseen, unseen, 1, 0], [1, 0, 0, 0]]
+    assert admitted(schema, X).tolist() == [[2, 1, 1, 0], [1, 0, 0, 0]]

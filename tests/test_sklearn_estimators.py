@@ -136,3 +136,45 @@ def test_the_evidence_uses_the_names_of_the_columns():
 def test_threads_change_no_result(kind):
     model, big = kind().fit(X, y), pd.concat([X] * 70)
     assert_array_equal(model.predict_proba(big), model.set_params(n_jobs=2).predict_proba(big))
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [1, 0], [10, 20], [("a", 1), ("a", 2)]])
+@pytest.mark.filterwarnings("error")
+def test_columns_with_any_labels_are_matched_by_them(labels):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 2)), columns=pd.Index(labels))
+    y = frame.iloc[:, 0] > 0
+    model = McDiarmidTreeClassifier().fit(frame, y)
+    assert model.score(frame.iloc[:, ::-1], y) == model.score(frame, y) > 0.9
+
+
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "apply", "partial_fit", "prequential"])
+def test_names_on_one_side_only_get_a_warning(method):
+    frame, y = pd.DataFrame({"a": [0, 1], "b": [1, 0]}), [0, 1]
+    for first, later in (frame, frame.to_numpy()), (frame.to_numpy(), frame):
+        call = getattr(McDiarmidTreeClassifier().fit(first, y), method)
+        with pytest.warns(UserWarning, match="matched by position") as caught:
+            call(*[later, y][: 1 + (method in ("partial_fit", "prequential"))])
+        assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("labels", "kind"),
+    [
+        *[(["b", "a"], kind) for kind in ("str", "string", "category", object)],
+        *[([5, 3], kind) for kind in ("Int64", "int64", "category", "int8[pyarrow]", "Sparse[int]")],
+        ([True, False], "boolean"),
+    ],
+)
+def test_labels_in_any_of_pandas_containers(labels, kind):
+    y = pd.Series(labels * 20, dtype=kind)
+    X = np.arange(40)[:, None] % 2
+    for given in y.values, y.array, pd.Index(y):
+        model = McDiarmidTreeClassifier().partial_fit(X, given, classes=y.unique())
+        assert repr(model.predict(X[:2]).tolist()) == repr(labels)
+
+
+def test_periods_are_not_labels():
+    periods = pd.period_range("2020", periods=2, freq="M")
+    for y in periods, list(periods), pd.Categorical(periods):
+        with pytest.raises(TypeError, match="a label must be"):
+            McDiarmidTreeClassifier().fit([[0], [1]], y)

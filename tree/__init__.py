@@ -3,10 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .data.errors import DataError
+
 if TYPE_CHECKING:
     from .estimators import DTFSClassifier, McDiarmidTreeClassifier, load
 
-__all__ = ["DTFSClassifier", "McDiarmidTreeClassifier", "load"]
+__all__ = ["DTFSClassifier", "DataError", "McDiarmidTreeClassifier", "load"]
 
 
 def __getattr__(name: str) -> Any:

@@ -11,8 +11,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from .classifier import Path, TreeClassifierMixin, labels_by_code
+from .data.columns import Coded
+from .data.matching import by_position
 from .data.schema import read_declaration
-from .data.tables import Coded, read_labels, read_table
+from .data.tables import InputTable, read_labels, read_table
 from .learner import Learner
 from .state import saving
 
@@ -42,7 +44,8 @@ class _Classifier(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Learn more rows, in their order. Without `classes`, a new class may arrive at any time."""
-        self._learn(self._continued(), X, _labels(y), classes)
+        learner = self._continued()
+        self._learn(learner, _table(X, learner), _labels(y), classes)
         return self
 
     def prequential(self, X: Any, y: Any, classes: Any = None) -> np.ndarray:
@@ -51,7 +54,8 @@ class _Classifier(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
         A model's very first row has nothing to go on, and gets the zero of the labels' type: 0, False or "".
         """
         learner = self._continued()
-        codes, labels = self._learn(learner, X, _labels(y), classes, predict=True), labels_by_code(learner)
+        codes = self._learn(learner, _table(X, learner), _labels(y), classes, predict=True)
+        labels = labels_by_code(learner)
         if not len(codes):
             return labels[:0]
         blank = np.array([type(learner.schema.classes[0])()], labels.dtype)
@@ -60,16 +64,18 @@ class _Classifier(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """Each row's likeliest label."""
         learner = self._fitted()
-        return labels_by_code(learner).take(learner.predict(X, self.n_jobs))
+        return labels_by_code(learner).take(learner.predict(_table(X, learner), self.n_jobs))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's probability of each class, in the order of `classes_`."""
         learner = self._fitted()
-        return learner.probabilities(X, self.n_jobs).take(labels_by_code(learner).argsort(), axis=1)
+        probabilities = learner.probabilities(_table(X, learner), self.n_jobs)
+        return probabilities.take(labels_by_code(learner).argsort(), axis=1)
 
     def apply(self, X: Any) -> np.ndarray:
         """The index of the node at which each row's path ends."""
-        return self._fitted().apply(X, self.n_jobs)
+        learner = self._fitted()
+        return learner.apply(_table(X, learner), self.n_jobs)
 
     @property
     def classes_(self) -> np.ndarray:
@@ -150,6 +156,15 @@ def _comparable(name: str, value: Any) -> Any:
     if name == "categorical":
         return read_declaration(value)
     return value.to_data() if hasattr(value, "to_data") else value
+
+
+def _table(X: Any, learner: Learner) -> InputTable:
+    table, schema = read_table(X), learner.schema
+    if schema.attributes and by_position(table, schema.names):
+        has, was = ("does not have valid", "with") if schema.names else ("has", "without")
+        message = f"X {has} feature names, but the model was fitted {was} feature names"
+        warnings.warn(f"{message}; columns are matched by position", stacklevel=3)
+    return table
 
 
 def _labels(y: Any) -> Coded:

@@ -158,7 +158,7 @@ class Learner:
         def run(blocks: list[tuple[int, int]]) -> None:
             own, scratch = copy.copy(rows), allocation.scratch(self.store.tree)
             for start, stop in blocks:
-                block = np.ascontiguousarray(own.glimpse(start, stop)[:, :width])
+                block = np.ascontiguousarray(own.prediction_block(start, stop)[:, :width])
                 self.store.predict(block, scratch, **{name: result[start:stop]})
 
         blocks = self._blocks(rows, np.float64, np.float32)

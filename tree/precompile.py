@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from .dask import counts, shards, shuffling
 from .dask.driver import Driver
-from .data import strings
+from .data.factorize import factorize
 from .learner import Learner
 from .records import RecordModel
 from .settings import RULES, Settings
@@ -30,7 +30,7 @@ def compile_all() -> None:
         with model.store.helped(1):
             model.learn(X, y)
         model.pending()
-    strings.encode(pa.array(["eight bytes"]))
+    factorize(np.zeros(1, np.uint8), np.arange(2))
     for x in y, y / 2, y / 3:  # a shard keeps these as uint8, float32 and float64
         _on_shards(pa.table({"x": x, "y": y}))
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .classifier import Path, TreeClassifierMixin, labels_by_code
-from .data.tables import Table, read_table
+from .data.tables import InputTable, read_table
 from .learner import Learner
 from .records import RecordModel
 from .river_bound import BoundedHoeffdingTreeClassifier, with_bound  # says how to install River if need be
@@ -81,7 +81,7 @@ class _Classifier(RecordModel, TreeClassifierMixin, base.Classifier):  # pyright
         probabilities = learner.probabilities(self._aligned(X))
         return dataframe.to_native_frame(probabilities, like=like, columns=learner.schema.classes)
 
-    def _aligned(self, X: Any, grows: bool = False) -> Table:
+    def _aligned(self, X: Any, grows: bool = False) -> InputTable:
         """X with the model's columns, missing where it lacks one, and then its new ones if wanted."""
         keys, table = dataframe.into_frame(X).columns, read_table(X)
         given = dict(zip(map(str, keys), table.source, strict=True))
@@ -89,7 +89,7 @@ class _Classifier(RecordModel, TreeClassifierMixin, base.Classifier):  # pyright
         if grows:
             names = [*names, *sorted(given.keys() - set(names))]
         absent = np.broadcast_to(np.nan, table.rows)
-        return Table([given.get(name, absent) for name in names], names, table.rows, len(names), grows)
+        return InputTable([given.get(name, absent) for name in names], names, table.rows, len(names), grows)
 
 
 class McDiarmidTreeClassifier(_Classifier):

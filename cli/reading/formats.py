@@ -46,9 +46,10 @@ def _open(
 ) -> DataFile:
     file = None if path != "-" and os.path.isdir(path) else source.open(path)
     if file is None or file.peek().startswith(b"PAR1\x15"):
-        from .parquet_files import ParquetFiles, parquet  # Arrow's datasets are slow to import
+        from ...tree.data.parquet import open_parquet
+        from .parquet_files import ParquetFiles
 
-        return ParquetFiles(source, parquet(path if file is None else source.path_of(file)))
+        return ParquetFiles(source, open_parquet(path if file is None else source.path_of(file)))
     if file.peek().startswith(b"\xd0\xcf\x11\xe0"):
         raise ValueError("the file is a workbook; save it as CSV")
     try:

@@ -1,24 +1,14 @@
 """A Parquet file, or a folder of them, whose columns mean what they do in Python and on a cluster."""
 
-import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.dataset
 
 from .byte_streams import InputFile
 from .cells import is_text
 from .column_names import ColumnNames
 from .data_file import BATCH_CELLS, DataFile, FileColumn
-
-_dataset: Any = pyarrow.dataset
-
-
-def parquet(path: str) -> Any:
-    return _dataset.dataset(
-        os.path.abspath(path), format="parquet", partitioning="hive" if os.path.isdir(path) else None
-    )
 
 
 class ParquetFiles(DataFile):
@@ -28,12 +18,9 @@ class ParquetFiles(DataFile):
 
     def __init__(self, source: InputFile, dataset: Any, fragments: Sequence[Any] = ()) -> None:
         super().__init__(source)
-        self.fragments = fragments or sorted(dataset.get_fragments(), key=lambda fragment: fragment.path)
-        self._schema, self._names = (
-            dataset.schema,
-            [name for name in dataset.schema.names if not name.startswith("__")],
-        )
-        self._done, self._rows = 0, sum(fragment.count_rows() for fragment in self.fragments)
+        self.fragments = fragments or dataset.parts
+        self._schema, self._names = dataset.schema, dataset.schema.names
+        self._done, self._rows = 0, sum(sum(fragment.sizes) for fragment in self.fragments)
         self.names = ColumnNames(self._names)
 
     def declare(self, column: FileColumn) -> None:
@@ -43,19 +30,9 @@ class ParquetFiles(DataFile):
 
     def read(self, columns: Sequence[FileColumn], keep_blank: bool) -> Iterator[pa.RecordBatch]:
         names = [self._names[column.index] for column in columns]
-        options = _dataset.ParquetFragmentScanOptions(
-            use_buffered_stream=True, buffer_size=1 << 16, pre_buffer=False
-        )
         size = max(256, BATCH_CELLS // len(names))
         for fragment in self.fragments:
-            for batch in fragment.to_batches(
-                self._schema,
-                names,
-                batch_size=size,
-                batch_readahead=0,
-                fragment_scan_options=options,
-                use_threads=False,
-            ):
+            for batch in fragment.batches(pa.schema(map(self._schema.field, names)), size):
                 self._done += len(batch)
                 plain = [
                     cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells

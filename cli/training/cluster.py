@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from ...tree.dask import Step, fit
-from ...tree.dask.partitions import names_of, parquet
+from ...tree.data.parquet import open_parquet
 from ...tree.learner import Learner
 from ..progress import ProgressBar
 from ..reading.arrow_tools import BatchStream
@@ -45,8 +45,8 @@ def learn_on_cluster(
         raise ValueError("--scheduler needs an address, such as tcp://HOST:8786")
     if not request.target:
         raise ValueError("name the column of labels with --target")
-    files = parquet(request.file)
-    names, table = names_of(files), ParquetFiles(InputFile(), files)
+    files = open_parquet(request.file)
+    names, table = files.schema.names, ParquetFiles(InputFile(), files)
     columns, _ = choose_columns(request, training.model, table)
     used = [names[column.index] for column in columns]
     categorical = [names[column.index] for column in columns[:-1] if column.categorical] or None
@@ -88,7 +88,7 @@ def learn_on_cluster(
     training.saved = outputs.finish(model)
     scored = [(step.rows, step.accuracy) for step in steps if step.accuracy is not None]
     return {
-        "unlabelled_rows": files.count_rows() - model.rows,
+        "unlabelled_rows": files.rows - model.rows,
         "accuracy": sum(rows * accuracy for rows, accuracy in scored) / sum(rows for rows, _ in scored),
         "steps": len(steps),
         "bytes_moved": sum(step.sent + step.moved for step in steps),

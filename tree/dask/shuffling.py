@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ..data.arrow import from_arrow, standard
+from ..data.columns import Coded, Numbers
 from ..data.errors import DataError
 from ..data.schema import MAX_CATEGORIES, Schema
-from ..data.tables import Column, Numbers, read_column
 
 KEYS = 2**63 - 1  # keys are below this
 
@@ -61,25 +62,17 @@ def shuffled(
 ) -> ShuffledPartition:
     """A partition, which is an Arrow table or a pandas frame, in order of key."""
     table = data if isinstance(data, pa.Table) else pa.Table.from_pandas(data, None, False, nthreads=1)
-    table = table.select(columns)
+    table = standard(table.select(columns))
     order, keys = draw_keys(len(table), seed, partition)
     if skip_unlabelled:
         labelled = ~table[-1].is_null(nan_is_null=True).to_numpy()[order]
         order, keys = order[labelled], keys[labelled]
-    cells = [_mergeable(column).take(order) for column in table.columns]
+    # The type of a column that holds nothing is only a reader's guess, and might clash with another's.
+    cells = [pa.nulls(len(order)) if c.null_count == len(c) else c.take(order) for c in table.columns]
     return ShuffledPartition(pa.table(cells, columns), keys, order + (partition << 32), len(order))
 
 
-def _mergeable(column: pa.ChunkedArray) -> Any:
-    """A column in a type that other partitions' cannot clash with or overflow."""
-    if column.null_count == len(column):  # its type is only a reader's guess
-        return pa.nulls(len(column))
-    if pa.types.is_dictionary(column.type):
-        return column.cast(pa.dictionary(pa.int32(), column.type.value_type))
-    return column
-
-
-def _firsts(column: Column, categorical: bool) -> np.ndarray:
+def _firsts(column: Numbers | Coded, categorical: bool) -> np.ndarray:
     """The rows at which a column first holds each category, or each kind of number."""
     if isinstance(column, Numbers) and not categorical:
         x = column.array
@@ -101,8 +94,8 @@ def first_occurrences(schema: Schema, *parts: ShuffledPartition) -> ShuffledPart
     schema = copy.deepcopy(schema)
     schema.admit(X.slice(0, 0), y.slice(0, 0))  # finds the columns that are declared categorical
     categorical = dict(zip(schema.names or X.column_names, schema.categorical, strict=True))
-    firsts = [_firsts(read_column(X[j]), categorical[name]) for j, name in enumerate(X.column_names)]
-    return part.take(np.unique(np.concatenate([*firsts, _firsts(read_column(y), True)])))
+    firsts = [_firsts(from_arrow(X[j]), categorical[name]) for j, name in enumerate(X.column_names)]
+    return part.take(np.unique(np.concatenate([*firsts, _firsts(from_arrow(y), True)])))
 
 
 def _merged(parts: Sequence[ShuffledPartition]) -> ShuffledPartition:

@@ -34,4 +34,5 @@ def located(
     error: Exception, column: str | int | None = None, row: int | None = None, argument: str = "X"
 ) -> DataError:
     """The same complaint, saying where."""
-    return (DataTypeError if isinstance(error, TypeError) else DataError)(str(error), column, row, argument)
+    reason = error.reason if isinstance(error, DataError) else str(error)
+    return (DataTypeError if isinstance(error, TypeError) else DataError)(reason, column, row, argument)

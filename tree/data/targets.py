@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .blocks import look_up, translate
+from .columns import Coded
+from .encoding import translate
 from .errors import DataError, DataTypeError
-from .tables import Coded, read_labels
-from .values import TEXT, TIMES, plain
+from .tables import read_labels
+from .values import TEXT, is_time, plain
 
 MAX_CLASSES = 4096
 _MISSING = "the label is missing (None or NaN)"
@@ -30,7 +31,7 @@ class Target:
         value = plain(label)
         if value is None:
             raise DataError(_MISSING, argument="y")
-        if isinstance(label, TIMES):  # it would come back as seconds
+        if is_time(label):  # it would come back as a number
             raise DataTypeError(f"a label must be a string, a number or a boolean, not {label!r}")
         if value in self.codes:
             return self.codes[value]
@@ -88,5 +89,10 @@ def distinct_labels(y: Any) -> list[Any]:
 def _codes(
     labels: Coded, code: Callable[[Any], int], order: np.ndarray | None = None, argument: str = "y"
 ) -> np.ndarray:
-    codes = translate(labels, code, order, argument=argument)
-    return look_up(codes, labels.positions if order is None else labels.positions.take(order))
+    try:
+        codes = translate(labels, lambda _, label, __: code(label), 0, order)
+    except DataError as error:
+        error.argument = argument
+        raise
+    positions = labels.positions if order is None else labels.positions.take(order)
+    return np.append(codes, -1).astype(np.int32)[positions]

@@ -1,6 +1,7 @@
 """Single values: what counts as missing, as text or as a number, and how a value is saved.
 
-A *plain* value is None (missing), str, bytes, bool, int or float. Times are floats, in seconds.
+A *plain* value is None (missing), str, bytes, bool, int or float. Times are floats, in seconds;
+a pandas Period counts periods since 1970, as Arrow stores it.
 """
 
 import datetime as dt
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 
 TEXT = (str, bytes)
-TIMES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
+_TIMES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
 
 
 def seconds(times: np.ndarray) -> np.ndarray:
@@ -21,7 +22,13 @@ def seconds(times: np.ndarray) -> np.ndarray:
     return whole.view(np.int64) + (times - whole) / np.timedelta64(1, "s")
 
 
+def is_time(value: Any) -> bool:
+    return isinstance(value, _TIMES) or type(value).__name__ == "Period"
+
+
 def _time(value: Any) -> float:
+    if not isinstance(value, _TIMES):
+        return float(value.ordinal)
     if isinstance(value, dt.time):
         value = dt.datetime.combine(dt.date(1970, 1, 1), value)
     if isinstance(value, dt.datetime) and value.tzinfo is not None:
@@ -38,7 +45,7 @@ def plain(value: Any) -> Any:
         return None if value != value else float(value)
     if type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return None
-    if isinstance(value, TIMES):
+    if is_time(value):
         return plain(_time(value))
     if isinstance(value, np.bool_ | np.integer | np.str_ | np.bytes_):
         return value.item()
@@ -48,7 +55,7 @@ def plain(value: Any) -> Any:
         return int(value)
     if isinstance(value, Real | Decimal):
         return plain(float(value))
-    if type(value).__name__ in ("Interval", "Period", "UUID"):  # the first is what pandas.cut makes
+    if type(value).__name__ in ("Interval", "UUID"):  # the first is what pandas.cut makes
         return str(value)
     raise TypeError(f"each argument must be a string, a number, a boolean or a time, not {value!r:.60}")
 
