@@ -20,7 +20,6 @@ from typing import Any
 import numpy as np
 
 from ..tree.learner import Learner
-from ..tree.state import saving
 from ..tree.state.store import MemoryLimitWarning
 from . import results
 from .concepts import Concept
@@ -89,7 +88,7 @@ class Experiments:
     def _stream(self, run: Run, concept: Concept, marks: list[int]) -> None:
         path = self.folder / MODELS / f"{run.figure}-{run.curve}-{run.delta}-{run.concept}.mcd"
         Learner(run.settings).learn(*concept.sample(1000), CLASSES)  # loads the kernels, off the clock
-        model = saving.read(path) if path.exists() else None
+        model = Learner.load(path) if path.exists() else None
         if model is None or model.rows > marks[0]:
             model = Learner(run.settings)
             model.notes = _no_costs()
@@ -102,14 +101,14 @@ class Experiments:
                     model.learn(X, y, None if model.rows else CLASSES)
                 costs["peak"] = max(costs["peak"], model.store.memory)
                 if (stopping := self._stop.is_set()) or time.monotonic() - saved > SAVE_EVERY:
-                    saving.write(model, path)
+                    model.save(path)
                     saved = time.monotonic()
                 if stopping:
                     return
             limited = model.view(previews=False).limited
             self._record(run, concept, n, model.predict, model.n_nodes, costs, limited)
         if model.rows < run.reach:
-            saving.write(model, path)
+            model.save(path)
         else:
             for file in path.parent.glob(f"*{path.name}*"):  # with any draft that a kill left
                 file.unlink()

@@ -17,7 +17,6 @@ from mcdiarmid.cli.commands.predict import cell
 from mcdiarmid.cli.main import main
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
-from mcdiarmid.tree.state import saving
 
 pytestmark = pytest.mark.filterwarnings("always")
 COMMAND = [sys.executable, "-c", "import sys; from mcdiarmid.cli.main import main; sys.exit(main())"]
@@ -71,11 +70,11 @@ def test_options_reach_the_learner(run):
         "--learner dtfs --rule sharp --criterion gain --delta 0.2 --tolerance 0.1 --leaves majority --s 50"
     )
     run(f"fit data.csv --target class {options} --max-memory-mb 64 {columns} --model m")
-    model = saving.read("m")
+    model = Learner.load("m")
     assert model.settings == Settings("dtfs", "sharp", "gain", 0.2, 0.1, "majority", 50, 64)
     assert (model.schema.names, list(model.schema.categorical)) == (["noise"], [True])
     run("fit data.csv --target class --learner dtfs --model m")
-    assert saving.read("m").settings.rule is None
+    assert Learner.load("m").settings.rule is None
 
 
 def test_a_tree_that_has_not_split_says_what_it_needs(run):
@@ -98,7 +97,7 @@ def test_every_format_gives_the_same_model(run, tmp_path):
         run(f"fit data.{name} --target class --model other")
         assert content("other") == content("csv"), name
     run("fit data.csv --target class --model other --seed 1")
-    assert saving.read("other").certificates() != saving.read("csv").certificates()
+    assert Learner.load("other").certificates() != Learner.load("csv").certificates()
 
 
 def test_a_sorted_file_scores_like_a_shuffled_one(run):
@@ -179,7 +178,7 @@ def test_resume_continues_as_if_the_files_were_one(run):
     run("fit first.csv --target class --in-order --model m")
     assert run("fit second.parquet --resume m --in-order --model m --json")["new_rows"] == 2500
     run("fit data.csv --target class --in-order --model whole")
-    assert saving.read("m").certificates() == saving.read("whole").certificates() != []
+    assert Learner.load("m").certificates() == Learner.load("whole").certificates() != []
     assert "--delta is 0.5" in run("fit data.csv --resume m --delta 0.5", 2)
 
 
@@ -244,7 +243,7 @@ def test_a_pass_that_version_0_1_began_is_finished_in_its_order(run, tmp_path):
         "known": [0, 0],
     }
     model.notes["fit"] = {"target": "class", "tables": [table | {"scored": 3, "right": 0}]}
-    saving.write(model, "m")
+    model.save("m")
     assert run("fit a.csv --resume m --model m --json")["new_rows"] == 5
     assert run("fit a.csv --resume m --json")["new_rows"] == 0
 
@@ -315,7 +314,7 @@ def test_ctrl_c_in_mid_batch_loses_and_repeats_nothing(run, monkeypatch, order):
         patch.setattr(Learner, "learn", interrupted)
         assert run(f"{line} --model whole", 130)["model"] == "whole.partial"
     assert run(f"{line} --resume whole.partial --model m")["new_rows"] == 4000 - 1234
-    assert saving.read("m").certificates() == saving.read("whole").certificates()
+    assert Learner.load("m").certificates() == Learner.load("whole").certificates()
 
 
 def test_a_checkpoint_survives_sigkill(run):
@@ -330,7 +329,7 @@ main.main()"""
     line = "fit data.csv --target class --seed 3 --json"
     child = subprocess.run([sys.executable, "-c", killed, *line.split(), "--checkpoint", "c"])
     assert child.returncode == -signal.SIGKILL
-    assert 0 < saving.read("c").rows < 4000
+    assert 0 < Learner.load("c").rows < 4000
     resumed, whole = run(f"{line} --checkpoint c"), run(f"{line} --model whole")
     assert content("c") == content("whole")
     assert resumed["accuracy"] == whole["accuracy"]
@@ -356,7 +355,7 @@ def test_ctrl_c_ends_a_stream_that_has_stalled():
             time.sleep(0.3)
         child.send_signal(signal.SIGINT)
         assert child.wait(60) == 130
-    assert saving.read("c").rows > 0
+    assert Learner.load("c").rows > 0
 
 
 def test_a_closed_pipe_is_quiet(run):
@@ -369,7 +368,7 @@ def test_a_closed_pipe_is_quiet(run):
 
 def test_predict_matches_columns_by_name(run):
     run("fit data.csv --target class --model m")
-    data, model = frame(300, seed=1), saving.read("m")
+    data, model = frame(300, seed=1), Learner.load("m")
     data.assign(id="z").iloc[:, ::-1].to_csv("new.csv", sep=";", decimal=",", index=False)
     out = pd.read_csv(io.StringIO(run("predict m new.csv --proba")))
     assert list(out) == ["prediction", "p(no)", "p(yes)"]
@@ -398,20 +397,20 @@ def test_a_model_from_python_predicts_and_resumes(run, values):
     data = pd.DataFrame({"c": values * 200, "y": [10**12, -1] * 200})
     model = Learner(Settings(categorical=["c"]))
     model.learn(data[["c"]], data["y"])
-    saving.write(model, "m")
+    model.save("m")
     data.to_parquet("new.parquet")
     data.map(lambda v: v.decode() if isinstance(v, bytes) else v).to_csv("new.csv", index=False)
     for name in ("new.parquet", "new.csv"):
         assert run(f"predict m {name}").split()[1:] == [str(label) for label in data["y"]]
     run("fit new.csv --target y --resume m --model m")
-    assert (saving.read("m").schema.values, saving.read("m").schema.classes) == ([values], [10**12, -1])
+    assert (Learner.load("m").schema.values, Learner.load("m").schema.classes) == ([values], [10**12, -1])
 
 
 def test_a_model_without_names_takes_columns_in_order(run):
     X = np.random.default_rng(0).normal(size=(500, 2))
     model = Learner(Settings())
     model.learn(X, X[:, 1] > 0)
-    saving.write(model, "m")
+    model.save("m")
     expected = [str(model.schema.classes[code]) for code in model.predict(X)]
     np.savetxt("bare.csv", X, delimiter=",")
     pd.DataFrame(X, columns=["a", "b"]).assign(id="z").to_csv("named.csv", index=False)

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from mcdiarmid.tree import learner
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
-from mcdiarmid.tree.state import allocation, saving
+from mcdiarmid.tree.state import allocation
 from mcdiarmid.tree.state.store import MemoryLimitWarning, Store
 from numpy.testing import assert_array_equal
 from streams import awkward, both_learners, every_learner, learned
@@ -60,8 +60,8 @@ def test_prequential_is_predict_then_learn(settings):
 @pytest.mark.parametrize("stop", [1, 20, 900])
 def test_a_saved_or_pickled_model_continues_exactly(settings, stop, tmp_path):
     first, whole = learned(X[:stop], Y[:stop], **settings), learned(X, Y, **settings)
-    saving.write(first, tmp_path / "model")
-    for model in saving.read(tmp_path / "model"), pickle.loads(pickle.dumps(first)):
+    first.save(tmp_path / "model")
+    for model in Learner.load(tmp_path / "model"), pickle.loads(pickle.dumps(first)):
         model.learn(X[stop:], Y[stop:])
         assert_same(model, whole)
 

@@ -6,7 +6,6 @@ import pytest
 from mcdiarmid.tree.core import layout as L
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
-from mcdiarmid.tree.state import saving
 from numpy.testing import assert_allclose, assert_array_equal
 from streams import awkward, both_learners, every_learner, labels, learned
 
@@ -118,7 +117,7 @@ def test_predicting_and_rejected_batches_change_nothing(settings, tmp_path):
     model = learned(X, y, **settings)
 
     def state():
-        saving.write(model, tmp_path / "model")
+        model.save(tmp_path / "model")
         with np.load(tmp_path / "model") as members:
             return {name: members[name].tobytes() for name in members}
 
@@ -148,8 +147,8 @@ def test_more_than_2_to_the_32_examples_at_a_leaf(settings, tmp_path):
     assert t.planes.dtype == np.int64
     assert t.totals[0, 0] == model.rows > 2**32
     assert t.head["dtfs"] or t.planes[t.plane_of[t.nodes["leaf"][0], 0], 0] == model.pending()[0].n > 2**31
-    saving.write(model, tmp_path / "model")
-    assert saving.read(tmp_path / "model").rows == model.rows
+    model.save(tmp_path / "model")
+    assert Learner.load(tmp_path / "model").rows == model.rows
 
 
 @pytest.mark.parametrize("settings", [{}, {"learner": "dtfs", "rule": None, "s": 2}], ids=["tree", "dtfs"])
@@ -163,8 +162,8 @@ def test_a_tree_2000_deep_saves_and_loads(settings, tmp_path):
     for node, parent in enumerate(model.store.tree.nodes["parent"][1 : model.n_nodes], 1):
         depth[node] = depth[parent] + 1
     assert depth.max() >= 2000
-    saving.write(model, tmp_path / "model")
-    assert_array_equal(saving.read(tmp_path / "model").apply(X[::97]), model.apply(X[::97]))
+    model.save(tmp_path / "model")
+    assert_array_equal(Learner.load(tmp_path / "model").apply(X[::97]), model.apply(X[::97]))
 
 
 def test_thresholds_get_finer_than_the_first_bins():

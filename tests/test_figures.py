@@ -14,7 +14,6 @@ from mcdiarmid.paper_examples.results import Result, Series
 from mcdiarmid.paper_examples.verdicts import verdicts
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
-from mcdiarmid.tree.state import saving
 
 TINY = Plan(2, dict.fromkeys(plan.CURVES, 30_000) | {"cart": 10_000}, (10_000,), (1e-7, 0.1), 5000)
 ONE = Plan(1, {"hoeffding": 100_000}, deltas=())
@@ -70,7 +69,7 @@ def test_a_killed_run_continues_from_its_saved_model(tmp_path, monkeypatch):
     Experiments(whole).complete(ONE)
     assert subprocess.run([sys.executable, "-c", KILLED, killed]).returncode == -signal.SIGKILL
     (saved,) = (killed / experiments.MODELS).iterdir()
-    assert saving.read(saved).rows == 30_000
+    assert Learner.load(saved).rows == 30_000
     starts, sample = [], Concept.sample
 
     def spy(self, n, seed=0, start=0):

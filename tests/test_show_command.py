@@ -8,7 +8,6 @@ import pytest
 from mcdiarmid.cli.main import main
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
-from mcdiarmid.tree.state import saving
 from mcdiarmid.tree.views import page, text
 from mcdiarmid.tree.views.explanation import explain
 from test_show_models import HOSTILE, SETTINGS, deep, grown, hostile, learned, mixed
@@ -34,7 +33,7 @@ def numbers(lines):
 
 @pytest.fixture
 def saved(tmp_path):
-    saving.write(grown("certified"), tmp_path / "model")
+    grown("certified").save(tmp_path / "model")
     return str(tmp_path / "model")
 
 
@@ -133,7 +132,7 @@ def test_show_refuses_mistakes_and_overwrites_no_data(saved, tmp_path, capsys):
         assert main(["show", *map(str, arguments)]) == 2
         out, err = capsys.readouterr()
         assert out == "" and len(err.splitlines()) == 1
-    assert data.read_text() == "a,b\n" and saving.read(saved).rows == 8000
+    assert data.read_text() == "a,b\n" and Learner.load(saved).rows == 8000
 
 
 def test_demo(capsys):

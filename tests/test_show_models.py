@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from mcdiarmid.tree.core import layout as L
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
+from mcdiarmid.tree.state.snapshot import EdgeValues, Sets, Threshold
 
 SETTINGS = {
     "certified": {},
@@ -72,17 +72,18 @@ def hostile():
 def test_the_models_make_every_kind_of_split():
     found = set()
     for model in map(grown, SETTINGS):
-        t = model.store.tree
-        for split in t.splits[: t.pools[L.SPLITS].used]:
-            node = t.nodes[split.node]
-            presence = node.test == L.BELOW and node.threshold == np.inf
-            found.add((node.test, split.family, t.columns[node.feature].categorical, presence))
+        for node in model.view().nodes.values():
+            if node.split:
+                presence = isinstance(node.test, Threshold) and node.test.value == np.inf
+                found.add(
+                    (type(node.test), node.split.family, model.schema.categorical[node.feature], presence)
+                )
     assert found >= {
-        (L.BELOW, L.ORDERED, False, False),
-        (L.BELOW, L.ORDERED, False, True),
-        (L.BELOW, L.ORDERED, True, False),
-        (L.LOOKUP, L.SUBSETS, True, False),
-        (L.LOOKUP, L.SINGLE, True, False),
-        (L.NEAREST, L.SINGLE, False, False),
-        (L.EQUAL, L.SINGLE, True, False),
+        (Threshold, "ordered", False, False),
+        (Threshold, "ordered", False, True),
+        (Threshold, "ordered", True, False),
+        (Sets, "subsets", True, False),
+        (Sets, "single", True, False),
+        (EdgeValues, "single", False, False),
+        (EdgeValues, "single", True, False),
     }

@@ -19,7 +19,6 @@ from mcdiarmid.proofs_check.certificates import faults, verify
 from mcdiarmid.proofs_check.forgeries import certificates_checked, forgeries, specimen
 from mcdiarmid.proofs_check.twins import learner
 from mcdiarmid.tree.core import layout as L
-from mcdiarmid.tree.state import saving
 from streams import SETTINGS, awkward, learned
 
 _specimen = cache(specimen)
@@ -214,7 +213,7 @@ def test_the_checker_imports_no_arithmetic_from_the_core():
 
 
 def run(model, tmp_path, capsys):
-    saving.write(model, tmp_path / "model")
+    model.save(tmp_path / "model")
     return main(["verify", str(tmp_path / "model")]), capsys.readouterr().out
 
 

@@ -16,7 +16,7 @@ from mcdiarmid.proofs_check.claims import Failed
 from mcdiarmid.proofs_check.reference.dtfs import ReferenceDTFS, TooClose
 from mcdiarmid.proofs_check.reference.table1 import ReferenceTree
 from mcdiarmid.proofs_check.twins import DTFSTwins, TreeTwins, depth
-from mcdiarmid.tree.state import saving
+from mcdiarmid.tree.learner import Learner
 
 CRITERIA = "gini", "gain"
 both_criteria = pytest.mark.parametrize("criterion", CRITERIA)
@@ -177,8 +177,8 @@ class Session(RuleBasedStateMachine):
     def reload(self):
         if self.twins:
             with tempfile.TemporaryDirectory() as folder:
-                saving.write(self.twins.core, Path(folder, "model"))
-                self.twins.core = saving.read(Path(folder, "model"))
+                self.twins.core.save(Path(folder, "model"))
+                self.twins.core = Learner.load(Path(folder, "model"))
 
 
 any_settings = st.tuples(st.sampled_from([*RULES]), st.sampled_from(CRITERIA), st.booleans()).flatmap(

@@ -21,7 +21,7 @@ from mcdiarmid.proofs_check.certificates import verify
 from mcdiarmid.proofs_check.twins import depth, learner
 from mcdiarmid.tree import DTFSClassifier, McDiarmidTreeClassifier
 from mcdiarmid.tree.core import layout as L
-from mcdiarmid.tree.state import saving
+from mcdiarmid.tree.learner import Learner
 
 ROWS, CATEGORICAL = 4000, [2, 3]
 SETTINGS = {
@@ -144,8 +144,8 @@ def test_a_saved_model_goes_on_with_the_next_round(tmp_path):
     (X, y), model = stream(), new()
     for start in range(0, ROWS, 250):
         model.learn(X[start : start + 250], y[start : start + 250])
-        saving.write(model, tmp_path / "model")
-        model = saving.read(tmp_path / "model")
+        model.save(tmp_path / "model")
+        model = Learner.load(tmp_path / "model")
     assert model.certificates() == diary("tree").model.certificates()
 
 

@@ -12,7 +12,6 @@ import numpy as np
 from .data.schema import read_declaration
 from .learner import Learner
 from .settings import Settings
-from .state import saving
 from .views import explanation, page, text
 from .views.evidence import Certificate, Pending
 from .views.explanation import Explanation
@@ -61,7 +60,7 @@ class TreeClassifierMixin:
 
     def save(self, path: Path) -> None:
         """Write the model atomically, in a format that `load` reads without running any code."""
-        saving.write(self._fitted(), path)
+        self._fitted().save(path)
 
     @property
     def feature_importances_(self) -> np.ndarray:

@@ -16,7 +16,6 @@ from .data.matching import by_position
 from .data.schema import read_declaration
 from .data.tables import InputTable, read_labels, read_table
 from .learner import Learner
-from .state import saving
 
 if TYPE_CHECKING:
     from ..bounds import Bound
@@ -289,4 +288,4 @@ def from_learner(learner: Learner) -> McDiarmidTreeClassifier | DTFSClassifier:
 
 def load(path: Path) -> McDiarmidTreeClassifier | DTFSClassifier:
     """Read a model written by `save` or `mcdiarmid fit`. It continues exactly where it stopped."""
-    return from_learner(saving.read(path))
+    return from_learner(Learner.load(path))

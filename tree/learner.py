@@ -1,11 +1,12 @@
 """A model as every interface sees it: settings, a schema and a store, with classes as codes."""
 
 import copy
+import os
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import starmap
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from .core.layout import Array
 from .data.schema import Rows, Schema
 from .data.targets import distinct_labels
 from .settings import Settings
-from .state import allocation, packing
+from .state import allocation, packing, saving
 from .state.snapshot import Snapshot
 from .state.store import Store
 from .views import evidence
@@ -31,6 +32,19 @@ class Learner:
         self.schema = Schema(settings.categorical)
         self.store = Store(settings)
         self.notes: dict[str, Any] = {}  # the caller's own, saved with the model
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model. If this fails at any point, a file that was there is unchanged."""
+        saving.write(saving.Saved(self.settings, self.schema, self.store, self.notes), path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a saved model, or raise a ValueError that says what is wrong with the file."""
+        saved = saving.read(path)
+        model = cls(saved.settings)
+        model.schema, model.store, model.notes = saved.schema, saved.store, saved.notes
+        model.follow_schema()
+        return model
 
     @property
     def rows(self) -> int:

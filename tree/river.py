@@ -12,7 +12,6 @@ from .data.tables import InputTable, read_table
 from .learner import Learner
 from .records import RecordModel
 from .river_bound import BoundedHoeffdingTreeClassifier, with_bound  # says how to install River if need be
-from .state import saving
 
 # isort: split
 from river import base
@@ -168,7 +167,7 @@ class DTFSClassifier(_Classifier):
 
 def load(path: Path) -> McDiarmidTreeClassifier | DTFSClassifier:
     """Read any saved model as a River classifier. If its columns had no names, their keys are 0, 1, ..."""
-    learner = saving.read(path)
+    learner = Learner.load(path)
     kind = DTFSClassifier if learner.settings.learner == "dtfs" else McDiarmidTreeClassifier
     schema, parameters = learner.schema, kind._parameters_of(learner)
     schema.name_columns()

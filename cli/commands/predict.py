@@ -23,7 +23,7 @@ def predict(
     """Predict each row of a file. Prints CSV: a header, then one line for each row, in order."""
     import pyarrow as pa
 
-    from ...tree.state import saving
+    from ...tree.learner import Learner
     from ..progress import ProgressBar
     from ..reading.arrow_tools import pc, spare_pandas
     from ..reading.formats import open_data_file
@@ -32,7 +32,7 @@ def predict(
     from ..reading.reader import Reader
 
     spare_pandas()
-    tree = saving.read(model)
+    tree = Learner.load(model)
     schema = tree.schema
     if not tree.rows:
         raise ValueError(f"{model} has learned nothing, so it has no class to predict")

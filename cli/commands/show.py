@@ -16,7 +16,7 @@ def show(
     exact: Annotated[bool, Option("--exact", help="Text: shorten no threshold or set of values.")] = False,
 ) -> None:
     """Show a tree, with the evidence for each split and each leaf's progress towards one."""
-    from ...tree.state import saving
+    from ...tree.learner import Learner
     from ...tree.views import text
     from ...tree.views.page import page as web_page
 
@@ -26,7 +26,7 @@ def show(
         raise ValueError(f"to write a page to {page}, add --html; text goes to standard output")
     if page and page.is_file() and (page.suffix.lower() not in (".html", ".htm") or page.samefile(model)):
         raise ValueError(f"{page} exists and is not a web page, so it is not overwritten")
-    tree = saving.read(model)
+    tree = Learner.load(model)
     if page:
         page.write_bytes(web_page(tree.view(), depth).encode())
     else:

@@ -17,9 +17,9 @@ def verify(
 ) -> None:
     """Check every certificate again from its counts. Exits with 1 if any fails."""
     from ...proofs_check import certificates
-    from ...tree.state import saving
+    from ...tree.learner import Learner
 
-    tree = saving.read(model)
+    tree = Learner.load(model)
     settings, verdict = tree.settings, certificates.verify(tree)
     if settings.rule is None:
         print("Nothing to verify: DTFS as published makes no test, so its splits have no certificates.")

@@ -8,7 +8,6 @@ from typing import Any
 
 from ...tree.learner import Learner
 from ...tree.settings import Settings
-from ...tree.state import saving
 
 FIRST_SAVE = 1.0  # seconds into a run; the wait then doubles
 LONGEST_WAIT = 30.0
@@ -21,7 +20,7 @@ def starting_model(path: Path | None, given: dict[str, Any]) -> Learner:
             raise ValueError("--s is for --learner dtfs")
         defaults: dict[str, Any] = {"rule": None} if given.get("learner") == "dtfs" else {}
         return Learner(Settings(**defaults | given))
-    model = saving.read(path)
+    model = Learner.load(path)
     for name, value in given.items():
         if value != (saved := getattr(model.settings, name)):
             option = name.replace("_", "-")
@@ -59,14 +58,14 @@ class Outputs:
         """Save, and wait long enough that saving stays under a tenth of the run."""
         assert self._checkpoint is not None
         began = time.monotonic()
-        saving.write(model, self._checkpoint)
+        model.save(self._checkpoint)
         self._wait = min(2 * self._wait, LONGEST_WAIT)
         self._due = time.monotonic() + max(self._wait, 10 * (time.monotonic() - began))
 
     def finish(self, model: Learner) -> Path | None:
         """Save a model that has learned the whole file."""
         for path in dict.fromkeys(filter(None, (self._checkpoint, self._model))):
-            saving.write(model, path)
+            model.save(path)
         return self._model or self._checkpoint
 
     def rescue(self, model: Learner) -> Path | None:
@@ -76,7 +75,7 @@ class Outputs:
             return None
         if not self._checkpoint and path.exists() and not (self.start and path.samefile(self.start)):
             path = path.with_name(f"{path.name}.partial")
-        saving.write(model, path)
+        model.save(path)
         return path
 
 

@@ -123,3 +123,43 @@ def siblings(parents: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def table_sizes(members: Members) -> np.ndarray:
     """How many of `tables.counts` each split has."""
     return (members["splits.rival_branches"] + members["splits.branches"]) * members["splits.classes"]
+
+
+def edge_counts(members: Members, dtfs: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that have edges, and by leaf and such column, how many."""
+    columns = np.flatnonzero((members["columns.state"] == GENERAL) & (dtfs | ~members["columns.categorical"]))
+    return columns, members["leaves.candidates"][:, columns].astype(np.int64).clip(0)
+
+
+def narrowed(array: np.ndarray) -> np.ndarray:
+    """Integers in the narrowest type that holds them."""
+    if array.dtype.kind not in "iu":
+        return array
+    low, high = int(array.min(initial=0)), int(array.max(initial=0))
+    return array.astype(np.min_scalar_type(min(low, -high - 1) if low < 0 else high), copy=False)
+
+
+def conformed(found: Members) -> Members:
+    """The members of the table, each of its type, shape and range, or else a ValueError."""
+    members, sizes = {}, {}
+    for name, member in MEMBERS.items():
+        axes = member.shape.split(", ") if member.shape else []
+        dtype = np.dtype(np.int64 if member.dtype == "int" else member.dtype)
+        require(name in found or member.default is not None, f"{name} is absent")
+        array = (
+            found[name] if name in found else np.full([sizes.get(a, 0) for a in axes], member.default, dtype)
+        )
+        typed = (
+            array.dtype.kind in "iu" if member.dtype == "int" else np.can_cast(array.dtype, dtype, "equiv")
+        )
+        require(typed, f"{name} has the wrong type")
+        shape = tuple(sizes.setdefault(axis, size) for axis, size in zip(axes, array.shape, strict=False))
+        require(array.ndim == len(axes) and array.shape == shape, f"{name} has the wrong shape")
+        if member.within and array.size:
+            low, limit = member.within
+            require(
+                low <= array.min().item() <= array.max().item() < sizes.get(limit, limit),
+                f"{name} is out of range",
+            )
+        members[name] = array if array.ndim > 1 else array.astype(dtype)  # the large ones stay narrow
+    return members

@@ -1,4 +1,4 @@
-"""What the kernels assume of a tree's arrays, checked for one that comes from a file.
+"""How a tree's members must agree with each other, checked for those that come from a file.
 
 Kernels have no bounds checks, so every index must be in range and every walk must end.
 """
@@ -7,143 +7,131 @@ from typing import Any
 
 import numpy as np
 
-from ..core import layout as L
-from ..core.binning import SAMPLE
-from ..core.layout import Array, Tree
 from ..data.schema import MAX_CATEGORIES, Schema
 from ..settings import Settings
-from . import allocation
+from . import format as F
+from .format import NONE, Members, require
 
 
-def require(condition: Any, complaint: str) -> None:
-    if not np.all(condition):
-        raise ValueError(complaint)
+def validated(found: Members, settings: Settings, schema: Schema) -> Members:
+    """The members of a tree that could have these settings and this schema, or a ValueError."""
+    m = F.conformed(found)
+    # By column: how many bins or category codes it has a place for.
+    places = np.choose(m["columns.state"], (0, 2, m["columns.slots"] - 1))
+    _check_columns(m, settings, schema, places)
+    _check_nodes(m, settings, places)
+    _check_splits(m, settings)
+    _check_leaves(m, settings)
+    _check_candidates(m, settings, places)
+    _check_histograms(m, settings)
+    return m
 
 
-def _within(values: Array, low: Any, high: Any, name: str) -> None:
+def _within(values: np.ndarray, low: Any, high: Any, name: str) -> None:
     require((low <= values) & (values <= high), f"{name} is out of range")
 
 
-def validate(t: Tree, settings: Settings, schema: Schema) -> Tree:
-    """A compacted tree with its derived arrays filled in, or a ValueError."""
-    t = _check_layout(t, settings, schema)
-    _check_nodes(t)
-    _check_leaves(t)
-    _check_splits(t)
-    return t
+def _check_columns(m: Members, settings: Settings, schema: Schema, places: np.ndarray) -> None:
+    state, (nodes, classes) = m["columns.state"], m["nodes.totals"].shape
+    require(
+        len(state) <= len(schema.categorical) and classes <= len(schema.classes), "the schema is too small"
+    )
+    require(nodes and (classes or not m["tree.rows"]), "the tree is empty")
+    categorical = (state != F.EMPTY) & (schema.categorical[: len(state)] != 0)
+    require(m["columns.categorical"] == categorical, "a column's kind is wrong")
+    require((state != F.BINARY) | (settings.learner != "dtfs"), "DTFS has no binary columns")
+    _within(m["columns.seen"], 0, places, "a column's number of categories")
 
 
-def _check_layout(t: Tree, settings: Settings, schema: Schema) -> Tree:
-    saved, columns, classes = t.columns, len(t.columns), t.totals.shape[1]
-    require(columns <= len(schema.categorical) and classes <= len(schema.classes), "the schema is too small")
-    _within(saved["state"], L.EMPTY, L.WIDE, "a column's state")
-    _within(saved["width"], 1, MAX_CATEGORIES + 2, "a column's width")
-    _within(saved["seen"], 0, saved["width"] - 1, "a column's number of categories")
-    stored = saved["state"] != L.EMPTY
-    require(saved["categorical"][stored] == schema.categorical[:columns][stored], "a column's kind is wrong")
-    # Laying the columns out again, for a row that they can already store, must change nothing.
-    t, cells, edges = allocation.laid_out(t, allocation.fitting_row(t, columns), stored, classes)
-    require(t.columns == saved, "the columns are misplaced")
-    head, nodes, leaves, planes = t.head[0], len(t.nodes), len(t.leaves), len(t.planes)
-    require(not head.dtfs or head.stored == head.wide, "DTFS has no flags")
-    shapes = {
-        "values": (nodes,),
-        "totals": (nodes, classes),
-        "plane_of": (leaves, classes),
-        "known": (leaves, columns),
-        "edges": (leaves, edges),
-        "sample": (leaves, settings.s if head.dtfs else SAMPLE * bool(head.numeric), columns + 1),
-        "weights": (leaves, allocation.padded(columns) * int(head.bayes)),
-        "planes": (planes, cells),
-        "priors": (planes, cells * int(head.bayes)),
-    }
-    for name, shape in shapes.items():
-        require(getattr(t, name).shape == shape, f"{name} has the wrong shape")
-    for name in ("totals", "weights", "planes", "priors", "counts"):
-        _within(getattr(t, name), 0, 2**62, name)
-    require(0 <= head.rows < 2**62 and 0 <= head.rounds < 2**62, "a counter is out of range")
-    require((nodes == 1 or (nodes and columns)) and (classes or head.rows == 0), "the tree is empty")
-    return t
-
-
-def _check_nodes(t: Tree) -> None:
-    nodes, index, last = t.nodes, np.arange(len(t.nodes)), len(t.nodes) - 1
-    tests = (L.TIP, L.NEAREST, L.EQUAL) if t.head[0].dtfs else (L.TIP, L.BELOW, L.LOOKUP)
-    require(np.isin(nodes["test"], tests), "a node's test is unknown")
-    _within(nodes["feature"], 0, max(len(t.columns) - 1, 0), "a node's column")
-    _within(nodes["label"], 0, max(t.totals.shape[1] - 1, 0), "a node's label")
-    _within(nodes["parent"], np.where(index, 0, L.NONE), index - 1, "a node's parent")
-    require(nodes["test"][nodes["parent"][1:]] != L.TIP, "a tip has children")
-    _within(nodes["missing"], 0, 1, "a node's branch for missing values")
-    loops = (nodes["child"] == index) & (nodes["threshold"] == np.inf) & (nodes["missing"] == 0)
-    require(loops | (nodes["test"] != L.TIP), "a tip leads on")
-    require(np.isnan(nodes["threshold"]) == (nodes["test"] > L.BELOW), "a threshold is misplaced")
-    reached = np.zeros(len(nodes), bool)
-    for at in np.flatnonzero(nodes["test"] != L.TIP):
-        node = nodes[at]
-        child, size = int(node.child), 2 if node.test == L.BELOW else int(node.span)
-        require(0 < size <= MAX_CATEGORIES + 1, "a node's branches are out of range")
-        children = np.arange(child, child + size)
-        if node.test == L.LOOKUP:
-            column, children = t.columns[node.feature], t.routes[child : child + size + 2]
-            fits = column.categorical and size < column.width and len(children) == size + 2
-            require(fits, "a node's routes are out of range")
-            children = children[children != L.NONE]
-        _within(children, at + 1, last, "a node's child")
-        require(nodes["parent"][children] == at, "a node's children are another's")
-        reached[children] = True
-    require(reached[1:], "a node cannot be reached")
+def _check_nodes(m: Members, settings: Settings, places: np.ndarray) -> None:
+    n = F.group(m, "nodes")
+    ids, test = n["id"], n["test"]
+    is_leaf, sets, threshold = test == F.LEAF, test == F.SETS, test == F.THRESHOLD
+    require(
+        is_leaf | ((sets | threshold) != (settings.learner == "dtfs")), "a node's test is another learner's"
+    )
+    require(is_leaf == (n["feature"] == NONE), "a node's column is out of range")
+    require(np.isnan(n["threshold"]) != threshold, "a threshold is misplaced")
+    _within(n["label"], 0, max(n["totals"].shape[1] - 1, 0), "a node's label")
+    require(np.diff(ids) > 0, "the nodes are out of order")
+    require(n["parent"] < ids, "a child is older than its parent")
+    require(n["parent"][0] == NONE and np.isin(n["parent"][1:], ids).all(), "a node cannot be reached")
+    children, first, counts = F.siblings(np.searchsorted(ids, n["parent"]))
+    require(
+        np.where(threshold, counts == 2, is_leaf == (counts == 0)), "a node's children do not suit its test"
+    )
+    _within(counts, 0, MAX_CATEGORIES + 2, "a node's number of children")
     _within(
-        nodes["leaf"], L.RETIRED, np.where(nodes["test"] == L.TIP, len(t.leaves) - 1, L.RETIRED), "a leaf"
+        n["missing"], np.where(is_leaf | sets, NONE, 0), np.where(sets | threshold, counts - 1, 0), "a branch"
     )
+    require(sets | ((n["codes"] == 0) & (n["other"] == NONE)), "a node has sets that it does not test")
+    require(m["columns.categorical"][n["feature"][sets]], "a numeric column is split into sets")
+    _within(n["codes"][sets], 1, places[n["feature"][sets]], "a node's number of codes")
+    require(n["codes"].sum() == len(m["codes.branch"]), "the codes do not match the nodes")
+    at = np.flatnonzero(sets)
+    owners = np.concatenate([at, at, at.repeat(n["codes"][at])])
+    branches = np.concatenate([n["missing"][at], n["other"][at], m["codes.branch"]])
+    _within(branches, NONE, counts[owners] - 1, "a branch")
+    reached = np.unique(children[(first[owners] + branches)[branches != NONE]])
+    require(len(reached) == counts[at].sum(), "a node cannot be reached")
 
 
-def _check_leaves(t: Tree) -> None:
-    head, leaves, columns = t.head[0], t.leaves, t.columns
-    owners = np.flatnonzero(t.nodes["leaf"] >= 0)
-    require(len(owners) == len(leaves), "the leaves do not match the nodes")
-    require(leaves["node"][t.nodes["leaf"][owners]] == owners, "the leaves do not match the nodes")
+def _check_splits(m: Members, settings: Settings) -> None:
+    s, tested = F.group(m, "splits"), m["nodes.test"] != F.LEAF
+    order = np.argsort(s["node"])
     require(
-        t.plane_of[t.plane_of != L.NONE] == np.arange(len(t.planes)), "the planes do not match the leaves"
+        np.array_equal(s["node"][order], m["nodes.id"][tested]), "the certificates do not match the splits"
     )
+    require(s["feature"][order] == m["nodes.feature"][tested], "a certificate is for another column")
+    untested = np.isin(s["reason"], [code for code, reason in F.REASONS.items() if reason == "untested"])
+    require(untested == (settings.rule is None), "a certificate's reason is another rule's")
+    _within(s["classes"], 2, m["nodes.totals"].shape[1], "a certificate's classes")
+    require(F.table_sizes(m).sum() == len(m["tables.counts"]), "the counts do not match the certificates")
+
+
+def _check_leaves(m: Members, settings: Settings) -> None:
+    leaves, learning = F.group(m, "leaves"), m["nodes.id"][(m["nodes.test"] == F.LEAF) & ~m["nodes.retired"]]
+    require(np.isin(leaves["node"], learning), "the leaves do not match the nodes")
+    require(np.diff(leaves["node"]) > 0, "the leaves are out of order")
     for field in ("n", "stored", "check", "born"):
-        _within(leaves[field], 0, head.rows + SAMPLE, f"a leaf's {field}")
-    _within(leaves["due"], leaves["n"] + 1, 2**62, "a leaf's next check")
-    _within(leaves["serial"], L.NONE, head.rounds - 1, "a leaf's round")
-    _within(leaves["columns"], 0, len(columns), "a leaf's number of columns")
-    _within(leaves["energy"], 0, 1e300, "a leaf's learning rate")
-    listed = np.logical_or(columns["categorical"], head.dtfs)  # these know values, and the others edges
-    most, least = np.maximum(columns["width"] - 2 + listed, 0), np.where(listed, L.NONE, 0)
-    _within(t.known, least, np.where(columns["state"] == L.FLAG, 1, most), "a leaf's number of slots")
-    if head.dtfs:
-        _within(leaves["stored"], 0, t.sample.shape[1] - (leaves["serial"] == L.NONE), "a leaf's sample")
-    else:
-        edges = t.edges.reshape(len(leaves), head.numeric, L.BINS)
-        used = np.arange(L.BINS) < t.known[:, t.order[: head.numeric], None]
-        require(np.where(used, edges < np.inf, edges == np.inf), "a leaf's edges are miscounted")
-        require((edges[..., :-1] < edges[..., 1:]) | ~used[..., :-1], "a leaf's edges are out of order")
-    rows = t.sample[np.arange(t.sample.shape[1]) < leaves["stored"][:, None]]
-    _within(rows[:, -1], 0, t.totals.shape[1] - 1, "a stored example's class")
-    codes = rows[:, :-1][:, columns["categorical"]]
-    top = np.minimum(columns["top"][columns["categorical"]], MAX_CATEGORIES)
+        _within(leaves[field], 0, m["tree.rows"] + 64, f"a leaf's {field}")  # it may inherit a sample
+    _within(leaves["due"], leaves["n"] + 1, F.HUGE, "a leaf's next check")
+    _within(leaves["round"], NONE, m["tree.rounds"] - 1, "a leaf's round")
+    _within(leaves["columns"], 0, len(m["columns.state"]), "a leaf's number of columns")
+    _within(leaves["sampled"], 0, len(m["sample.label"]), "a leaf's sample")
+    require(leaves["sampled"].sum() == len(m["sample.label"]), "the examples do not match the leaves")
+    if settings.learner == "dtfs":
+        _within(leaves["stored"], 0, settings.s - (leaves["round"] == NONE), "a leaf's sample")
+
+
+def _check_candidates(m: Members, settings: Settings, places: np.ndarray) -> None:
+    """The candidates, and the examples that the next ones will be made from."""
+    dtfs, categorical = settings.learner == "dtfs", m["columns.categorical"]
+    listed = categorical | dtfs  # these have a value for each slot, and the others an edge between slots
+    most = np.where(m["columns.state"] == F.BINARY, 1, np.maximum(places - 1 + listed, 0))
+    _within(m["leaves.candidates"], np.where(listed, NONE, 0), most, "a leaf's number of candidates")
+    edges, counts = m["edges.value"], F.edge_counts(m, dtfs)[1].ravel()
+    require(counts.sum() == len(edges), "a leaf's edges are miscounted")
+    if not dtfs:
+        following = np.append(edges[1:], np.inf)
+        following[counts.cumsum()[counts > 0] - 1] = np.inf
+        require(edges < following, "a leaf's edges are out of order")
+    # With a place for each value that a sample can hold, DTFS takes any code.
+    top = np.where(dtfs & (places >= settings.s), MAX_CATEGORIES, np.minimum(places - 1, MAX_CATEGORIES))
+    codes = m["sample.rows"][:, categorical]
+    known = (codes >= 0) & (codes <= top[categorical]) & (codes == np.floor(codes))
+    require(known | np.isnan(codes), "a category is unknown")
+
+
+def _check_histograms(m: Members, settings: Settings) -> None:
+    nodes, leaves = m["histograms.node"], m["leaves.node"]
+    require(np.isin(nodes, leaves), "the histograms do not match the leaves")
+    keys = nodes * m["nodes.totals"].shape[1] + m["histograms.label"]
+    require(np.diff(keys) > 0, "the histograms are out of order")
     require(
-        np.isnan(codes) | ((codes >= 0) & (codes <= top) & (codes == np.floor(codes))),
-        "a category is unknown",
+        m["histograms.counts"].shape[1] == m["columns.slots"].sum(), "the histograms do not match the columns"
     )
-
-
-def _check_splits(t: Tree) -> None:
-    splits, columns = t.splits, len(t.columns)
-    tested = np.flatnonzero(t.nodes["test"] != L.TIP)
-    require(np.array_equal(np.sort(splits["node"]), tested), "the certificates do not match the splits")
-    require(splits["feature"] == t.nodes["feature"][splits["node"]], "a certificate is for another column")
-    published = t.head[0].rule == L.UNTESTED
-    reasons = (L.BY_GAIN_RATIO,) if published else (L.BY_GAP, L.BY_TIE_BREAK, L.BY_REAL_GAIN)
-    require(np.isin(splits["reason"], reasons), "a certificate's reason is unknown")
-    _within(splits["family"], L.SINGLE, L.SUBSETS, "a certificate's family")
-    _within(splits["rival"], L.NONE, columns - 1, "a certificate's rival")
-    _within(splits["classes"], 2, t.totals.shape[1], "a certificate's classes")
-    _within(splits["branches"], 2, MAX_CATEGORIES + 3, "a certificate's branches")
-    _within(splits["rival_branches"], 0, MAX_CATEGORIES + 3, "a certificate's rival's branches")
-    cells = (splits["branches"] + splits["rival_branches"]) * splits["classes"]
-    _within(splits["at"], 0, len(t.counts) - cells, "a certificate's counts")
+    expected = len(nodes) * settings.bayes, len(leaves) * settings.bayes
+    require(
+        (len(m["bayes.total"]), len(m["bayes.weights"])) == expected, "the Bayes arrays have the wrong shape"
+    )

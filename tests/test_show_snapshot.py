@@ -1,0 +1,54 @@
+"""A snapshot stays as it was taken, and what is built on it knows nodes only by their ids."""
+
+import copy
+import re
+
+import numpy as np
+import pytest
+from mcdiarmid.proofs_check.certificates import verify
+from mcdiarmid.tree.state import packing
+from mcdiarmid.tree.views import page, text
+from mcdiarmid.tree.views.explanation import explain
+from mcdiarmid.tree.views.outline import Outline
+from test_show_command import data_of
+from test_show_models import SETTINGS, grown, learned, mixed
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_learning_does_not_change_a_snapshot(name):
+    model = learned(*mixed(5000, 0), **SETTINGS[name])
+    view, expected = model.view(), Outline(model.view()).table()
+    model.learn(*mixed(5000, 1))
+    assert Outline(view).table() == expected != Outline(model.view()).table()
+    with pytest.raises(ValueError, match="read-only"):
+        view.nodes[view.root].totals[0] = 1
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_ids_need_not_be_positions(name, monkeypatch):
+    def spread(ids):
+        return np.where(np.asarray(ids) < 0, ids, 7 * np.asarray(ids) + 5)
+
+    def renamed(shown):
+        return re.sub(r"#(\d+)", lambda found: f"#{spread(int(found[1]))}", str(shown))
+
+    model, row = copy.copy(grown(name)), mixed(1, 4)[0]
+    view, explained, verdict, end = model.view(), explain(model, row), verify(model), model.apply(row)
+    members, previews = packing.structure(model.store.tree), packing.previews(model.store)
+    members |= {
+        key: spread(members[key]) for key in ("nodes.id", "nodes.parent", "splits.node", "leaves.node")
+    }
+    monkeypatch.setattr(packing, "structure", lambda _: members)
+    monkeypatch.setattr(packing, "previews", lambda _: {int(spread(node)): p for node, p in previews.items()})
+    model.apply = lambda _: spread(end)
+
+    assert list(text.lines(model.view())) == list(map(renamed, text.lines(view)))
+    assert str(explain(model, row)) == renamed(explained)
+    assert verify(model) == verdict
+    table = Outline(view).table()
+    assert Outline(model.view()).table() == table | {
+        key: spread(table[key]).tolist() for key in ("node", "parent")
+    }
+    assert [node["id"] for node in data_of(page.page(model.view()))["nodes"]] == spread(
+        Outline(view).walk()
+    ).tolist()
