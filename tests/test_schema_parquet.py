@@ -14,7 +14,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from mcdiarmid.tree import DataError, McDiarmidTreeClassifier
+from mcdiarmid.tree import DataError, McDiarmidTreeClassifier, river
 from mcdiarmid.tree.dask import fit
 from mcdiarmid.tree.data.parquet import open_parquet
 from mcdiarmid.tree.data.schema import Schema
@@ -68,6 +68,20 @@ def test_a_column_means_the_same_through_every_reader(name, tmp_path):
     expected.admit(frame, [0] * 3)
     frame.assign(label=0).to_parquet(path)
     assert kinds(on_dask(path)) == kinds(on_dask(dd.read_parquet(path))) == kinds(expected)
+
+
+@pytest.mark.parametrize("name", ["periods", "intervals"])
+def test_a_categorical_of_pandas_own_types(name):
+    frame, expected = pd.DataFrame({"x": pd.Categorical(COLUMNS[name])}), Schema()
+    assert meaning(pa.table(frame)) == meaning(frame)
+    expected.admit(frame, [0] * 3)
+    assert kinds(on_dask(dd.from_pandas(frame.assign(label=0), 2))) == kinds(expected)
+
+
+def test_river_leaves_out_a_pandas_index():
+    model = river.McDiarmidTreeClassifier()
+    model.learn_many(pa.table(pd.DataFrame({"x": [1, 2]}, pd.Index([7, 5], name="id"))), [0, 1])
+    assert model.learner_.schema.names == ["x"]
 
 
 def test_pandas_own_types_are_read_without_pandas(tmp_path):

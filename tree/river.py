@@ -83,7 +83,7 @@ class _Classifier(RecordModel, TreeClassifierMixin, base.Classifier):  # pyright
     def _aligned(self, X: Any, grows: bool = False) -> InputTable:
         """X with the model's columns, missing where it lacks one, and then its new ones if wanted."""
         keys, table = dataframe.into_frame(X).columns, read_table(X)
-        given = dict(zip(map(str, keys), table.source, strict=True))
+        given = dict(zip(table.names or map(str, keys), table.source, strict=True))
         names = self.learner_.schema.names or []
         if grows:
             names = [*names, *sorted(given.keys() - set(names))]

@@ -41,10 +41,14 @@ def widened(kind: pa.DataType) -> pa.DataType:
 
 def _with_interval_text(field: pa.Field, column: Any) -> Any:
     """Until pandas has registered its types with Arrow, they are known only by the field's metadata."""
-    if isinstance(field.type, pa.ExtensionType):
-        name, notes = field.type.extension_name.encode(), field.type.__arrow_ext_serialize__()
+    kind, marks = (
+        field.type.value_type if pa.types.is_dictionary(field.type) else field.type,
+        field.metadata or {},
+    )
+    if isinstance(kind, pa.ExtensionType):
+        name, notes = kind.extension_name.encode(), kind.__arrow_ext_serialize__()
     else:
-        name, notes = map((field.metadata or {}).get, (b"ARROW:extension:name", b"ARROW:extension:metadata"))
+        name, notes = marks.get(b"ARROW:extension:name"), marks.get(b"ARROW:extension:metadata", b"")
     if name != b"pandas.interval":
         return column
     left, right = {"left": "[)", "right": "(]", "both": "[]", "neither": "()"}[json.loads(notes)["closed"]]

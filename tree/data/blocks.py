@@ -113,8 +113,8 @@ class Rows:
 
     def lie_as(self, *kinds: type) -> bool:
         """Whether the rows are already one matrix that a kernel can read, of one of these types."""
-        matrix = self._matrix
-        as_given = matrix is not None and not self._alive and self._order is None and self._flips is None
+        matrix = self._matrix  # there is one if there are no sources
+        as_given = not self._alive and self._order is None and self._flips is None
         return as_given and matrix.dtype in kinds and matrix.flags.c_contiguous and matrix.flags.aligned
 
     def _piece(self, start: int, stop: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Numbering a few distinct short strings, two to four times as fast as Arrow's `dictionary_encode`.
+"""Numbering a few distinct short strings, up to three times as fast as Arrow's `dictionary_encode`.
 
 A string's *key* is its length and its bytes in a fixed number of words, so no branch depends on its length.
 """
@@ -11,6 +11,7 @@ from .blocks import frozen
 Array = np.ndarray
 
 MOST_STRINGS, MOST_BYTES = 1024, 40
+_ROW = MOST_BYTES // 8 + 1  # the cell, after a key's words and length, that holds its first row
 _BITS = 14
 _LAST = (1 << _BITS) - 1  # slot of the hash table
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64).view(np.int64)
@@ -23,12 +24,12 @@ def _word(words: np.ndarray, at: int, size: int) -> int:
     return words[np.uint64(at)] & _MASKS[np.uint64(min(max(size, 0), 8))]
 
 
-@kernel
-def _number(words: Array, offsets: Array, keys: Array, table: Array, out: Array) -> int:
+@inline
+def _number_as(words: Array, offsets: Array, keys: Array, table: Array, out: Array, width: int) -> int:
     """How many strings differ, or -1 if too many. `table` holds, by hash, one more than a row of `keys`."""
-    found, width = 0, keys.shape[1] - 2  # a key's last two cells are its length and its first row
+    found, base = 0, offsets[0]
     for i in range(len(out)):
-        start, size = offsets[i] - offsets[0], offsets[i + 1] - offsets[i]
+        start, size = offsets[i] - base, offsets[i + 1] - offsets[i]
         head = _word(words, start, size)
         mixed = head * _MIXER
         for k in range(1, width):
@@ -46,10 +47,20 @@ def _number(words: Array, offsets: Array, keys: Array, table: Array, out: Array)
         if not table[slot]:
             if found == MOST_STRINGS:
                 return -1
-            keys[found, 0], keys[found, width], keys[found, width + 1] = head, size, i
+            keys[found, 0], keys[found, width], keys[found, _ROW] = head, size, i
             table[slot] = found = found + 1
         out[i] = table[slot] - 1
     return found
+
+
+@kernel
+def _number(words: Array, offsets: Array, keys: Array, table: Array, out: Array, longest: int) -> int:
+    """A constant width lets the loops over a key's words be unrolled."""
+    if longest <= 8:
+        return _number_as(words, offsets, keys, table, out, 1)
+    if longest <= 24:
+        return _number_as(words, offsets, keys, table, out, 3)
+    return _number_as(words, offsets, keys, table, out, MOST_BYTES // 8)
 
 
 def factorize(data: Array, offsets: Array) -> tuple[Array, list[int]] | None:
@@ -62,8 +73,8 @@ def factorize(data: Array, offsets: Array) -> tuple[Array, list[int]] | None:
         return None
     padded = np.concatenate([data[offsets[0] : offsets[-1]], np.zeros(MOST_BYTES + 8, np.uint8)])
     words = np.ndarray(len(padded) - 7, np.int64, padded, strides=(1,))  # one starts at every byte
-    keys = np.empty((MOST_STRINGS + 1, max(-(-longest // 8), 1) + 2), np.int64)
+    keys = np.empty((MOST_STRINGS + 1, _ROW + 1), np.int64)
     table, out = np.zeros(_LAST + 1, np.int16), np.empty(len(offsets) - 1, np.int32)
     with np.errstate(over="ignore"):  # the hash wraps around, which numpy reports if the JIT is off
-        found = _number(words, frozen(offsets), keys, table, out)
-    return (out, keys[:found, -1].tolist()) if found >= 0 else None
+        found = _number(words, frozen(offsets), keys, table, out, longest)
+    return (out, keys[:found, _ROW].tolist()) if found >= 0 else None

@@ -147,7 +147,7 @@ def _from_pandas(data: Any) -> Numbers | Coded:
         positions, values = data.factorize()
         return Coded(positions, values.tolist())
     if isinstance(kind, np.dtype) or kind.name.startswith(("Sparse", "interval")):
-        return from_numpy(np.asarray(data))
+        return from_numpy(data.to_numpy())
     array = getattr(data, "array", data)
     if kind.name == "category":
         return Coded(array.codes, array.categories.tolist(), categorical=True)
