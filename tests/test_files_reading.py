@@ -185,7 +185,7 @@ REFUSED = {
     "'1,234' could hold decimals or thousands.*--decimal": 'x,class\n"1,234",a\n5,b\n',
     "'1.234' could hold decimals or thousands": "x;class\n1.234;a\n5;b\n",
     "damaged or cut short": gzip.compress(f"x,class\n{numbers(5000)}".encode())[:-500],
-    "the file is damaged": parquet(ROWS)[:-20],
+    "not a Parquet file": parquet(ROWS)[:-20],
     "not UTF-8": f"x,class\n{numbers(200_000)}1,é\n".encode("cp1252"),
     "line 2 is not one whole JSON object": '{"x": 1}\n{"x": \n',
     "one JSON array": '[\n {"x": 1}]',

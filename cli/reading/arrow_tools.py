@@ -31,6 +31,11 @@ def spare_pandas() -> None:
             sys.meta_path.remove(_NoPandas)
 
 
+def holds(cells: pa.Array, sign: bytes) -> bool:
+    """A quick test of strings: false only if no cell has the sign in it."""
+    return sign in bytes(cells.buffers()[2] or b"")
+
+
 def matches(text: Any, pattern: str) -> Any:
     """Which cells hold the pattern, in RE2's syntax."""
     return pc.match_substring_regex(text, pattern)

@@ -88,17 +88,16 @@ class InputFile(ExitStack):
         if codec := next((name for start, name in _CODECS.items() if magic.startswith(start)), None):
             unpacked = pa.CompressedInputStream(file, codec)
         elif magic.startswith(b"PK\x03\x04"):
-            unpacked = _only_member(self.enter_context(zipfile.ZipFile(self.path_of(file))))
+            unpacked = _only_member(self.enter_context(zipfile.ZipFile(self.seekable(file))))
         return file if unpacked is None else self.enter_context(io.BufferedReader(unpacked))
 
-    def path_of(self, file: io.BufferedReader) -> str:
-        """A path to the file's bytes, for formats that are read from their end. It may be of a copy."""
+    def seekable(self, file: io.BufferedReader) -> Any:
+        """For formats that are read from their end: the file's path, or else a temporary copy."""
         if self._size and file.raw is self._raw:
-            return self._raw.name
-        path = os.path.join(self.enter_context(tempfile.TemporaryDirectory()), "copy")
-        with open(path, "wb") as copy:
-            shutil.copyfileobj(file, copy)
-        return path
+            return os.path.abspath(self._raw.name)
+        copy = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        shutil.copyfileobj(file, copy)
+        return copy
 
     def fraction(self) -> float | None:
         """How much has been read, where that is known."""

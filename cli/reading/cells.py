@@ -8,14 +8,12 @@ import math
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
+from ...tree.data.arrow import as_numbers
 from ...tree.data.errors import DataError
-from ...tree.data.tables import read_column
-from .arrow_tools import first_true, matches, pc, without
+from .arrow_tools import first_true, holds, matches, pc, without
 
 MISSING_TEXT = ("", "?")
 _WORDS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "NaT", "Null", "None", "\\N")
@@ -98,7 +96,7 @@ class NumberParser:
         if self._time_format:
             times = dated(text, self._time_format)
             return times.fill_null(_iso_times(pc.if_else(times.is_null(), text, None)))
-        if self._mark == "." or b"." not in bytes(text.buffers()[2] or b""):
+        if self._mark == "." or not holds(text, b"."):
             with suppress(pa.ArrowInvalid):
                 return (text if self._mark == "." else pc.replace_substring(text, ",", ".")).cast(
                     pa.float64()
@@ -134,5 +132,4 @@ def _iso_times(text: pa.Array) -> pa.Array:
 
 def _numbers(cells: pa.Array) -> pa.Array:
     """Typed cells, converted as they are for a model in Python."""
-    column: Any = read_column(cells)
-    return pa.array(np.asarray(column.array, np.float64))
+    return pa.array(as_numbers(cells).astype(float, copy=False))

@@ -16,7 +16,7 @@ from typing import NamedTuple, TextIO
 
 import pyarrow as pa
 
-from .arrow_tools import matches, pc
+from .arrow_tools import holds, matches, pc
 from .byte_streams import BLOCK, InputFile
 from .column_names import ColumnNames, loosely
 from .data_file import TextFile, split_cells
@@ -62,7 +62,7 @@ class DelimitedFile(TextFile):
     ) -> None:
         csv.field_size_limit(BLOCK)
         wanted, candidates = set() if header is False else set(map(loosely, expected)), []
-        for separator in _SEPARATORS:
+        for separator in [sign for sign in _SEPARATORS if sign in head or sign == ","]:
             lines = _first_lines(head, separator)
             widths = Counter(len(line.cells) for line in lines)
             usual = max(widths, key=lambda width: (widths[width], width), default=0)
@@ -88,9 +88,9 @@ class DelimitedFile(TextFile):
 
     def parse_plain(self, block: str) -> pa.RecordBatch | None:
         batch = split_cells(block, len(self.names.all), delimiter=self.separator, newlines_in_values=True)
-        # Arrow takes any quote. Check their form where one may follow a space, or hold a line break.
-        if '"' in block and (
-            ' "' in block or len(batch) != block.count("\n") or "\n" in batch[-1][-1].as_py()
+        # Arrow takes quotes of any form. Check it where one follows a space, or holds a line break.
+        if '"' in block and any(
+            holds(cells, b"\n") or (holds(cells, b'"') and holds(cells, b' "')) for cells in batch.columns
         ):
             ends = re.escape(self.separator) + r"\n"
             if not matches(block, rf'^(("([^"]|"")*"| *([^" {ends}][^{ends}]*)?)[{ends}])*$').as_py():

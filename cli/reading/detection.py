@@ -8,7 +8,7 @@ import warnings
 
 import pyarrow as pa
 
-from .arrow_tools import first_true, matches, pc
+from .arrow_tools import first_true, holds, matches, pc
 from .cells import ISO_TIME, dated, number_pattern
 from .column_names import listed
 
@@ -71,7 +71,7 @@ def decimal_mark(columns: dict[str, pa.Array], separator: str) -> tuple[str, lis
     """The mark that most cells show; if none shows one, also a complaint about each column that needs it."""
     votes, doubts = {".": 0, ",": 0}, []
     for name, text in columns.items():
-        if separator != ";" and votes["."] > 100 and not pc.match_substring(text, ",").true_count:
+        if separator != ";" and votes["."] > 100 and not holds(text, b","):
             continue
         point, comma = (matches(text, number_pattern(mark)) for mark in ".,")
         votes["."] += pc.and_not(point, comma).true_count

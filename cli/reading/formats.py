@@ -49,7 +49,7 @@ def _open(
         from ...tree.data.parquet import open_parquet
         from .parquet_files import ParquetFiles
 
-        return ParquetFiles(source, open_parquet(path if file is None else source.path_of(file)))
+        return ParquetFiles(source, open_parquet(path if file is None else source.seekable(file)))
     if file.peek().startswith(b"\xd0\xcf\x11\xe0"):
         raise ValueError("the file is a workbook; save it as CSV")
     try:

@@ -24,7 +24,11 @@ class _Number(str):
     """A number as written, so that a label comes back the same, and a column may hold both 1.5 and "NA"."""
 
 
-_decode = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number).decode
+class _Integer(_Number):
+    """One that Arrow can read as a number and give back as written."""
+
+
+_decode = json.JSONDecoder(parse_float=_Number, parse_int=_Integer, parse_constant=_Number).decode
 
 
 def is_json_lines(head: str) -> bool:
@@ -81,15 +85,18 @@ class JsonLinesFile(TextFile):
         as_text, types, quoted = {column.index for column in self.columns if column.categorical}, {}, []
         for j, (path, kinds) in enumerate(self._kinds.items()):
             kinds = kinds - {type(None)}
-            numeric = kinds == {_Number} and j not in as_text
-            types[path] = pa.float64() if numeric else pa.bool_() if kinds == {bool} else pa.string()
-            if _Number in kinds and not numeric:
-                quoted.append(re.escape(path[-1]))
+            if kinds and kinds <= {_Number, _Integer} and j not in as_text:
+                types[path] = pa.float64()
+            else:
+                types[path] = (
+                    pa.int64() if kinds == {_Integer} else pa.bool_() if kinds == {bool} else pa.string()
+                )
+                quoted += [re.escape(path[-1])] if types[path] == pa.string() and kinds - {str} else []
         lines = block.count("\n")
         if not block.startswith("{"):
             return None
         if quoted:  # Arrow reads no number as text
-            number = rf'([{{,] *"(?:{"|".join(quoted)})" *: *)(-?\d[\w.+-]*)'
+            number = rf'("(?:{"|".join(quoted)})" *: *)(-?\d[\w.+-]*)'
             block = pc.replace_substring_regex(block, number, r'\1"\2"').as_py()
         data = arrow_buffer(block)
         table = _json.read_json(

@@ -1,7 +1,6 @@
 """`fit --scheduler`: learn Parquet files on a Dask cluster that is already running."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from ...tree.dask import Step, fit
-from ...tree.data.parquet import open_parquet
+from ...tree.data.parquet import ParquetData, open_parquet
 from ...tree.learner import Learner
 from ..progress import ProgressBar
 from ..reading.arrow_tools import BatchStream
@@ -74,15 +73,7 @@ def learn_on_cluster(
         if outputs.wanted:
             for column, kind in zip(columns, model.schema.categorical, strict=False):
                 column.categorical = bool(kind)
-            read = partial(_progress, files, columns)
-            each: Any = client.gather(client.map(read, [[file] for file in table.fragments], pure=False))
-            whole = replace(
-                read(table.fragments, OPENING), base=reduce(Checksum.plus, (file.base for file in each))
-            )
-            tables = [whole, *(file for file in each if file.opening.rows and file.opening != whole.opening)]
-            model.notes[NOTES] = reading_notes(columns, []) | {
-                "tables": [table.to_data() for table in tables]
-            }
+            model.notes[NOTES] = reading_notes(columns, []) | {"tables": _history(client, files, columns)}
     training.progress = replace(training.progress, seed=seed)
     training.rows, training.seconds = model.rows, time.perf_counter() - began
     training.saved = outputs.finish(model)
@@ -95,15 +86,22 @@ def learn_on_cluster(
     }
 
 
-def _progress(
-    files: Any, columns: list[FileColumn], fragments: Sequence[Any], most: int = 2**62
-) -> TableProgress:
-    """The record that some of the files have been learned, which `--resume` goes by."""
+def _history(client: Any, files: ParquetData, columns: list[FileColumn]) -> list[dict[str, Any]]:
+    """The record that `--resume` goes by, of the whole table and of each file. The workers read it again."""
+    parts = [replace(files, parts=[part]) for part in files.parts]
+    each = client.gather(client.map(partial(_progress, columns), parts, pure=False))
+    whole = replace(
+        _progress(columns, files, OPENING), base=reduce(Checksum.plus, (one.base for one in each))
+    )
+    others = [one for one in each if one.opening.rows and one.opening != whole.opening]
+    return [table.to_data() for table in (whole, *others)]
+
+
+def _progress(columns: list[FileColumn], files: ParquetData, most: int = 2**62) -> TableProgress:
     with InputFile() as source:
-        rows = BatchStream(map(labelled, Reader(ParquetFiles(source, files, fragments), columns)))
-        return TableProgress(
-            checksum_of(BatchStream(rows.preview()).take(OPENING)), checksum_of(rows.take(most))
-        )
+        rows = BatchStream(map(labelled, Reader(ParquetFiles(source, files), columns)))
+        opening = checksum_of(BatchStream(rows.preview()).take(OPENING))
+        return TableProgress(opening, checksum_of(rows.take(most)))
 
 
 def _classes(labels: list[str], kind: pa.DataType) -> pa.Array | None:
