@@ -36,7 +36,7 @@ class Saved(NamedTuple):
 def write(model: Saved, path: str | os.PathLike[str]) -> None:
     """Save a model. If this fails at any point, a file that was there is unchanged."""
     unpacked = packing.unpack(model.store.tree)
-    members = {name: narrowed(unpacked.pop(name)) for name in MEMBERS}
+    members: dict[str, Any] = {name: narrowed(unpacked.pop(name)) for name in MEMBERS}
     header = {
         "format": FORMAT,
         "version": VERSION,

@@ -17,7 +17,7 @@ def validated(found: Members, settings: Settings, schema: Schema) -> Members:
     """The members of a tree that could have these settings and this schema, or a ValueError."""
     m = F.conformed(found)
     # By column: how many bins or category codes it has a place for.
-    places = np.choose(m["columns.state"], (0, 2, m["columns.slots"] - 1))
+    places = np.where(m["columns.state"] == F.GENERAL, m["columns.slots"] - 1, 2 * m["columns.slots"])
     _check_columns(m, settings, schema, places)
     _check_nodes(m, settings, places)
     _check_splits(m, settings)
