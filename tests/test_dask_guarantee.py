@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from mcdiarmid.tree.core import layout as L
 from mcdiarmid.tree.core.rules import FIRST_CHECK
 from mcdiarmid.tree.dask import counts, shards, shuffling
 from mcdiarmid.tree.dask.driver import Driver
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
-from mcdiarmid.tree.state import allocation
+from mcdiarmid.tree.state import format as F
+from mcdiarmid.tree.state import packing
 from scipy.stats import binomtest
 from streams import awkward, learned
 
@@ -38,11 +38,13 @@ def cut(frame, count):
     return [frame.iloc[rows] for rows in np.array_split(np.arange(len(frame)), count)]
 
 
+def members(model):
+    return packing.unpack(model.store.tree)
+
+
 def state(model):
     """Every array that the model has learned, in a form that compares equal despite NaN."""
-    t = allocation.compacted(model.store.tree)
-    t.sample[np.arange(t.sample.shape[1]) >= t.leaves["stored"][:, None]] = 0  # left by an earlier leaf
-    return {name: repr(getattr(t, name).tolist()) for names in allocation.POOLED.values() for name in names}
+    return {name: repr(array.tolist()) for name, array in members(model).items()}
 
 
 def keyed_by_index(monkeypatch, parts):
@@ -88,7 +90,7 @@ def test_the_tree_after_a_step_owes_nothing_to_later_rows(monkeypatch):
     for whole in (frame, pd.concat([frame[:4000], other[4000:]])):
         model, seen = Learner(Settings()), {}
         for _ in steps(model, keyed_by_index(monkeypatch, cut(whole.sort_values("label"), 4))):
-            seen[model.rows] = state(model), model.store.tree.columns.tolist()
+            seen[model.rows] = state(model)
         states.append(seen)
     assert len(states[0]) > 10
     assert [states[0][rows] == states[1][rows] for rows in states[0]] == [rows <= 4000 for rows in states[0]]
@@ -98,12 +100,11 @@ def test_the_tree_after_a_step_owes_nothing_to_later_rows(monkeypatch):
 def test_workers_count_exactly_what_one_machine_does(monkeypatch, rule):
     frame = awkward_frame(5000)[2000:].reset_index(drop=True).drop(columns="word")
     frame["label"] = np.random.default_rng(0).integers(3, size=len(frame))
-    one = learned(frame.iloc[:, :-1], frame["label"], **rule).store.tree
-    many = trained(keyed_by_index(monkeypatch, cut(frame.sort_values("label"), 5)), rule).store.tree
-    one, many = allocation.compacted(one), allocation.compacted(many)
-    assert many.leaves["n"].tolist() == one.leaves["n"].tolist() == [len(frame) - 32]
-    for name in ("planes", "edges", "known", "totals"):
-        np.testing.assert_array_equal(getattr(many, name), getattr(one, name))
+    one = members(learned(frame.iloc[:, :-1], frame["label"], **rule))
+    many = members(trained(keyed_by_index(monkeypatch, cut(frame.sort_values("label"), 5)), rule))
+    assert many["leaves.n"].tolist() == one["leaves.n"].tolist() == [len(frame) - 32]
+    for name in ("histograms.total", "histograms.counts", "edges.value", "leaves.candidates", "nodes.totals"):
+        np.testing.assert_array_equal(many[name], one[name])
 
 
 def test_each_row_is_counted_once_and_each_share_fits_its_count():
@@ -112,14 +113,14 @@ def test_each_row_is_counted_once_and_each_share_fits_its_count():
     schedule = [FIRST_CHECK]
     while schedule[-1] < len(frame):
         schedule.append(schedule[-1] + max(8, schedule[-1] // 6))
-    certificates, t = model.certificates(), allocation.compacted(model.store.tree)
+    certificates, m = model.certificates(), members(model)
     assert len(certificates) > 5
     assert len({c.spending.round for c in certificates}) == len(certificates)
     for c in certificates:
         assert schedule[c.spending.check] <= c.n == np.sum(c.counts) < schedule[c.spending.check + 1]
-    assert model.rows == len(frame) >= sum(c.n for c in certificates) + t.leaves["n"].sum()
-    assert t.planes[:, 0].sum() == t.leaves["n"].sum()
-    assert (t.nodes["leaf"][t.nodes["test"] == L.TIP] >= 0).all()
+    assert model.rows == len(frame) >= sum(c.n for c in certificates) + m["leaves.n"].sum()
+    assert m["histograms.total"].sum() == m["leaves.n"].sum()
+    assert m["nodes.id"][m["nodes.test"] == F.LEAF].tolist() == m["leaves.node"].tolist()
 
 
 def noise(rng, rows=3000):
