@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from ..tree.learner import Learner
-from ..tree.state.store import MemoryLimitWarning
+from ..tree.state.retirement import MemoryLimitWarning
 from . import results
 from .concepts import Concept
 from .plan import TEST_ROWS, Plan, Run

@@ -16,12 +16,12 @@ from hypothesis import HealthCheck, Phase, given, reject, settings
 from hypothesis import strategies as st
 
 from ..bounds import K, N, from_sensitivity
-from ..tree.core.layout import Array
 from .claims import Evidence, claim, require
 from .lockstep import PROBABILITY, Lockstep
 from .reference.dtfs import TooClose
 from .twins import DTFSTwins, TreeTwins, depth
 
+Array = np.ndarray
 GRID = 840  # the mean of up to 8 multiples of this is a whole number, so ties between edges are exact
 CLASSES = 4
 OWN_RULE = from_sensitivity("own", (K + 2) / (8 * N))

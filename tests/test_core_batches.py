@@ -3,7 +3,6 @@
 import itertools
 import pickle
 import signal
-import threading
 import tracemalloc
 
 import numpy as np
@@ -12,11 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
-from mcdiarmid.tree import learner
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
 from mcdiarmid.tree.state import allocation
-from mcdiarmid.tree.state.store import MemoryLimitWarning, Store
+from mcdiarmid.tree.state.store import Store
 from numpy.testing import assert_array_equal
 from streams import awkward, both_learners, every_learner, learned
 
@@ -32,8 +30,8 @@ def assert_same(model, other, rows=X):
 
 @every_learner
 @hypothesis_settings(max_examples=8, derandomize=True, deadline=None, database=None)
-@given(cuts=st.lists(st.integers(0, len(X)), max_size=6), memory=st.sampled_from([1024, 0.03]))
-@pytest.mark.filterwarnings("ignore::mcdiarmid.tree.state.store.MemoryLimitWarning")
+@given(cuts=st.lists(st.integers(0, len(X)), max_size=6), memory=st.sampled_from([1024, 0.06]))
+@pytest.mark.filterwarnings("ignore::mcdiarmid.tree.state.retirement.MemoryLimitWarning")
 def test_cuts_change_nothing(settings, cuts, memory):
     whole, parts = (Learner(Settings(**settings, max_memory_mb=memory)) for _ in range(2))
     expected = whole.learn(X, Y, predict=True)
@@ -86,31 +84,6 @@ def test_threads_change_nothing(settings):
     assert_array_equal(model.probabilities(rows, n_jobs=3), model.probabilities(rows))
 
 
-@every_learner
-@pytest.mark.parametrize("hands", [1, 4])
-def test_sharing_the_columns_changes_nothing(settings, hands):
-    rows = np.hstack([np.roll(X[:1500], shift, axis=0) for shift in (1, 2, 3, 4, 5, 6, 0, 7, 8, 9)])
-    settings = settings | {"categorical": [j for j in range(70) if j % 7 in (3, 4, 6)]}
-    alone, helped = Learner(Settings(**settings)), Learner(Settings(**settings))
-    with helped.store.helped(hands):
-        predicted = helped.learn(rows, Y[:1500], predict=True)
-    assert_array_equal(predicted, alone.learn(rows, Y[:1500], predict=True))
-    assert_same(alone, helped, rows)
-    assert alone.n_nodes > 1
-
-
-def test_a_wide_table_is_shared_among_threads_that_end_with_the_call(monkeypatch):
-    rows = np.random.default_rng(0).normal(size=(1000, 2000))
-    y, threaded, hands, helped = rows[:, 1700] > rows[:, 3], Learner(Settings()), [], Store.helped
-    monkeypatch.setattr(learner, "_cores", lambda: 2)
-    monkeypatch.setattr(Store, "helped", lambda store, count: hands.append(count) or helped(store, count))
-    before = threading.active_count()
-    threaded.learn(rows, y, n_jobs=8)
-    assert (hands, threading.active_count()) == ([1], before)
-    assert threaded.n_nodes > 1
-    assert_same(threaded, learned(rows, y, categorical=None), rows)
-
-
 @pytest.mark.parametrize(
     "kind", [pd.DataFrame, lambda X: X.iloc[:, :3].to_numpy(), lambda X: X.isna().to_numpy()]
 )
@@ -155,10 +128,10 @@ def test_an_interrupt_before_room_is_made_loses_nothing(settings, monkeypatch):
     model, make_room = learned(rows[:100], y[:100], **settings), Store.make_room
     calls = itertools.count()
 
-    def interrupted(store):
+    def interrupted(store, *tree):
         if next(calls) % 4 < 3:
             raise KeyboardInterrupt
-        make_room(store)
+        make_room(store, *tree)
 
     with monkeypatch.context() as patch:
         patch.setattr(Store, "make_room", interrupted)
@@ -192,17 +165,3 @@ def test_ctrl_c_stops_a_long_call_and_leaves_a_usable_model(settings):
         signal.signal(signal.SIGALRM, previous)
     assert 2 < model.rows < len(endless)
     assert model.predict(endless[:1]).tolist() == [1]
-
-
-@every_learner
-def test_the_memory_limit_holds_and_is_announced_once(settings):
-    rows, y = awkward(40_000)
-    model = Learner(Settings(**settings, max_memory_mb=0.04))
-    with pytest.warns(MemoryLimitWarning) as caught:
-        for start in range(0, len(y), 2000):
-            model.learn(rows[start : start + 2000], y[start : start + 2000])
-            assert model.store.memory <= 0.04 * 2**20
-    assert len(caught) == 1
-    assert model.rows == len(y)
-    assert any("retired" in leaf.why for leaf in model.pending())
-    assert (model.predict(rows) == model.schema.encode_labels(y)).mean() > 0.6

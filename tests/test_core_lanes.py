@@ -4,7 +4,6 @@ import numba
 import numpy as np
 import pytest
 from mcdiarmid.tree.jit import lanes as V
-from mcdiarmid.tree.jit.pipeline import KernelCompiler
 from numpy.testing import assert_allclose, assert_array_equal
 
 RNG = np.random.default_rng(0)
@@ -56,10 +55,3 @@ def test_sums_and_places():
     (ours, values), (theirs, expected) = both(sums, counts, places, np.zeros(16))
     assert ours == theirs
     assert_allclose(values, expected, rtol=1e-15)
-
-
-def test_only_a_constant_index_counts_from_the_end():
-    read = numba.njit(lambda table, j: table[-1][j], pipeline_class=KernelCompiler, boundscheck=True)
-    assert read(np.eye(3), 2) == 1
-    with pytest.raises(IndexError):
-        read(np.eye(3), -1)

@@ -5,6 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+from mcdiarmid.tree.jit.compilation import fingerprint
+
 TESTS = Path(__file__).parent
 SCRIPT = """
 from streams import SETTINGS, awkward, learned
@@ -26,7 +29,6 @@ with numba.core.event.install_recorder("numba:compile") as compiled:
             kind().fit(X, y).partial_fit(X, y).predict_proba(X)
             kind(rule="sharp", categorical="all").prequential(X[:100], y[:100])
         getattr(river, kind.__name__)().learn_one({"text": "yes"}, True)
-    McDiarmidTreeClassifier(n_jobs=2).fit(np.tile(numbers[:200], 700), y[:200])
     data = dask.dataframe.from_pandas(frame.assign(y=y), 2)
     cluster.fit(McDiarmidTreeClassifier(), data, "y", warm_up=100)
 assert not compiled.buffer, compiled.buffer[0][1].data
@@ -40,10 +42,14 @@ def run(*arguments, **environment):
     return result
 
 
-def test_the_cores_tests_pass_with_bounds_checks(tmp_path):
-    files = ["test_core_batches.py", "test_core_streams.py", *map(str, TESTS.glob("test_verified_*ref*.py"))]
-    # A cache of its own: numba's does not tell checked kernels from unchecked ones.
-    cache = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+def test_the_cores_tests_pass_with_bounds_checks():
+    files = [
+        "test_core_batches.py",
+        "test_core_streams.py",
+        "test_core_sparse.py",
+        *map(str, TESTS.glob("test_verified_*ref*.py")),
+    ]
+    cache = {"NUMBA_BOUNDSCHECK": "1"}
     assert (
         "passed"
         in run("-m", "pytest", "-qx", "-p", "no:cacheprovider", *files, "-k", "not 2_to", **cache).stdout
@@ -64,15 +70,44 @@ def test_compiling_ahead_covers_every_interface(tmp_path):
     assert run("-c", SCRIPT + INTERFACES, NUMBA_CACHE_DIR=str(tmp_path)).stderr == ""
 
 
-def test_no_writable_cache_folder():
-    script = """
-import numba.core.caching, tempfile
+def test_the_fingerprint_follows_the_kernels_into_subfolders(tmp_path):
+    file, found = tmp_path / "core" / "deeper" / "kernels.py", set()
+    file.parent.mkdir(parents=True)
+    for text in "x = 1", "x = 2":
+        file.write_text(text)
+        found.add(fingerprint.__wrapped__(tmp_path))
+    assert len(found) == 2
+
+
+@pytest.mark.parametrize("refused", ["tempfile.TemporaryFile", "os.replace"], ids=["no folder", "full disk"])
+def test_a_cache_that_cannot_be_written_does_not_stop_a_kernel(refused, tmp_path):
+    script = f"""
+import os, tempfile, numpy as np
 def refuse(*args, **kwargs):
-    raise PermissionError("read-only file system")
-numba.core.caching.os.makedirs = tempfile.TemporaryFile = refuse
-from streams import learned
-print(learned([[0.0], [5.0]] * 200, [0, 1] * 200, learner="dtfs", rule="sharp", s=4).n_nodes)
+    raise OSError("the disk refuses")
+{refused} = refuse
+from mcdiarmid.tree.core.counting import choose_first
+from mcdiarmid.tree.state.store import _compiled
+chosen = np.empty(3, bool)
+choose_first(np.zeros(3, int), np.array([2]), chosen)
+print(chosen.sum(), round(_compiled("paper_gini").ctypes(10_000, 0.05, 2), 4))
 """
-    result = run("-c", script)
-    assert result.stdout == "3\n"
-    assert result.stderr.count("compiling") == 1
+    result = run("-c", script, NUMBA_CACHE_DIR=str(tmp_path))
+    assert (result.stdout, result.stderr.count("compiling")) == ("2 0.0979\n", 1)
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+@pytest.mark.parametrize("bins", [5, 40])
+def test_the_number_of_bins_need_not_be_the_vector_width(bins):
+    script = f"""
+from mcdiarmid.tree.core import layout
+layout.BINS = {bins}
+import numpy as np
+from streams import learned
+x = np.random.default_rng(0).random((700, 1))
+model = learned(x, x[:, 0] > 0.8)
+first = model.certificates()[0]
+print(first.spending.slots, first.gain > 0.15, (model.predict(x) == (x[:, 0] > 0.8)).mean() > 0.95)
+"""
+    slots, *good = run("-c", script, NUMBA_DISABLE_JIT="1").stdout.split()
+    assert (int(slots), good) == (bins + 1, ["True", "True"])

@@ -135,7 +135,7 @@ def test_more_than_2_to_the_32_examples_at_a_leaf(settings, tmp_path):
     X = np.tile([[0.5, 0.0], [2.5, 1.0]], (200, 1))
     model, factor = learned(X, np.zeros(400, int), **settings), (2**32 - 100) // 400
     t = model.store.tree
-    t.planes[:] *= np.uint32(factor)
+    t.histograms[:] *= np.uint32(factor)
     t.totals[:] *= factor
     t.head["rows"] *= factor
     if not t.head["dtfs"]:
@@ -144,9 +144,12 @@ def test_more_than_2_to_the_32_examples_at_a_leaf(settings, tmp_path):
     while model.rows < 2**32 + 100:
         model.learn(X, np.zeros(400, int))
     t = model.store.tree
-    assert t.planes.dtype == np.int64
+    assert t.histograms.dtype == np.int64
     assert t.totals[0, 0] == model.rows > 2**32
-    assert t.head["dtfs"] or t.planes[t.plane_of[t.nodes["leaf"][0], 0], 0] == model.pending()[0].n > 2**31
+    assert (
+        t.head["dtfs"]
+        or t.histograms[t.histogram_of[t.nodes["leaf"][0], 0], 0] == model.pending()[0].n > 2**31
+    )
     model.save(tmp_path / "model")
     assert Learner.load(tmp_path / "model").rows == model.rows
 

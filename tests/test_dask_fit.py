@@ -17,7 +17,7 @@ from mcdiarmid.tree.dask import partitions, schedulers, shards, shuffling
 from mcdiarmid.tree.data.schema import MAX_CATEGORIES
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
-from mcdiarmid.tree.state.store import MemoryLimitWarning
+from mcdiarmid.tree.state.retirement import MemoryLimitWarning
 from streams import SETTINGS, awkward
 from test_dask_guarantee import awkward_frame, state
 

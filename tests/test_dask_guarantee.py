@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from mcdiarmid.tree.core.rules import FIRST_CHECK
+from mcdiarmid.tree.core.certified import FIRST_CHECK
 from mcdiarmid.tree.dask import counts, shards, shuffling
 from mcdiarmid.tree.dask.driver import Driver
 from mcdiarmid.tree.learner import Learner

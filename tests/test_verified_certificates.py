@@ -181,9 +181,9 @@ def test_no_round_serves_twice(owner):
     model = model_of()
     t = model.store.tree
     if owner == "a split":
-        t.splits["serial"][1] = t.splits["serial"][0]
+        t.splits["round_id"][1] = t.splits["round_id"][0]
     else:
-        t.leaves["serial"][t.nodes["leaf"][: model.n_nodes].max()] = t.splits["serial"][0]
+        t.leaves["round_id"][t.nodes["leaf"][: model.n_nodes].max()] = t.splits["round_id"][0]
     assert "used twice" in complaints(model)
 
 
@@ -253,7 +253,7 @@ def test_no_value_in_a_saved_certificate_crashes_the_checker(settings):
     for name in (
         "row",
         "n",
-        "serial",
+        "round_id",
         "check",
         "columns",
         "slots",

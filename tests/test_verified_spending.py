@@ -70,7 +70,7 @@ class Sight:
     n: int
     check: int
     due: int
-    counted: int  # by its planes
+    counted: int  # by its histograms
     candidates: tuple
 
 
@@ -82,9 +82,11 @@ class Diary:
 
 def candidates(t, leaf):
     """For each column, how many edges or categories the round has, and the edges."""
-    found, dtfs = [], t.head[0].dtfs
+    found, dtfs, columns = [], t.head[0].dtfs, t.head[0].columns
     for (state, start, categorical), known in zip(
-        t.columns[["state", "edge", "categorical"]].tolist(), t.known[leaf].tolist(), strict=True
+        t.columns[["state", "edge", "categorical"]][:columns].tolist(),
+        t.n_slots[leaf, :columns].tolist(),
+        strict=True,
     ):
         edges = t.edges[leaf, start : start + max(known, 0)].tolist() if state == L.WIDE else [0.0] * known
         found.append((known, edges if dtfs or not categorical else None) if known > 0 else None)
@@ -101,11 +103,11 @@ def diary(name):
         model = model if row % 500 else pickle.loads(pickle.dumps(model))
         t = model.store.tree
         for node, leaf in enumerate(t.nodes["leaf"][: model.n_nodes].tolist()):
-            if leaf >= 0 and (serial := int(t.leaves["serial"][leaf])) != L.NONE:
-                planes = t.plane_of[leaf]
-                counted = int(t.planes[planes[planes != L.NONE], 0].sum())
+            if leaf >= 0 and (round_id := int(t.leaves["round_id"][leaf])) != L.NONE:
+                histograms = t.histogram_of[leaf, : t.head[0].classes]
+                counted = int(t.histograms[histograms[histograms != L.NONE], 0].sum())
                 state = t.leaves[["n", "check", "due"]][leaf].item()
-                rounds[serial].append(Sight(row, node, *state, counted, candidates(t, leaf)))
+                rounds[round_id].append(Sight(row, node, *state, counted, candidates(t, leaf)))
     return Diary(model, dict(rounds))
 
 
@@ -231,11 +233,13 @@ def test_every_row_counts_for_every_column(name):
     model = diary(name).model
     t = model.store.tree
     leaves = [leaf for leaf in t.nodes["leaf"][: model.n_nodes] if leaf >= 0]
-    planes = t.planes[[p for leaf in leaves for p in t.plane_of[leaf] if p != L.NONE]]
-    assert planes[:, 0].sum() > 100
+    histograms = t.histograms[
+        [p for leaf in leaves for p in t.histogram_of[leaf, : t.head[0].classes] if p != L.NONE]
+    ]
+    assert histograms[:, 0].sum() > 100
     for column in t.columns[t.columns["state"] == L.WIDE]:
-        cells = planes[:, column["offset"] : column["offset"] + column["width"]]
-        assert cells.sum(axis=1).tolist() == planes[:, 0].tolist()
+        cells = histograms[:, column["offset"] : column["offset"] + column["width"]]
+        assert cells.sum(axis=1).tolist() == histograms[:, 0].tolist()
     assert verify(model).ok  # which compares each rival's class totals too
 
 
@@ -258,9 +262,8 @@ def test_pending_decides_nothing(name):
         before = copy.deepcopy(model.store.tree)
         overdue += any((leaf.statistic or 0) > (leaf.threshold or np.inf) for leaf in model.pending())
         for field, array in model.store.tree._asdict().items():
-            used = before.pools[L.SPLITS].used if field == "splits" else None  # the next entry is a draft
             for part in array.dtype.names or [...]:  # a record's padding is not copied
-                assert array[:used][part].tobytes() == getattr(before, field)[:used][part].tobytes(), field
+                assert array[part].tobytes() == getattr(before, field)[part].tobytes(), field
     assert overdue  # it saw leaves that a test at that moment would have split
     assert model.certificates() == diary(name).model.certificates()
 

@@ -10,18 +10,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from .core import layout as L
 from .core.layout import Array
 from .data.schema import Rows, Schema
 from .data.targets import distinct_labels
 from .settings import Settings
-from .state import allocation, packing, saving
+from .state import packing, saving
 from .state.snapshot import Snapshot
 from .state.store import Store
 from .views import evidence
 
 CELLS = 1 << 17  # values that are converted at once, and stay in cache. Ctrl-C is seen between blocks.
-SHARE = 1000  # the fewest columns, flags aside, that repay a thread in learning, even on a distant core
 
 
 class Learner:
@@ -43,7 +41,7 @@ class Learner:
         saved = saving.read(path)
         model = cls(saved.settings)
         model.schema, model.store, model.notes = saved.schema, saved.store, saved.notes
-        model.follow_schema()
+        model.declare_classes()
         return model
 
     @property
@@ -52,12 +50,7 @@ class Learner:
 
     @property
     def n_nodes(self) -> int:
-        return int(self.store.tree.pools[L.NODES].used)
-
-    @property
-    def _declared(self) -> int:
-        """The number of classes, if they are declared, or else 0."""
-        return len(self.schema.classes) if self.schema.declared else 0
+        return self.store.n_nodes
 
     def learn(
         self,
@@ -75,24 +68,12 @@ class Learner:
         self.require_classes(classes)
         jobs = threads(n_jobs)
         rows, codes = self.schema.admit(X, y, classes, order)
-        if len(rows) and not self.rows:  # one widening, where following the schema first would take two
-            self.store.widen(
-                rows.block(0, 1)[0].copy(), self.schema.categorical, self._declared or int(codes[0]) + 1
-            )
-        self.follow_schema()
+        self.declare_classes()
         out = np.empty(len(rows) if predict else 0, np.int32)
         rows = rows.row_major()
         blocks = self._blocks(rows, np.float64)
-
-        def run(blocks: list[tuple[int, int]], jobs: int) -> None:
-            for (start, stop), block in zip(blocks, _converted(rows, blocks, jobs), strict=True):
-                self.store.learn(block, codes[start:stop], self.schema.categorical, out[start:stop])
-
-        run(blocks[:1], 1)  # this shows how the columns are stored
-        if len(blocks) > 1:
-            hands = self._hands(jobs)
-            with self.store.helped(hands):
-                run(blocks[1:], jobs - hands)
+        for (start, stop), block in zip(blocks, _converted(rows, blocks, jobs), strict=True):
+            self.store.learn(block, codes[start:stop], self.schema.categorical, out[start:stop])
         return out
 
     @property
@@ -116,12 +97,10 @@ class Learner:
             )
         return classes
 
-    def follow_schema(self) -> None:
-        """Give the tree the schema's new columns and declared classes."""
-        t, schema, classes = self.store.tree, self.schema, self._declared
-        if len(schema.categorical) > len(t.columns) or classes > t.totals.shape[1]:
-            self.store.widen(allocation.fitting_row(t, len(schema.categorical)), schema.categorical, classes)
-        self.store.head.declared = schema.declared
+    def declare_classes(self) -> None:
+        """Tell the tree if the schema's classes are all that there can be."""
+        if self.schema.declared:
+            self.store.declare(len(self.schema.classes))
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Array:
         """The code of each row's likeliest class."""
@@ -135,14 +114,14 @@ class Learner:
 
     def probabilities(self, X: Any, n_jobs: int | None = None) -> Array:
         """Each row's probability of each class, by code."""
-        rows, learned = self.schema.encode(X), self.store.tree.totals.shape[1]
+        rows, learned = self.schema.encode(X), self.store.n_classes
         result = self._predict(rows, n_jobs, probabilities=np.empty((len(rows), learned)))
         unmet = len(self.schema.classes) - learned  # classes in a batch that was interrupted
         return np.pad(result, ((0, 0), (0, unmet))) if unmet else result
 
     def view(self, previews: bool = True) -> Snapshot:
         """The tree as it is now, read-only. `previews` costs a check of each leaf, which decides nothing."""
-        drafts = packing.previews(self.store) if previews else {}
+        drafts = self.store.previews() if previews else {}
         return Snapshot(
             self.settings, self.schema, packing.structure(self.store.tree), self.store.memory, drafts
         )
@@ -155,11 +134,6 @@ class Learner:
         """What each leaf has seen, and how far it is from splitting. Looking decides nothing."""
         return evidence.pending(self.view())
 
-    def _hands(self, jobs: int) -> int:
-        """How many more threads should share the columns. They spin, so each needs a core."""
-        useful = min(jobs, int(self.store.head.wide) // SHARE)
-        return min(useful, _cores()) - 1 if useful > 1 and self.settings.learner != "dtfs" else 0
-
     def _blocks(self, rows: Rows, *unconverted: type) -> list[tuple[int, int]]:
         cells = CELLS * (8 if rows.in_bytes or rows.lie_as(*unconverted) else 1)
         size = max(cells // max(len(self.schema.categorical), len(self.schema.classes), 1), 16)
@@ -167,13 +141,11 @@ class Learner:
 
     def _predict(self, rows: Rows, n_jobs: int | None, **output: Array) -> Array:
         ((name, result),) = output.items()
-        width = len(self.store.tree.columns)
 
         def run(blocks: list[tuple[int, int]]) -> None:
-            own, scratch = copy.copy(rows), allocation.scratch(self.store.tree)
+            own = copy.copy(rows)
             for start, stop in blocks:
-                block = np.ascontiguousarray(own.prediction_block(start, stop)[:, :width])
-                self.store.predict(block, scratch, **{name: result[start:stop]})
+                self.store.predict(own.prediction_block(start, stop), **{name: result[start:stop]})
 
         blocks = self._blocks(rows, np.float64, np.float32)
         jobs = min(threads(n_jobs), len(blocks))
@@ -200,15 +172,12 @@ def _converted(rows: Rows, blocks: list[tuple[int, int]], jobs: int) -> Iterator
         yield from (future.result() for future in ahead)
 
 
-def _cores() -> int:
-    """Those that this process may use, also in a container."""
-    from joblib import cpu_count
-
-    return cpu_count()
-
-
 def threads(n_jobs: int | None) -> int:
     """As in scikit-learn: None is one, and -1 is every core."""
     if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}")
-    return 1 if n_jobs is None else n_jobs if n_jobs > 0 else max(_cores() + 1 + n_jobs, 1)
+    if n_jobs is None:
+        return 1
+    from joblib import effective_n_jobs
+
+    return effective_n_jobs(n_jobs)

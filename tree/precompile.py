@@ -1,5 +1,6 @@
 """Compiling every kernel ahead of its first use, by using each interface on a few rows."""
 
+import copy
 from dataclasses import replace
 from itertools import product
 
@@ -27,9 +28,8 @@ def compile_all() -> None:
         records.learn_one({"x": 1}, 1)
     for rule, criterion in product(RULES, ("gini", "gain")):
         model = Learner(Settings(rule=rule, criterion=criterion))
-        with model.store.helped(1):
-            model.learn(X, y)
-        model.pending()
+        model.learn(pa.table({"x": y / 2, "word": y.astype(str)}), y)
+        copy.deepcopy(model).pending()
     factorize(np.zeros(1, np.uint8), np.arange(2))
     for x in y, y / 2, y / 3:  # a shard keeps these as uint8, float32 and float64
         _on_shards(pa.table({"x": x, "y": y}))

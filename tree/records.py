@@ -1,8 +1,7 @@
 """Learning and predicting from one dict at a time.
 
-A *record* maps keys to values, and a column's name is `str(key)`. The kernels of `record_kernels` take
-the usual record. One that they decline is encoded here, value by value, which decides whether it is
-wrong or merely new.
+A *record* maps keys to values, and a column's name is `str(key)`. The kernels of `core.dicts` take the usual
+record. One that they decline goes to the schema, which decides whether it is wrong or merely new.
 """
 
 from collections.abc import Mapping
@@ -12,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from .core.dicts import DECLINED, NEEDS_ROOM
 from .learner import Learner
-from .record_kernels import CROWDED, Pinned
-from .state.allocation import scratch
+from .state.pinning import PinnedModel
 
 Record = Mapping[Any, Any]
 _READING = RLock()
@@ -26,30 +25,26 @@ class RecordModel:
     learner_: Learner
 
     def _adopt(self, learner: Learner) -> None:
-        self.learner_ = learner
-        self._state: Any = None  # the arrays that are pinned
-        self._pinned: Any = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_state": None, "_pinned": None}
+        learner.schema.name_columns()
+        learner.declare_classes()
+        self.learner_, self._pinned = learner, PinnedModel()
 
     def learn_one(self, x: Record, y: Any) -> None:
         """Learn one example. Keys may appear and vanish; None, NaN and an absent key all mean missing."""
-        store = self.learner_.store
-        pinned = self._pinned if self._state is store.state else self._pin()
-        outcome = pinned.kernels.learn(pinned.address, x, y)
-        if not outcome:
-            return
-        if outcome == CROWDED:
-            store.make_room()
-        elif outcome:
-            codes = np.array([self._admit(x, y)], np.int32)
-            store.learn(self._pinned.frame.row, codes, self.learner_.schema.categorical)
+        pinned = self._pinned
+        if pinned.state is not self.learner_.store.state:
+            self._refresh()
+        if outcome := pinned.kernels.learn(pinned.address, x, y):
+            if outcome == DECLINED:
+                outcome = self._learn_declined(x, y)
+            if outcome == NEEDS_ROOM:
+                self.learner_.store.make_room()
 
     def predict_one(self, x: Record) -> Any:
         """The likeliest label, or None before any learning."""
-        learner = self.learner_
-        pinned = self._pinned if self._state is learner.store.state else self._pin()
+        learner, pinned = self.learner_, self._pinned
+        if pinned.state is not learner.store.state:
+            self._refresh()
         code = pinned.kernels.predict(pinned.address, x, False)
         if code < 0 and (code := self._predict_declined(x)[0]) < 0:
             return None
@@ -57,50 +52,39 @@ class RecordModel:
 
     def predict_proba_one(self, x: Record) -> dict[Any, float]:
         """The probability of each known label; empty before any learning."""
-        learner = self.learner_
-        pinned = self._pinned if self._state is learner.store.state else self._pin()
-        with _READING:  # until the frame's probabilities are copied, no other thread may write them
+        learner, pinned = self.learner_, self._pinned
+        with _READING:  # until the probabilities are copied, no other thread may write them
+            if pinned.state is not learner.store.state:
+                self._refresh()
             code, probabilities = (
                 pinned.kernels.predict(pinned.address, x, True),
-                pinned.frame.probabilities.tolist(),
+                pinned.probabilities.tolist(),
             )
         if code < 0:
             code, probabilities = self._predict_declined(x)
         # A batch that was interrupted may have left classes that the tree has not met.
         return dict(zip_longest(learner.schema.classes, probabilities[0], fillvalue=0.0)) if code >= 0 else {}
 
-    def _pin(self) -> Pinned:
-        self._state = None
-        self.learner_.follow_schema()
-        schema, state = self.learner_.schema, self.learner_.store.state
-        if schema.attributes and not schema.names:  # the learner was given an array
-            schema.name_columns()
-        names = schema.names or []
-        keys = {j: key for key, j in schema.columns.items()}  # the caller's own, where it is not the name
-        self._pinned = Pinned(
-            state,
-            [keys[j] for j in range(len(names))],
-            schema.attributes,
-            schema.columns,
-            schema.target.codes,
-        )
-        self._state = state
-        return self._pinned
+    def _refresh(self) -> None:
+        with _READING:
+            self._pinned.refresh(self.learner_.store, self.learner_.schema)
+
+    def _learn_declined(self, x: Record, y: Any) -> int:
+        store, schema, pinned = self.learner_.store, self.learner_.schema, self._pinned
+        columns, values, code = schema.admit_record(x, y)
+        pinned.refresh(store, schema, zip(x, columns, strict=True))
+        outcome = pinned.kernels.learn(pinned.address, x, y)
+        if outcome == DECLINED:  # it is unusual as well as new, or the arrays have no room for it
+            store.learn(self._row(columns, values), np.array([code], np.int32), schema.categorical)
+        return outcome
 
     def _predict_declined(self, x: Record) -> tuple[int, list[list[float]]]:
-        """With buffers of its own, since other threads may predict meanwhile."""
-        store, f = self.learner_.store, self._pinned.frame
-        row, code, probabilities = map(np.empty_like, (f.row, f.code, f.probabilities))
-        columns, values = self.learner_.schema.encode_record(x)
-        row[0] = np.nan
-        row[0, columns] = values
-        store.predict(row, scratch(store.tree), labels=code, probabilities=probabilities)
+        store = self.learner_.store
+        code, probabilities = np.empty(1, np.int32), np.empty((1, store.n_classes))
+        store.predict(self._row(*self.learner_.schema.encode_record(x)), code, probabilities=probabilities)
         return int(code[0]), probabilities.tolist()
 
-    def _admit(self, x: Record, y: Any) -> int:
-        """Write x into the row, first giving the schema whatever is new. Returns the label's code."""
-        columns, values, code = self.learner_.schema.admit_record(x, y)
-        row = self._pin().frame.row[0]
-        row[:] = np.nan
-        row[columns] = values
-        return code
+    def _row(self, columns: list[int], values: list[float]) -> np.ndarray:
+        row = np.full((1, len(self.learner_.schema.attributes)), np.nan)
+        row[0, columns] = values
+        return row

@@ -1,4 +1,4 @@
-"""The compiled core: flat arrays (`layout`) and the kernels that walk them.
+"""The algorithms, as numba kernels on the flat arrays that `layout` defines.
 
-Kernels trust their input. `tree.store` owns the arrays and `tree.schema` validates the rows.
+Kernels trust their input and never allocate. `state` owns the arrays, and `data` validates the rows.
 """

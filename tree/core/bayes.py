@@ -1,12 +1,13 @@
-"""What a tip predicts: its class shares, sharpened by naive Bayes where that has been helping.
+"""What a leaf predicts: its class shares, sharpened by naive Bayes where that has been helping.
 
 Each column's log likelihood ratio has a weight, which the leaf learns from its log loss on examples
 that it has not yet counted, and hands down to its children. Weights of 0 give the majority class and
 weights of 1 plain naive Bayes; those between undo the overconfidence that dependent columns cause.
+Sparse columns keep the first weight, and say nothing where they are missing.
 
-Scoring one row is a long chain of steps that wait for each other, so rows are scored in batches. A row is
-first *asked* about: its *question* copies what the leaf knows of each class, or *option*. Questions must be
-*answered* before anything else reads the weights or releases the leaf.
+Scoring one row is a long chain of steps that wait for each other, so rows are queued and scored in batches.
+A row's *query* copies what the leaf knows of each class, or *option*. The queue must be flushed before
+anything else reads the weights or releases the leaf.
 """
 
 import math
@@ -14,10 +15,9 @@ import math
 import numpy as np
 
 from ..jit.compilation import helper, inline
-from ..jit.lanes import Lanes, convert, gather, load, reinterpret, spread, store, total, where
-from .counting import locate
-from .crew import Part, divided, span
-from .layout import LANES, NONE, Array, Records, Scratch, Tree, Vector
+from ..jit.lanes import LANES, Lanes, convert, gather, indices, load, reinterpret, spread, store, total, where
+from .histogram import find_present, locate, sparse_cell
+from .layout import NONE, Array, Records, Scratch, Tree, Vector, unsigned
 
 FIRST_WEIGHT = 0.6
 SHRINK = 0.4  # examples added to a count and to its expectation, so that a rare slot says little
@@ -54,18 +54,18 @@ def tuning(rows: int) -> bool:
     return chance * min(rows, 32 << 12) <= 1 << 36
 
 
-@divided
-def _copy_counts(part: Part, t: Tree, w: Scratch, p: int, row: Vector, option: int) -> None:
-    """Give an option plane p's counts of a located row's slots, priors included.
+@inline
+def _copy_counts(tree: Tree, scratch: Scratch, h: int, row: Vector, option: int) -> None:
+    """Give an option histogram h's counts of a located row's slots, priors included.
 
     A value that cannot have been counted gets the class's whole mass, which favours no class.
     """
-    counts, priors, mass = t.planes[p], t.priors[p], w.options[option].mass
-    first, last = span(part, 0, len(row))
-    for a in range(first, last, LANES):
-        flags, found, count = load(t.flags, a, LANES) != 0, spread(mass), last - a
+    counts, priors, mass = tree.histograms[h], tree.priors[h], scratch.options[option].mass
+    cells, dense = scratch.cells, tree.head[0].dense
+    for a in range(0, dense, LANES):
+        flags, found, count = load(tree.flags, a, LANES) != 0, spread(mass), dense - a
         if total(flags) < min(count, LANES):
-            found = convert(gather(counts, w.cells, a, count), _F) + gather(priors, w.cells, a, count)
+            found = convert(gather(counts, cells, a, count), _F) + gather(priors, cells, a, count)
         if total(flags):
             x, ones = (
                 load(row, a, count),
@@ -73,73 +73,95 @@ def _copy_counts(part: Part, t: Tree, w: Scratch, p: int, row: Vector, option: i
             )
             found = where(flags & (x == 0), where(ones < mass, mass - ones, 0), found)
             found = where(flags & (x == 1), ones, found)
-        store(w.ratios[option], a, LANES, found)
+        store(scratch.ratios[option], a, LANES, where(indices() < count, found, 0))
+
+
+@helper
+def _score_sparse(tree: Tree, leaf: int, row: Vector, present: Array, options: Records) -> None:
+    """Add the sparse columns' terms to the options' scores."""
+    for a in present:
+        cell, pooled, everyone = sparse_cell(tree, leaf, a, float(row[a])), 0.0, 0.0
+        for option in options:
+            h = tree.histogram_of[leaf, option.k]
+            pooled, everyone = (
+                pooled + tree.histograms[h, cell] + tree.priors[h, cell],
+                everyone + option.mass,
+            )
+        for option in options:
+            h = tree.histogram_of[leaf, option.k]
+            found, expected = tree.histograms[h, cell] + tree.priors[h, cell], pooled * option.mass / everyone
+            # Short terms add up exactly, so the order of a dict's keys makes no difference.
+            option.score += _F(FIRST_WEIGHT * math.log((found + SHRINK) / (expected + SHRINK)))
 
 
 @inline
-def ask(t: Tree, w: Scratch, node: int, row: Vector, i: int, y: int) -> bool:
-    """Note what a node's leaf has counted of a row. Returns whether `answer` must be called now.
+def queue_prediction(tree: Tree, scratch: Scratch, node: int, row: Vector, i: int, y: int) -> bool:
+    """Note what a node's leaf has counted of a row. Returns whether the queue must be flushed now.
 
     The prediction is for place i of the outputs, and the weights are tuned to class y. Either may be NONE.
     """
-    leaf, start = int(t.nodes[node].leaf), w.asked[0]
-    locate(w.crew, t, w, leaf, row)
-    end = start
-    for k in range(t.plane_of.shape[1]):
-        p = t.plane_of[leaf, k]
-        if p >= 0:
-            option = w.options[end]
-            option.k, option.mass, option.total = k, _F(t.planes[p, 0]) + t.priors[p, 0], t.totals[node, k]
-            _copy_counts(w.crew, t, w, p, row, end)
+    leaf, start, classes = unsigned(tree.nodes[node].leaf), int(scratch.used[0].options), tree.head[0].classes
+    histogram_of, totals, end = tree.histogram_of[leaf], tree.totals[node], start
+    locate(tree, leaf, row, scratch.cells)
+    for k in range(classes):
+        h = histogram_of[k]
+        if h >= 0:
+            option = scratch.options[end]
+            option.k, option.score, option.total = k, 0.0, totals[k]
+            option.mass = _F(tree.histograms[h, 0]) + tree.priors[h, 0]
+            _copy_counts(tree, scratch, h, row, end)
             end += 1
-    question = w.questions[start]
-    question.end, question.node, question.i, question.y, w.asked[0] = end, node, i, y, end
-    return end + t.plane_of.shape[1] > len(w.options)
+    present = find_present(tree, scratch, row)
+    if present:
+        _score_sparse(tree, leaf, row, scratch.present[:present], scratch.options[start:end])
+    query = scratch.queries[start]
+    query.end, query.node, query.i, query.y, scratch.used[0].options = end, node, i, y, end
+    return end + classes > len(scratch.options)
 
 
 @inline
-def _score(w: Scratch, weights: Vector, start: int, end: int) -> int:
+def _score(scratch: Scratch, weights: Vector, start: int, end: int) -> int:
     """Turn some options' counts into log likelihood ratios, and find their log odds and the best class."""
     everyone = _F(0)
     for j in range(start, end):
-        everyone += w.options[j].mass
+        everyone += scratch.options[j].mass
     for a in range(0, len(weights), LANES):
         pooled = spread(_F(0))
         for j in range(start, end):
-            pooled = pooled + load(w.ratios[j], a, LANES)
+            pooled = pooled + load(scratch.ratios[j], a, LANES)
         for j in range(start, end):
-            found, expected = load(w.ratios[j], a, LANES), pooled * (w.options[j].mass / everyone)
-            store(w.ratios[j], a, LANES, _log((found + SHRINK) / (expected + SHRINK)))
+            found, expected = load(scratch.ratios[j], a, LANES), pooled * (scratch.options[j].mass / everyone)
+            store(scratch.ratios[j], a, LANES, _log((found + SHRINK) / (expected + SHRINK)))
     best, top = 0, -math.inf
     for j in range(start, end):
-        option = w.options[j]
+        option = scratch.options[j]
         terms = _log(spread(_F(option.total))) * (1 / LANES)
         for a in range(0, len(weights), LANES):
-            terms = terms + load(weights, a, LANES) * load(w.ratios[j], a, LANES)
-        score = option.score = float(total(terms))
-        best, top = where(score > top, int(option.k), best), max(score, top)
+            terms = terms + load(weights, a, LANES) * load(scratch.ratios[j], a, LANES)
+        option.score += total(terms)
+        best, top = where(option.score > top, int(option.k), best), max(option.score, top)
     return best
 
 
 @inline
-def _normalise(w: Scratch, start: int, end: int) -> None:
+def _normalise(scratch: Scratch, start: int, end: int) -> None:
     """Turn log odds into probabilities."""
     top, whole = -math.inf, 0.0
     for j in range(start, end):
-        top = max(top, w.options[j].score)
+        top = max(top, scratch.options[j].score)
     for j in range(start, end):
-        gap = w.options[j].score - top
-        odds = w.options[j].score = where(gap > -40, _exp(max(gap, -40.0)), 0.0)
+        gap = scratch.options[j].score - top
+        odds = scratch.options[j].score = where(gap > -40, _exp(max(gap, -40.0)), 0.0)
         whole += odds
     for j in range(start, end):
-        w.options[j].score /= whole
+        scratch.options[j].score /= whole
 
 
 @inline
 def write_probabilities(totals: Vector, options: Records, likeliest: int, out: Vector) -> None:
     """Probabilities, none of them 0: the options' if there are any, or else the shares of a node's totals."""
     seen = 0.0
-    for count in totals:
+    for count in totals[: len(out)]:
         seen += count
     spare = UNSEEN / (seen + 1) if seen else 1.0
     scale = (1 - spare) / seen if seen and not len(options) else 0.0
@@ -152,44 +174,50 @@ def write_probabilities(totals: Vector, options: Records, likeliest: int, out: V
 
 
 @inline
-def _tune(t: Tree, w: Scratch, leaf: int, start: int, end: int, y: int) -> None:
+def _tune(tree: Tree, scratch: Scratch, leaf: int, start: int, end: int, y: int) -> None:
     """One gradient step on the log loss of some options' probabilities."""
     missed = 0.0
     for j in range(start, end):
-        missed = max(missed, (w.options[j].k == y) - w.options[j].score)
+        missed = max(missed, (scratch.options[j].k == y) - scratch.options[j].score)
     if missed <= 0.005:  # also if the row's class is no option
         return
-    state, weights, slopes, squares = t.leaves[leaf], t.weights[leaf], w.ratios[start], spread(_F(0))
+    state, weights, slopes, squares = (
+        tree.leaves[leaf],
+        tree.weights[leaf],
+        scratch.ratios[start],
+        spread(_F(0)),
+    )
     for a in range(0, len(weights), LANES):
         slope = spread(_F(0))
         for j in range(start, end):
-            slope = slope + load(w.ratios[j], a, LANES) * _F((w.options[j].k == y) - w.options[j].score)
+            slope = slope + load(scratch.ratios[j], a, LANES) * _F(
+                (scratch.options[j].k == y) - scratch.options[j].score
+            )
         store(slopes, a, LANES, slope)
         squares = squares + slope * slope
-    state.energy += total(squares)
-    rate = _F(RATE / math.sqrt(state.energy + CALM))
+    state.gradients += total(squares)
+    rate = _F(RATE / math.sqrt(state.gradients + CALM))
     for a in range(0, len(weights), LANES):
         moved = load(weights, a, LANES) + load(slopes, a, LANES) * rate
         store(weights, a, LANES, where(moved > 0, moved, 0))
 
 
 @helper
-def answer(t: Tree, w: Scratch, labels: Vector, probabilities: Array) -> None:
-    """Deal with the questions in the order that they were asked. An output with no rows is skipped."""
+def flush_predictions(tree: Tree, scratch: Scratch, labels: Vector, probabilities: Array) -> None:
+    """Deal with the queries in the order that they came. An output with no rows is skipped."""
     start = 0
-    while start < w.asked[0]:
-        question = w.questions[start]
-        end, leaf = int(question.end), t.nodes[question.node].leaf
-        likeliest = _score(w, t.weights[leaf], start, end)
-        if len(labels) and question.i != NONE:
-            labels[question.i] = likeliest
-        if len(probabilities) or question.y != NONE:
-            _normalise(w, start, end)
-            if question.y != NONE:
-                _tune(t, w, leaf, start, end, question.y)
+    while start < scratch.used[0].options:
+        query = scratch.queries[start]
+        end, leaf = int(query.end), tree.nodes[query.node].leaf
+        likeliest = _score(scratch, tree.weights[leaf], start, end)
+        if len(labels) and query.i != NONE:
+            labels[query.i] = likeliest
+        if len(probabilities) or query.y != NONE:
+            _normalise(scratch, start, end)
+            if query.y != NONE:
+                _tune(tree, scratch, leaf, start, end, query.y)
             else:
-                write_probabilities(
-                    t.totals[question.node], w.options[start:end], likeliest, probabilities[question.i]
-                )
+                options = scratch.options[start:end]
+                write_probabilities(tree.totals[query.node], options, likeliest, probabilities[query.i])
         start = end
-    w.asked[0] = 0
+    scratch.used[0].options = 0

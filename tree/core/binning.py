@@ -7,13 +7,10 @@ before. They follow the data at any scale, and get finer with every split.
 import math
 
 from ..jit.compilation import helper, inline
-from ..jit.lanes import greatest, indices, load, spread, total, where
-from .counting import bin_of
-from .crew import Part, divided, span
-from .layout import BINS, CERTIFIED, LANES, NONE, WIDE, Array, Bench, Tree
-from .pools import cell
+from ..jit.lanes import LANES, load, total
+from .histogram import bin_of, count_in
+from .layout import BINS, CERTIFIED, NONE, SAMPLE, WIDE, Array, Tree
 
-SAMPLE = 64  # rows that a leaf keeps
 WORTH_A_ROUND = 256  # examples that spare edges or slots could tell apart
 
 
@@ -58,62 +55,58 @@ def quantiles(keys: Array, count: int, edges: Array) -> int:
 
 
 @inline
-def draw_edges(t: Tree, keys: Array, old: int, new: int, a: int, first: int, last: int) -> int:
+def draw_edges(tree: Tree, keys: Array, old: int, new: int, a: int, first: int, last: int) -> int:
     """Edges for column a of a new leaf, which takes over bins first..last of an old one."""
-    start, count = t.columns[a].edge, 0
-    for row in range(min(t.leaves[new].stored, SAMPLE)):
-        keys[0, count] = t.sample[new, row, a]
+    start, count = tree.columns[a].edge, 0
+    for row in range(min(tree.leaves[new].sampled, SAMPLE)):
+        keys[0, count] = tree.sample[new, row, a]
         count += keys[0, count] < math.inf
-    for slot in range(first, min(last, t.known[old, a])):
-        keys[0, count] = t.edges[old, start + slot]
+    for slot in range(first, min(last, tree.n_slots[old, a])):
+        keys[0, count] = tree.edges[old, start + slot]
         count += 1
-    return quantiles(keys, count, t.edges[new, start : start + BINS])
+    return quantiles(keys, count, tree.edges[new, start : start + BINS]) if count else 0
 
 
 @inline
-def _blurred(t: Tree, leaf: int, a: int) -> float:
+def _blurred(tree: Tree, leaf: int, a: int, keys: Array) -> float:
     """The largest share of the sample that one bin holds, unless it is all one repeated value."""
-    rows, start = min(t.leaves[leaf].stored, SAMPLE), t.columns[a].edge
-    edges = load(t.edges[leaf], start, BINS)
-    firsts, off_first, off_edge = spread(math.nan), spread(0.0), spread(0.0)
+    rows, start, edges = min(tree.leaves[leaf].sampled, SAMPLE), tree.columns[a].edge, tree.edges[leaf]
+    firsts, off_first, off_edge = keys[0, :BINS], keys[1, :BINS], keys[1, BINS : 2 * BINS]
+    firsts[:], keys[1, : 2 * BINS], most = math.nan, 0.0, 0.0
     for row in range(rows):
-        x = t.sample[leaf, row, a]
-        inside = indices() == bin_of(t.edges[leaf], start, x)
-        firsts = where(inside & (firsts != firsts), x, firsts)
-        off_first = where(inside & (firsts != x), off_first + 1, off_first)
-        off_edge = where(inside & (edges != x), off_edge + 1, off_edge)
-    return greatest(where(off_first < off_edge, off_first, off_edge)) / max(rows, 1)
+        x = tree.sample[leaf, row, a]
+        if not math.isnan(x):
+            j = bin_of(edges, start, x)
+            firsts[j] = x if math.isnan(firsts[j]) else firsts[j]
+            off_first[j] += x != firsts[j]
+            off_edge[j] += x != edges[start + j]
+            most = max(most, min(off_first[j], off_edge[j]))
+    return most / max(rows, 1)
 
 
 @inline
-def _unknown(t: Tree, leaf: int, a: int) -> float:
+def _unknown(tree: Tree, leaf: int, a: int) -> float:
     """The share of the examples whose category was unknown when the round began."""
-    column, count = t.columns[a], 0.0
-    for p in t.plane_of[leaf]:
-        if p != NONE:
-            for slot in range(t.known[leaf, a], column.seen):
-                count += cell(t.planes, p, column, slot)
-    return count / t.leaves[leaf].n if column.seen > t.known[leaf, a] + 1 else 0.0
-
-
-@divided
-def _find_stale(part: Part, t: Tree, b: Bench, leaf: int) -> None:
-    n, rule = t.leaves[leaf].n, t.head[0].rule
-    quick = rule == CERTIFIED and math.isnan(t.head[0].tolerance)  # other tests need long rounds
-    for a in range(*span(part, 0, len(t.columns))):
-        column = t.columns[a]
-        if column.state == WIDE and (rule == CERTIFIED or not column.categorical):
-            lost = _unknown(t, leaf, a) if column.categorical else _blurred(t, leaf, a)
-            spare = quick and (column.categorical or t.known[leaf, a] < BINS // 2)
-            if lost > 0.4 or (spare and lost * n > WORTH_A_ROUND):
-                b.stale[0] = True
-                return
+    column, count = tree.columns[a], 0.0
+    for h in tree.histogram_of[leaf, : tree.head[0].classes]:
+        if h != NONE:
+            for slot in range(tree.n_slots[leaf, a], column.seen):
+                count += count_in(tree.histograms[h], column, slot)
+    return count / tree.leaves[leaf].n if column.seen > tree.n_slots[leaf, a] + 1 else 0.0
 
 
 @helper
-def stale(t: Tree, b: Bench, leaf: int) -> bool:
+def stale(tree: Tree, leaf: int, keys: Array) -> bool:
     """Whether new candidates would be worth starting the counts again."""
-    b.stale[0] = t.leaves[leaf].columns < len(t.columns)
-    if not b.stale[0]:
-        _find_stale(b.crew, t, b, leaf)
-    return b.stale[0]
+    head, state = tree.head[0], tree.leaves[leaf]
+    if state.columns < head.columns:
+        return True
+    quick = head.rule == CERTIFIED and math.isnan(head.tolerance)  # other tests need long rounds
+    for a in range(head.columns):
+        column = tree.columns[a]
+        if column.state == WIDE and (head.rule == CERTIFIED or not column.categorical):
+            lost = _unknown(tree, leaf, a) if column.categorical else _blurred(tree, leaf, a, keys)
+            spare = quick and (column.categorical or tree.n_slots[leaf, a] < BINS // 2)
+            if lost > 0.4 or (spare and lost * state.n > WORTH_A_ROUND):
+                return True
+    return False

@@ -1,92 +1,114 @@
-"""Where a row falls in a leaf's planes, and adding it there."""
+"""The McDiarmid tree's loop, cut in two for a cluster: workers count rows, and the driver decides from sums.
 
-from typing import Any
+A *pair* is a node and a class, numbered node * classes + class. Pairs name nodes, because statistics are
+renumbered when some leaves are retired. The driver's kernels start at index `at`, and return DONE or the
+index to go on from once the arrays have been given room.
+"""
 
-import numpy as np
-
-from ..jit.compilation import inline
-from ..jit.intrinsics import prefetch
-from ..jit.lanes import convert, load, store, total, where
-from .crew import Part, divided, span
-from .layout import BINS, LANES, LEAVES, PLANES, Array, Scratch, Tree, Vector
-
-CACHE = 1 << 24  # bytes
-AHEAD = 8  # rows
-
-
-@inline
-def bin_of(edges: Vector, start: int, x: float) -> int:
-    """How many of BINS edges x is not at or below: its bin, or BINS if it is NaN."""
-    return BINS - total(load(edges, start, BINS) >= x)
+from ..jit.compilation import kernel
+from .bayes import flush_predictions, queue_prediction
+from .grower import add_branch, open_leaf, try_split
+from .histogram import add_row, count_class, find_present, keep_row, note_category
+from .layout import BLOCK, DONE, LEAF, NODES, NONE, WIDE, Array, Scratch, Tree, Workspace
+from .pools import histogram_for, needs_room
+from .routing import descend, route
+from .widening import first_misfit, widen
 
 
-@inline
-def _note(cells: Vector, a: int, cell: int, _: Any) -> None:
-    cells[a] = cell
+@kernel
+def count_rows(tree: Tree, scratch: Scratch, X: Array, y: Array, nodes: Array) -> bool:
+    """Count rows in a tree that does not grow, and write where each ends. False if one does not fit.
+
+    A row that reaches a leaf with statistics goes into its histograms, and any other into `totals`.
+    """
+    for block in range(0, len(X), BLOCK):
+        stop = min(block + BLOCK, len(X))
+        if first_misfit(tree, scratch, X, y, block, stop) < stop:
+            return False
+        route(tree, scratch, X, block, stop)
+        for i in range(block, stop):
+            node, k = int(scratch.where[i - block]), int(y[i])
+            nodes[i], leaf = node, int(tree.nodes[node].leaf)
+            if leaf >= 0:
+                histogram = tree.histograms[histogram_for(tree, leaf, k)]
+                add_row(tree, leaf, histogram, X[i], scratch.present[: find_present(tree, scratch, X[i])], 1)
+            else:
+                tree.totals[node, k] += 1
+    return True
 
 
-@inline
-def _add(plane: Vector, _: int, cell: int, amount: Any) -> None:
-    plane[cell] += amount
+@kernel
+def choose_first(nodes: Array, quota: Array, chosen: Array) -> None:
+    """Choose the first rows at each node, until its quota is used up."""
+    for i in range(len(nodes)):
+        chosen[i] = quota[nodes[i]] > 0
+        quota[nodes[i]] -= chosen[i]
 
 
-@inline
-def _each_cell(part: Part, t: Tree, leaf: int, row: Vector, use: Any, out: Vector, amount: Any) -> None:
-    """Call `use` with each WIDE column's cell. With an amount, the row's categories become known."""
-    head, edges = t.head[0], t.edges[leaf]
-    start = t.columns[t.order[0]].offset if head.numeric else 0  # the numeric columns' cells are adjacent
-    for position in range(*span(part, 0, head.numeric)):
-        a = t.order[position]
-        use(out, a, start + position * (BINS + 1) + bin_of(edges, position * BINS, row[a]), amount)
-    for position in range(*span(part, head.numeric, head.wide)):
-        a = t.order[position]
-        x, column = float(row[a]), t.columns[a]
-        slot = int(where(x <= column.top, x, column.top + 1))
-        use(out, a, where(x > column.top, 0, column.offset + slot), amount)
-        if amount and x >= column.seen:
-            column.seen = slot + 1
+@kernel
+def widen_for(
+    tree: Tree, scratch: Scratch, workspace: Workspace, X: Array, y: Array, categorical: Array, at: int
+) -> int:
+    """Give some rows a place and make their categories known, without counting them."""
+    while at < len(X):
+        at = first_misfit(tree, scratch, X, y, at, len(X))
+        if at < len(X) and not widen(tree, scratch, workspace, X[at : at + 1], y[at], categorical):
+            return at
+    for a in range(X.shape[1]):
+        for i in range(len(X) if tree.columns[a].categorical and tree.columns[a].state == WIDE else 0):
+            note_category(tree.columns[a], X[i, a])
+    return DONE
 
 
-@divided
-def locate(part: Part, t: Tree, w: Scratch, leaf: int, row: Vector) -> None:
-    """Put the cell of each WIDE column in `w.cells`. A category that has no cell gets the class's own."""
-    _each_cell(part, t, leaf, row, _note, w.cells, 0)
+@kernel
+def learn_uncounted(tree: Tree, scratch: Scratch, workspace: Workspace, X: Array, y: Array, at: int) -> int:
+    """Use rows that are not counted yet for all but counting: weights, samples and missing branches."""
+    head = tree.head[0]
+    for i in range(at, len(X)):
+        node, k = descend(tree, 0, X[i]), int(y[i])
+        leaf = int(tree.nodes[node].leaf)
+        if leaf >= 0 and head.bayes:
+            queue_prediction(tree, scratch, node, X[i], NONE, k)
+            flush_predictions(tree, scratch, y[:0], tree.totals[:0])
+        if leaf >= 0 and head.sample:
+            keep_row(tree, leaf, X[i], k)
+        if tree.nodes[node].test != LEAF and not head.full:
+            count_class(tree, add_branch(tree, node, X[i]), k)
+        if needs_room(head):
+            return i + 1
+    return DONE
 
 
-@divided
-def add_row(part: Part, t: Tree, leaf: int, plane: Array, row: Vector, amount: float) -> None:
-    """Add a row that fits the columns to one of a leaf's planes, or to its priors."""
-    head, one = t.head[0], plane.dtype.type(amount)
-    if part[0] == 0:
-        plane[0] += one
-    first, last = span(part, 0, len(row) if head.stored > head.wide else 0)
-    for a in range(first, last, LANES):
-        ones = load(plane, 1 + a, last - a)
-        store(plane, 1 + a, last - a, where(load(row, a, last - a) == 1, ones + one, ones))
-    _each_cell(part, t, leaf, row, _add, plane, one)
-
-
-@inline
-def copy_row(row: Vector, kept: Vector, first: int, last: int) -> None:
-    """Copy some of a row's values into a sample."""
-    for a in range(first, last, LANES):
-        store(kept, a, last - a, convert(load(row, a, last - a), np.float64))
-
-
-@inline
-def outgrown(t: Tree) -> bool:
-    """Whether the leaves are too many for the processor's own cache."""
-    return t.pools[PLANES].live * t.planes.strides[0] + t.pools[LEAVES].live * t.edges.strides[0] > CACHE
-
-
-@inline
-def look_ahead(t: Tree, w: Scratch, y: Array, j: int) -> None:
-    """Fetch what the rows after row j of a routed block will touch, in two stages. `y` is their classes."""
-    if j + 2 * AHEAD < len(y):
-        node, leaf = w.where[j + 2 * AHEAD], t.nodes[w.where[j + AHEAD]].leaf
-        prefetch(t.totals, node)
-        prefetch(t.leaves, t.nodes[node].leaf)
-        prefetch(t.plane_of, t.nodes[node].leaf)
+@kernel
+def add_counts(
+    tree: Tree, scratch: Scratch, workspace: Workspace, pairs: Array, table: Array, at: int
+) -> int:
+    """Add a histogram to each pair, or just its first cell where the node has no statistics."""
+    for j in range(at, len(pairs)):
+        node, k = divmod(int(pairs[j]), tree.head[0].classes)
+        tree.totals[node, k] += table[j, 0] - 1
+        count_class(tree, node, k)
+        leaf = int(tree.nodes[node].leaf)
         if leaf >= 0:
-            prefetch(t.edges, leaf)
-            prefetch(t.planes, int(t.plane_of[leaf, y[j + AHEAD]]))
+            histogram = tree.histograms[histogram_for(tree, leaf, k)]
+            for cell in range(table.shape[1]):
+                histogram[cell] += table[j, cell]
+            tree.leaves[leaf].n += table[j, 0]
+        if needs_room(tree.head[0]):
+            return j + 1
+    return DONE
+
+
+@kernel
+def try_splits(tree: Tree, scratch: Scratch, workspace: Workspace, at: int) -> int:
+    """Check each leaf that is due, and open each that has no statistics yet."""
+    while at < tree.pools[NODES].used:
+        leaf = int(tree.nodes[at].leaf)
+        if leaf < 0:
+            open_leaf(tree, at)
+        elif tree.leaves[leaf].n >= tree.leaves[leaf].due:
+            try_split(tree, workspace, leaf)
+        at += 1
+        if needs_room(tree.head[0]):
+            return at
+    return DONE

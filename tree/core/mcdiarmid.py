@@ -1,82 +1,104 @@
-"""The McDiarmid tree's loop over a stream: Table 1 of the paper."""
+"""The McDiarmid tree's loop over a stream: sort each example into a leaf, count it, and try to split."""
 
 from ..jit.compilation import helper, inline, kernel
 from ..jit.intrinsics import prefetch
 from ..jit.lanes import where
-from .bayes import answer, ask, tuning
-from .binning import SAMPLE
-from .counting import add_row, look_ahead, outgrown
-from .growth import add_branch, attend, open_leaf
-from .layout import BLOCK, NONE, PER_TEST, TIP, UNOPENED, Array, Bench, Scratch, Tree, Vector
-from .pools import cramped, crowded, plane
-from .routing import descend, first_misfit, route
-from .stream import keep, label
+from .bayes import flush_predictions, queue_prediction, tuning
+from .grower import reach_leaf, try_split
+from .histogram import add_row, count_class, find_present, keep_row
+from .layout import BLOCK, DONE, NONE, PER_TEST, Array, Scratch, Tree, Vector, Workspace, unsigned
+from .pools import histogram_for, needs_room
+from .routing import descend, look_ahead, outgrows_cache, route
+from .widening import first_misfit, widen
 
 
 @inline
-def _learn_row(t: Tree, w: Scratch, b: Bench, node: int, row: Vector, k: int, i: int, out: Array) -> bool:
-    """Learn a row at its node, having predicted it for out[i] unless i is NONE. True if a pool grew."""
-    head, leaf, grew = t.head[0], int(t.nodes[node].leaf), False
+def _predict_row(tree: Tree, scratch: Scratch, node: int, row: Vector, i: int, y: int, out: Array) -> None:
+    """Predict a row for out[i], and tune its leaf's weights to class y. Either may be NONE."""
     if i != NONE:
-        out[i] = t.nodes[node].label if head.rows else NONE
-    if leaf < 0 and not head.full:
-        if t.nodes[node].test != TIP:
-            node, leaf = add_branch(t, node, row[t.nodes[node].feature]), UNOPENED
-        if leaf == UNOPENED:
-            leaf, grew = open_leaf(t, node), True
-    if head.bayes and leaf >= 0:
-        y = where(tuning(head.rows), k, NONE)
-        if (i != NONE or y != NONE) and ask(t, w, node, row, i, y):
-            answer(t, w, out, t.totals[:0])
-    label(t, node, k)
+        out[i] = tree.nodes[node].label if tree.head[0].rows else NONE
+    wanted = tree.head[0].bayes and tree.nodes[node].leaf >= 0 and (i != NONE or y != NONE)
+    if wanted and queue_prediction(tree, scratch, node, row, i, y):
+        flush_predictions(tree, scratch, out, tree.totals[:0])
+
+
+@inline
+def _count_row(tree: Tree, scratch: Scratch, node: int, row: Vector, k: int) -> bool:
+    """Count a row at its node. Returns whether the leaf is due for a check."""
+    head, leaf = tree.head[0], int(tree.nodes[node].leaf)
+    count_class(tree, node, k)
     head.rows += 1
     if leaf < 0:
         return False
-    state, grew = t.leaves[leaf], grew | (t.plane_of[leaf, k] == NONE)
-    p = plane(t, leaf, k)
-    add_row(w.crew, t, leaf, t.planes[p], row, 1)
+    state, histogram = tree.leaves[leaf], tree.histograms[histogram_for(tree, leaf, k)]
+    add_row(tree, leaf, histogram, row, scratch.present[: find_present(tree, scratch, row)], 1)
     state.n += 1
-    if state.due - state.n < t.sample.shape[1]:  # only the last rows before a check are read
-        keep(t, w, leaf, row, k, state.stored % SAMPLE)
-    if state.n < state.due:
-        return grew
-    if head.rule == PER_TEST and state.serial != NONE and t.planes[p, 0] == state.n:
+    if max(state.due - state.n, 0) < head.sample:  # only the last rows before a check are read
+        keep_row(tree, leaf, row, k)
+    if state.n >= state.due and head.rule == PER_TEST and state.round_id != NONE and histogram[0] == state.n:
         state.due += 1  # Table 1 tests nothing while the examples are of one class
-        return grew
-    answer(t, w, out, t.totals[:0])
-    attend(t, b, leaf)
-    return True
+    return state.n >= state.due
 
 
 @helper
-def _learn_rows(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int, out: Array, first: int) -> int:
-    if cramped(t.pools):  # an interrupt came between the last call and making room
-        return start
-    for block in range(start, len(X), BLOCK):
-        end = min(block + BLOCK, len(X))
-        stop = first_misfit(t, X, y, block, end)
-        route(t, w, X, block, stop)
-        large = outgrown(t)
-        for i in range(block, stop):
-            if large:
-                look_ahead(t, w, y[block:stop], i - block)
-            prefetch(X, i + BLOCK)
-            node = descend(t, w.where[i - block], X[i])  # it may have split since it was reached
-            grew = _learn_row(t, w, b, node, X[i], int(y[i]), i if i >= first else NONE, out)
-            if grew and crowded(t.pools, t.head[0].memory):
-                return -(i + 1)
-        if stop < end:
-            return stop
+def _learn_block(
+    tree: Tree, scratch: Scratch, workspace: Workspace, X: Array, y: Array, out: Array, predicted: int
+) -> int:
+    """Learn rows that fit, and predict all but the first `predicted`. Returns how many there was room for."""
+    head, large = tree.head[0], outgrows_cache(tree)
+    route(tree, scratch, X, 0, len(X))
+    for i in range(len(X)):
+        if needs_room(head):
+            return i
+        if large:
+            look_ahead(tree, scratch, y, i)
+        prefetch(X, i + BLOCK)
+        row, k = X[i], unsigned(y[i])
+        node = descend(tree, scratch.where[i], row)  # it may have split since it was reached
+        place = i if predicted <= i < len(out) else NONE
+        _predict_row(tree, scratch, node, row, place, where(tuning(head.rows), k, NONE), out)
+        node = reach_leaf(tree, node, row)
+        if _count_row(tree, scratch, node, row, k):
+            flush_predictions(tree, scratch, out, tree.totals[:0])
+            try_split(tree, workspace, tree.nodes[node].leaf)
     return len(X)
 
 
-@kernel
-def learn(t: Tree, w: Scratch, b: Bench, X: Array, y: Array, start: int, out: Array, first: int) -> int:
-    """Learn rows from `start` on, and write the predictions for those from `first` on to `out`.
+@helper
+def _predict_now(tree: Tree, scratch: Scratch, row: Vector, out: Array) -> None:
+    _predict_row(tree, scratch, descend(tree, 0, row), row, 0, NONE, out)
+    flush_predictions(tree, scratch, out, tree.totals[:0])
 
-    Returns the first row that was not learned: one that does not fit the arrays, or the end. It is
-    negated if the pools need room before another row.
+
+@kernel
+def learn(
+    tree: Tree,
+    scratch: Scratch,
+    workspace: Workspace,
+    X: Array,
+    y: Array,
+    categorical: Array,
+    out: Array,
+    at: int,
+) -> int:
+    """Learn rows from `at` on. Unless `out` is empty, it gets the prediction made before each.
+
+    Returns DONE, or the row to go on from once the arrays have been given room.
     """
-    reached = _learn_rows(t, w, b, X, y, start, out, first)
-    answer(t, w, out, t.totals[:0])
-    return reached
+    predicted = NONE
+    while not needs_room(tree.head[0]):
+        if at == len(X):
+            return DONE
+        stop = first_misfit(tree, scratch, X, y, at, min(at + BLOCK, len(X)))
+        if stop > at:
+            part = out[at:stop]
+            at += _learn_block(tree, scratch, workspace, X[at:stop], y[at:stop], part, int(predicted == at))
+            if scratch.used[0].options:
+                flush_predictions(tree, scratch, part, tree.totals[:0])
+            continue
+        if len(out):  # before the tree hears of what is new in the row
+            predicted = at
+            _predict_now(tree, scratch, X[at], out[at:])
+        if not widen(tree, scratch, workspace, X[at : at + 1], y[at], categorical):
+            break
+    return at

@@ -1,123 +1,99 @@
-"""Taking nodes, leaves and planes from their pools, and giving them back."""
+"""Taking nodes, statistics and histograms from their pools, and giving them back."""
 
 import numpy as np
 
 from ..jit.compilation import helper, inline
-from .layout import (
-    EMPTY,
-    FLAG,
-    LEAVES,
-    NODES,
-    NONE,
-    PLANES,
-    RETIRED,
-    TIP,
-    UNOPENED,
-    Array,
-    Record,
-    Records,
-    Tree,
-)
+from .layout import FLAG, HISTOGRAMS, LEAF, LEAVES, NODES, NONE, RETIRED, UNOPENED, Record, Tree, unsigned
 
 
 @inline
-def take(pool: Record, count: int) -> int:
-    """The first of `count` new items."""
-    pool.used += count
+def needs_room(head: Record) -> bool:
+    """Whether Python must enlarge the arrays, or retire leaves, before the next row."""
+    return head.out_of_capacity | ((head.spare < 0) & ~head.full)
+
+
+@inline
+def account(tree: Tree, pool: Record, count: int) -> None:
     pool.live += count
+    tree.head[0].spare -= count * pool.bytes
+
+
+@helper
+def take(tree: Tree, kind: int, count: int) -> int:
+    """The first of `count` new items from a pool."""
+    pool = tree.pools[kind]
+    pool.used += count
+    account(tree, pool, count)
+    tree.head[0].out_of_capacity |= pool.used > pool.safe
     return int(pool.used - count)
 
 
-@inline
-def cramped(pools: Records) -> bool:
-    """Whether another row could overrun the arrays."""
-    short = False
-    for pool in pools:
-        short |= pool.used > pool.safe
-    return short
-
-
-@inline
-def crowded(pools: Records, memory: int) -> bool:
-    """Whether Python must make room before the next row."""
-    size = 0
-    for pool in pools:
-        size += pool.live * pool.bytes
-    return size > memory or cramped(pools)
-
-
 @helper
-def new_node(t: Tree, parent: int, value: float) -> int:
-    index = take(t.pools[NODES], 1)
-    node = t.nodes[index]
-    node.test, node.leaf, node.parent = TIP, UNOPENED, parent
-    node.child, node.threshold, t.values[index] = index, np.inf, value
+def new_node(tree: Tree, parent: int, value: float) -> int:
+    index = take(tree, NODES, 1)
+    node = tree.nodes[index]
+    node.test, node.leaf, node.parent = LEAF, UNOPENED, parent
+    node.child, node.threshold, tree.values[index] = index, np.inf, value
+    tree.ids[index] = tree.head[0].created
+    tree.head[0].created += 1
     return index
 
 
 @helper
-def new_leaf(t: Tree, node: int) -> int:
-    """An empty leaf for a tip, with no round yet and no edges."""
-    pool = t.pools[LEAVES]
+def new_statistics(tree: Tree, node: int) -> int:
+    """Empty statistics for a leaf, with no round yet and no edges."""
+    head, pool = tree.head[0], tree.pools[LEAVES]
+    leaf = int(pool.free)
+    if leaf == NONE:
+        leaf = take(tree, LEAVES, 1)
+    else:
+        pool.free = tree.leaves[leaf].node
+        account(tree, pool, 1)
+    state = tree.leaves[leaf]
+    state.n = state.check = state.sampled = state.patience = 0
+    state.due, state.round_id, state.born, state.gradients = 1, NONE, head.rows, 0.0
+    state.node, state.columns = node, head.columns
+    tree.nodes[node].leaf = leaf
+    tree.histogram_of[leaf, :] = NONE
+    tree.edges[leaf, : head.edges] = np.inf
+    for a in range(head.columns):
+        tree.n_slots[leaf, a] = tree.columns[a].state == FLAG
+    return leaf
+
+
+@helper
+def _new_histogram(tree: Tree, leaf: int, k: int) -> int:
+    pool, cells = tree.pools[HISTOGRAMS], tree.head[0].cells
     index = int(pool.free)
     if index == NONE:
-        index = take(pool, 1)
+        index = take(tree, HISTOGRAMS, 1)
     else:
-        pool.free = t.leaves[index].node
-        pool.live += 1
-    leaf = t.leaves[index]
-    leaf.n = leaf.check = leaf.stored = leaf.patience = 0
-    leaf.due, leaf.serial, leaf.born, leaf.energy = 1, NONE, t.head[0].rows, 0.0
-    leaf.node, leaf.columns = node, len(t.columns)
-    t.nodes[node].leaf = index
-    t.plane_of[index, :] = NONE
-    t.edges[index, :] = np.inf
-    for a in range(len(t.columns)):
-        t.known[index, a] = t.flags[a]
+        pool.free = int(tree.histograms[index, 0]) - 1
+        account(tree, pool, 1)
+        tree.histograms[index, :cells] = 0
+        tree.priors[index, :cells] = 0
+    tree.histogram_of[leaf, k] = index
     return index
 
 
 @inline
-def plane(t: Tree, leaf: int, k: int) -> int:
-    """The leaf's plane for class k, made if need be."""
-    index = int(t.plane_of[leaf, k])
-    if index != NONE:
-        return index
-    pool = t.pools[PLANES]
-    index = int(pool.free)
-    if index == NONE:
-        index = take(pool, 1)
-    else:
-        pool.free = int(t.planes[index, 0]) - 1
-        pool.live += 1
-        t.planes[index, :] = 0
-        t.priors[index, :] = 0
-    t.plane_of[leaf, k] = index
-    return index
+def histogram_for(tree: Tree, leaf: int, k: int) -> int:
+    """The index of a leaf's histogram for class k, which is made if need be."""
+    index = int(tree.histogram_of[leaf, k])
+    return unsigned(index if index >= 0 else _new_histogram(tree, leaf, k))
 
 
 @helper
-def release(t: Tree, leaf: int) -> None:
-    """Return a leaf and its planes."""
-    pool = t.pools[PLANES]
-    for index in t.plane_of[leaf]:
+def release(tree: Tree, leaf: int) -> None:
+    """Return a leaf's statistics and its histograms."""
+    pool = tree.pools[HISTOGRAMS]
+    for index in tree.histogram_of[leaf, : tree.head[0].classes]:
         if index != NONE:
-            t.planes[index, 0], pool.free = pool.free + 1, index
-            pool.live -= 1
-    node = t.nodes[t.leaves[leaf].node]
+            tree.histograms[index, 0], pool.free = pool.free + 1, index
+            account(tree, pool, -1)
+    node = tree.nodes[tree.leaves[leaf].node]
     if node.leaf == leaf:
         node.leaf = RETIRED
-    pool = t.pools[LEAVES]
-    t.leaves[leaf].node, pool.free = pool.free, leaf
-    pool.live -= 1
-
-
-@inline
-def cell(planes: Array, index: int, column: Record, slot: int) -> float:
-    """One slot of a column in a plane, however the column is stored."""
-    if column.state == EMPTY:
-        return float(planes[index, 0])
-    if column.state == FLAG:
-        ones = float(planes[index, column.offset])
-        return planes[index, 0] - ones if slot == 0 else ones if slot == 1 else 0.0
-    return float(planes[index, column.offset + slot])
+    pool = tree.pools[LEAVES]
+    tree.leaves[leaf].node, pool.free = pool.free, leaf
+    account(tree, pool, -1)

@@ -1,10 +1,26 @@
-"""Sorting rows into tips, and spotting rows that the arrays have no place for yet."""
+"""Sorting rows into leaves."""
 
-import numpy as np
+from ..jit.compilation import helper, inline
+from ..jit.intrinsics import prefetch
+from ..jit.lanes import LANES, first, load, where
+from .layout import (
+    BELOW,
+    HISTOGRAMS,
+    LEAF,
+    LEAVES,
+    LOOKUP,
+    NEAREST,
+    NONE,
+    Array,
+    Records,
+    Scratch,
+    Tree,
+    Vector,
+    unsigned,
+)
 
-from ..jit.compilation import helper, inline, sweep
-from ..jit.lanes import convert, first, load, where
-from .layout import BELOW, LANES, LOOKUP, NEAREST, NONE, TIP, Array, Records, Scratch, Tree, Vector
+CACHE = 1 << 24  # bytes
+AHEAD = 8  # rows
 
 
 @inline
@@ -35,7 +51,7 @@ def pick(values: Vector, start: int, size: int, x: float, nearest: bool) -> int:
 
 @inline
 def step(nodes: Records, routes: Array, values: Array, index: int, row: Vector) -> int:
-    """The child that a row goes to; the same node at a tip, or if its value has no branch yet."""
+    """The child that a row goes to; the same node at a leaf, or if its value has no branch yet."""
     node = nodes[index]
     x = row[node.feature]
     if (x <= node.threshold) | (x > node.threshold):  # neither is NaN
@@ -49,12 +65,12 @@ def step(nodes: Records, routes: Array, values: Array, index: int, row: Vector) 
 
 
 @inline
-def descend(t: Tree, node: int, row: Vector) -> int:
+def descend(tree: Tree, node: int, row: Vector) -> int:
     """The last node on a row's path, from `node` on."""
     before = NONE
-    while node != before and t.nodes[node].test != TIP:
-        before, node = node, step(t.nodes, t.routes, t.values, node, row)
-    return node
+    while node != before and tree.nodes[node].test != LEAF:
+        before, node = node, step(tree.nodes, tree.routes, tree.values, node, row)
+    return unsigned(node)
 
 
 @helper
@@ -62,7 +78,7 @@ def _walk(nodes: Records, routes: Array, values: Array, rows: Array, where: Vect
     count = len(rows)
     for j in range(count):
         where[j], active[j] = 0, j
-    count *= nodes[0].test != TIP
+    count *= nodes[0].test != LEAF
     while count:
         for _ in range(2):
             for position in range(count):
@@ -73,65 +89,37 @@ def _walk(nodes: Records, routes: Array, values: Array, rows: Array, where: Vect
             j = active[position]
             before = where[j]
             where[j], active[kept] = step(nodes, routes, values, before, rows[j]), j
-            kept += int((where[j] != before) & (nodes[where[j]].test != TIP))
+            kept += int((where[j] != before) & (nodes[where[j]].test != LEAF))
         count = kept
 
 
 @inline
-def route(t: Tree, w: Scratch, X: Array, start: int, stop: int) -> None:
-    """Put the last node of each row's path in `w.where`.
+def route(tree: Tree, scratch: Scratch, X: Array, start: int, stop: int) -> None:
+    """Put the last node of each row's path in `scratch.where`.
 
     The rows descend a level at a time, so the processor overlaps their walks and guesses no branch.
     """
     if stop - start == 1:
-        w.where[0] = descend(t, 0, X[start])
+        scratch.where[0] = descend(tree, 0, X[start])
     else:
-        _walk(t.nodes, t.routes, t.values, X[start:stop], w.where, w.active)
-
-
-@sweep
-def _all_below(y: Array, limit: int) -> bool:
-    highest = 0
-    for i in range(len(y)):
-        highest = max(highest, y[i])
-    return highest < limit
-
-
-@sweep
-def _all_bits(rows: Array) -> bool:
-    bits = True
-    for x in rows.flat:
-        bits &= (x == 0) | (x == 1)
-    return bits
+        _walk(tree.nodes, tree.routes, tree.values, X[start:stop], scratch.where, scratch.active)
 
 
 @inline
-def warm(w: Scratch, rows: Array) -> None:
-    """Read rows of a few cache lines in order: that is quicker than waiting for each value on their paths."""
-    if 128 < rows.strides[0] <= 1024:
-        w.where[0] = _all_bits(rows)  # any sweep would do, if its result is kept
+def outgrows_cache(tree: Tree) -> bool:
+    """Whether the leaves are too many for the processor's own cache."""
+    histograms, leaves = tree.pools[HISTOGRAMS].live, tree.pools[LEAVES].live
+    return histograms * tree.histograms.strides[0] + leaves * tree.edges.strides[0] > CACHE
 
 
 @inline
-def _all_fit(t: Tree, rows: Array, y: Array) -> bool:
-    head, fit = t.head[0], _all_below(y, t.totals.shape[1])
-    if head.stored - head.wide == len(t.columns):
-        fit &= _all_bits(rows)
-    elif head.numeric < len(t.columns):
-        for a in range(0, len(t.columns), LANES):
-            count = len(t.columns) - a
-            flags, limits = load(t.flags, a, LANES) != 0, load(t.limits, a, LANES)
-            for i in range(len(rows)):
-                x = convert(load(rows[i], a, count), np.float64)
-                fit &= first((x >= limits) | (flags & (x != 0) & (x != 1))) == LANES
-    return fit
-
-
-@inline
-def first_misfit(t: Tree, X: Array, y: Array, start: int, stop: int) -> int:
-    """The first row with a new class, or with a value that its column cannot store; else `stop`."""
-    size = stop - start
-    while size and start < stop:  # all the rows at once, and if that fails, by halves
-        end = min(start + size, stop)
-        start, size = (end, size) if _all_fit(t, X[start:end], y[start:end]) else (start, size // 2)
-    return start
+def look_ahead(tree: Tree, scratch: Scratch, y: Array, j: int) -> None:
+    """Fetch what the rows after row j of a routed block will touch, in two stages. `y` is their classes."""
+    if j + 2 * AHEAD < len(y):
+        node, leaf = scratch.where[j + 2 * AHEAD], tree.nodes[scratch.where[j + AHEAD]].leaf
+        prefetch(tree.totals, node)
+        prefetch(tree.leaves, tree.nodes[node].leaf)
+        prefetch(tree.histogram_of, tree.nodes[node].leaf)
+        if leaf >= 0:
+            prefetch(tree.edges, leaf)
+            prefetch(tree.histograms, int(tree.histogram_of[leaf, y[j + AHEAD]]))

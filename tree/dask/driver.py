@@ -51,7 +51,7 @@ class Driver:
         self._firsts = firsts.admit(model.schema, classes)
         if (classes := model.require_classes(classes, firsts.examples[1])) is not None:
             model.schema.target.declare(classes)
-        model.follow_schema()
+        model.declare_classes()
 
     def steps(
         self, count: Callable[[bytes], Sequence[bytes]], warm_up: int | None, growth: float

@@ -3,52 +3,72 @@
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, ccallback, compiler, event
 
 from ...bounds import generated
-from .pipeline import HelperCompiler, KernelCompiler
+from .pipeline import HelperCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Without numba's runtime a kernel cannot allocate, and it counts no references in its loops.
 DISABLED: bool = numba.config.DISABLE_JIT  # pyright: ignore
-_OPTIONS: Any = {"nogil": True, "error_model": "numpy", "_nrt": False}
+# Without numba's runtime a kernel cannot allocate, and it counts no references in its loops.
+_OPTIONS: Any = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _INNER = {
     "forceinline": False,  # or it would be inherited from an inline caller
     "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
     "pipeline_class": HelperCompiler,
 }
 INLINED: Any = {"forceinline": True, "_nrt": False}  # for overloads
 
 
 @cache
-def fingerprint() -> str:
-    """Changes with any file that a kernel calls into or takes its types from. numba watches only its own."""
-    tree = Path(__file__).parent.parent
+def fingerprint(tree: Path = Path(__file__).parent.parent) -> str:
+    """Changes with any file that a kernel may call into. numba itself watches only the kernel's own."""
     files = [*sorted([*tree.glob("core/**/*.py"), *tree.glob("jit/**/*.py")]), Path(generated.__file__)]
-    return f"{zlib.crc32(b''.join(file.read_bytes() for file in files)):08x}"
+    checked = bool(numba.config.BOUNDSCHECK)  # pyright: ignore
+    return f"{zlib.crc32(b''.join(file.read_bytes() for file in files), checked):08x}"
 
 
-def cached(decorator: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
-    """Apply a numba decorator, with a disk cache wherever some folder is writable."""
-    try:
-        return decorator(cache=True, **options)(function)
-    except RuntimeError:
-        return decorator(**options)(function)
+class _Cache(caching.FunctionCache):
+    """A full disk, or a file that is damaged or another user's, costs only the time to compile."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with suppress(Exception):
+            return super().load_overload(sig, target_context)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
+
+
+def _keep_on_disk(compiled: Any, function: Callable[..., Any]) -> None:
+    with suppress(RuntimeError):  # no folder is writable
+        compiled._cache = _Cache(function)
 
 
 def kernel(function: F, **options: Any) -> F:
     """Compile a function that Python calls."""
     function.__qualname__ += f"_{fingerprint()}"  # numba names its cache files after this
-    return cached(
-        numba.njit, function, pipeline_class=KernelCompiler, no_cfunc_wrapper=True, **_OPTIONS | options
-    )
+    compiled = numba.njit(**_OPTIONS | options)(function)
+    if not DISABLED:
+        _keep_on_disk(compiled, function)
+    return cast(F, compiled)
+
+
+def c_function(function: Callable[[float, float, float], float], on_disk: bool) -> Any:
+    """A bound as a C function. Its `address` holds for as long as it is kept."""
+    signature = (numba.float64,) * 3, numba.float64
+    compiled = ccallback.CFunc(function, signature, {}, {"error_model": "numpy"})
+    if on_disk:
+        _keep_on_disk(compiled, function)
+    compiled.compile()
+    return compiled
 
 
 def _widened(kind: Any) -> Any:
@@ -70,9 +90,9 @@ def inline(function: F) -> F:
     return helper(function, forceinline=True)
 
 
-def sweep(function: F) -> F:
+def vectorised(function: F) -> F:
     """A helper with one long loop, which is worth unrolling and vectorising."""
-    return helper(function, pipeline_class=KernelCompiler)
+    return helper(function, pipeline_class=compiler.Compiler)
 
 
 @cache

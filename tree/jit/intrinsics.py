@@ -8,7 +8,6 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
-from ..core.layout import Array
 from .compilation import INLINED
 
 
@@ -17,7 +16,7 @@ def call_bound(address: int, n: float, delta: float, classes: float) -> float:
     return ctypes.CFUNCTYPE(*[ctypes.c_double] * 4)(int(address))(n, delta, classes)
 
 
-def prefetch(rows: Array, i: int) -> None:
+def prefetch(rows: Any, i: int) -> None:
     """A hint that row i, which need not exist, will be read soon."""
 
 

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core.layout import LANES, Vector
 from . import vectors
+from .vectors import LANES
 
 Lanes = Any
+Vector = Any  # a contiguous 1-D array
 
 
 @vectors.indices

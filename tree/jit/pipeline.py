@@ -1,47 +1,8 @@
-"""Changes to numba's compiler that make the kernels quicker to run, and to compile."""
+"""A change to numba's compiler that makes the kernels quicker to compile."""
 
-from typing import Any, cast
+from typing import Any
 
-from numba import types
-from numba.core import codegen, compiler, ir
-from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.typed_passes import NopythonRewrites
-
-
-def _unsigned(index: Any) -> Any:
-    if isinstance(index, types.BaseTuple):
-        return types.BaseTuple.from_types([_unsigned(part) for part in cast(Any, index)])
-    return types.uintp if isinstance(index, types.Integer) else index
-
-
-@register_pass(mutates_CFG=False, analysis_only=False)
-class _IndexFromTheStart(FunctionPass):
-    """Only a constant index may count from an array's end. Testing the others' signs doubles their cost.
-
-    So write `table[-1][j]`, not `table[-1, j]`. With bounds checks on, the second raises an IndexError.
-    """
-
-    _name = "index_from_the_start"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> Any:
-        for use, call in list(state.calltypes.items()):
-            indexes = isinstance(use, ir.SetItem) or getattr(use, "op", None) == "getitem"
-            if indexes and isinstance(call.args[0], types.Array):
-                array, index, *value = call.args
-                del state.calltypes[use]
-                state.calltypes[use] = call.replace(args=(array, _unsigned(index), *value))
-        return True
-
-
-class KernelCompiler(compiler.Compiler):
-    def define_pipelines(self) -> Any:
-        (passes,) = super().define_pipelines()
-        passes.add_pass_after(_IndexFromTheStart, NopythonRewrites)
-        passes.finalize()
-        return [passes]
+from numba.core import codegen, compiler
 
 
 class _Unoptimised(codegen.JITCodeLibrary):
@@ -63,7 +24,7 @@ class _Unoptimised(codegen.JITCodeLibrary):
                 shared.linkage = "linkonce_odr" if shared.linkage.name == "external" else shared.linkage
 
 
-class HelperCompiler(KernelCompiler):
+class HelperCompiler(compiler.Compiler):
     """numba would optimise and emit a helper again at each level of calls. This leaves that to the kernel."""
 
     def compile_extra(self, func: Any) -> Any:

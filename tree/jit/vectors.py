@@ -11,8 +11,7 @@ from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer, infer_global
 from numba.extending import lower_builtin, models, register_model
 
-from ..core.layout import LANES
-
+LANES = 16
 F = TypeVar("F")
 _INDEX, _WORD = ir.IntType(32), ir.IntType(64)
 
@@ -203,7 +202,7 @@ def total(c: _Call) -> Any:
 @_returning(lambda lanes: lanes)
 def running(c: _Call) -> Any:
     sums, zeros = c.values[0], ir.Constant(c.returned, None)
-    for shift in 1, 2, 4, 8:
+    for shift in (1 << power for power in range(LANES.bit_length() - 1)):
         earlier = _numbers(range(LANES - shift, 2 * LANES - shift))
         sums = c.builder.add(sums, c.builder.shuffle_vector(zeros, sums, earlier))
     return sums

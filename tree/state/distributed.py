@@ -3,15 +3,14 @@
 Rows here are encoded: X is a C-contiguous matrix and y holds class codes.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ..core import counting as kernels
 from ..core import layout as L
-from ..core import tally as kernels
-from ..core.binning import SAMPLE
-from ..core.layout import Array, Tree
+from ..core.layout import SAMPLE, Array, Tree
 from . import allocation
 from .store import Store
 
@@ -37,24 +36,24 @@ def freeze(store: Store, X: Array, y: Array, categorical: Array, rows: int) -> F
 
     A leaf asks for rows until its sample is full of its own round's.
     """
-    at = 0
-    while (at := kernels.meet(store.tree, X, y, at)) < len(X):
-        store.widen(X[at], categorical, int(y[at]) + 1)
+    store.run(kernels.widen_for, X, y, categorical)
     store.allow(rows)
-    t = store.tree
-    used = {name: t.pools[pool].used for pool, names in allocation.POOLED.items() for name in names}
-    frozen = t._replace(**{name: getattr(t, name)[: n * (name in _FOR_COUNTING)] for name, n in used.items()})
+    tree = store.tree
+    used = {name: tree.pools[pool].used for pool, names in allocation.POOLED.items() for name in names}
+    frozen = tree._replace(
+        **{name: getattr(tree, name)[: n * (name in _FOR_COUNTING)] for name, n in used.items()}
+    )
     leaf = frozen.nodes["leaf"]
-    states, quota = t.leaves[leaf[leaf >= 0]], np.zeros(len(leaf), np.uint8)
-    quota[frozen.nodes["test"] != L.TIP] = SAMPLE  # rows stop there only for want of a branch
-    quota[leaf >= 0] = np.maximum(t.sample.shape[1] - np.minimum(states["n"], states["stored"]), 0)
+    states, quota = tree.leaves[leaf[leaf >= 0]], np.zeros(len(leaf), np.uint8)
+    quota[frozen.nodes["test"] != L.LEAF] = SAMPLE  # rows stop there only for want of a branch
+    quota[leaf >= 0] = np.maximum(store.head.sample - np.minimum(states["n"], states["sampled"]), 0)
     return FrozenTree(frozen, quota)
 
 
 def within_quota(frozen: FrozenTree, nodes: Array) -> Array:
     """Which of some rows, that end at these nodes, are among the first that their node wants."""
     chosen = np.empty(len(nodes), bool)
-    kernels.ration(nodes, frozen.quota.copy(), chosen)
+    kernels.choose_first(nodes, frozen.quota.copy(), chosen)
     return chosen
 
 
@@ -62,32 +61,31 @@ class RowCounter:
     """Counts up to `rows` rows in a frozen tree."""
 
     def __init__(self, frozen: FrozenTree, rows: int) -> None:
-        t = frozen.tree
-        pools, shape = np.zeros(len(t.pools), L.POOL), (len(t.edges), t.totals.shape[1])
+        tree, head = frozen.tree, frozen.tree.head[0]
+        pools, shape = np.zeros(len(tree.pools), L.POOL), (len(tree.edges), head.classes)
         pools["free"] = L.NONE
-        self._tree = t._replace(
+        self._tree = tree._replace(
             pools=pools,
-            totals=np.zeros((len(t.nodes), shape[1])),
-            plane_of=np.full(shape, L.NONE, t.plane_of.dtype),
-            planes=np.zeros((min(shape[0] * shape[1], rows), t.planes.shape[1]), t.planes.dtype),
+            totals=np.zeros((len(tree.nodes), head.classes)),
+            histogram_of=np.full(shape, L.NONE, tree.histogram_of.dtype),
+            histograms=np.zeros((min(shape[0] * shape[1], rows), head.cells), tree.histograms.dtype),
         )
 
     def count(self, X: Array, y: Array) -> Array | None:
         """Count rows, and return the node at which each ends; None if one does not fit the tree."""
-        t, nodes = self._tree, np.empty(len(y), np.int32)
+        tree, nodes = self._tree, np.empty(len(y), np.int32)
         X, y = (np.require(part, None, ("C", "A", "W")) for part in (X, y))  # or numba compiles a variant
-        return nodes if kernels.count_rows(t, allocation.scratch(t), X, y, nodes) else None
+        return nodes if kernels.count_rows(tree, allocation.scratch(tree), X, y, nodes) else None
 
     def counts(self) -> list[NodeCounts]:
         """The histograms of the leaves that learn, and the class totals of all other nodes."""
-        t = self._tree
-        tips = np.flatnonzero(t.nodes["leaf"] >= 0)
-        planes = t.plane_of[t.nodes["leaf"][tips]]
-        tip, k = np.nonzero(planes != L.NONE)
-        bare = np.flatnonzero(t.totals)
+        tree = self._tree
+        learning = np.flatnonzero(tree.nodes["leaf"] >= 0)
+        histograms = tree.histogram_of[tree.nodes["leaf"][learning]]
+        (j, k), bare = np.nonzero(histograms != L.NONE), np.flatnonzero(tree.totals)
         return [
-            NodeCounts(tips[tip] * planes.shape[1] + k, _small(t.planes[planes[tip, k]])),
-            NodeCounts(bare, _small(t.totals.reshape(-1, 1)[bare])),
+            NodeCounts(learning[j] * histograms.shape[1] + k, _small(tree.histograms[histograms[j, k]])),
+            NodeCounts(bare, _small(tree.totals.reshape(-1, 1)[bare])),
         ]
 
 
@@ -113,7 +111,7 @@ def learn_rows(store: Store, X: Array, y: Array, categorical: Array) -> Array:
     """Learn rows as one machine does, and leave every leaf open. Returns the prediction before each."""
     predicted = np.empty(len(y), np.int32)
     store.learn(X, y, categorical, predicted)
-    _run(store, kernels.settle)
+    store.run(kernels.try_splits)
     return predicted
 
 
@@ -123,16 +121,10 @@ def learn_counts(store: Store, counts: list[NodeCounts], X: Array, y: Array, sco
     Returns the predictions, from before, for the first `scored` rows.
     """
     predicted = np.empty(scored, np.int32)
-    store.predict(X[:scored], store.state[1], labels=predicted)
-    _run(store, kernels.study, X, y)
+    store.predict(X[:scored], labels=predicted)
+    store.run(kernels.learn_uncounted, X, y)
     for pairs, table in counts:
         store.head.rows += int(table[:, 0].sum())
-        _run(store, kernels.add_counts, pairs, table.astype(store.tree.planes.dtype))
-    _run(store, kernels.settle)
+        store.run(kernels.add_counts, pairs, table.astype(store.tree.histograms.dtype))
+    store.run(kernels.try_splits)
     return predicted
-
-
-def _run(store: Store, kernel: Callable[..., int], *arguments: Array) -> None:
-    at = 0
-    while (at := kernel(*store.state, *arguments, at)) != kernels.DONE:
-        store.make_room()

@@ -30,6 +30,8 @@ _COUNT, _INDEX = (0, HUGE), (NONE, HUGE)
 MEMBERS = {
     "tree.rows": Member("int", "", "examples learned", _COUNT),
     "tree.rounds": Member("int", "", "rounds started", _COUNT),
+    "tree.created": Member("int", "", "nodes made; the id of the next", (1, 2**31)),
+    "tree.dense": Member("int", "", "the columns before the first sparse one", _COUNT),
     "tree.limited": Member("bool", "", "leaves have been retired at the memory limit"),
     "tree.full": Member("bool", "", "there is no memory for another leaf"),
     "columns.state": Member("int", "columns", "values so far: 0 none, 1 only zeros and ones, 2 any", (0, 3)),
@@ -81,9 +83,11 @@ MEMBERS = {
     "leaves.patience": Member("int", "leaves", "n at which its candidates are next reviewed"),
     "leaves.born": Member("int", "leaves", "examples that the tree had learned when counting began", _COUNT),
     "leaves.columns": Member("int", "leaves", "columns that existed when the round began", _COUNT),
-    "leaves.energy": Member("float64", "leaves", "the Bayes weights' summed squared gradients", (0, 1e300)),
-    "leaves.stored": Member("int", "leaves", "examples ever put in its sample", _COUNT),
-    "leaves.sampled": Member("int", "leaves", "the latest of those, which `sample` holds", _COUNT),
+    "leaves.gradients": Member(
+        "float64", "leaves", "the Bayes weights' summed squared gradients", (0, 1e300)
+    ),
+    "leaves.sampled": Member("int", "leaves", "examples ever put in its sample", _COUNT),
+    "leaves.held": Member("int", "leaves", "the latest of those, which `sample` holds", _COUNT),
     "leaves.candidates": Member("int", "leaves, columns", "edges or categories fixed", (NONE, WIDEST)),
     "edges.value": Member("float64", "edges", "by leaf, then by column: its edges"),
     "sample.rows": Member("float64", "examples, columns", "by leaf, oldest first; NaN is missing"),
@@ -94,7 +98,7 @@ MEMBERS = {
     "histograms.counts": Member("int", "histograms, slots", "those examples, by column and slot", _COUNT),
     "bayes.total": Member("float32", "priors", "by histogram: the examples that it inherited", _COUNT),
     "bayes.counts": Member("float32", "priors, slots", "those examples, by column and slot", _COUNT),
-    "bayes.weights": Member("float32", "weights, columns", "by leaf: its trust in each column", _COUNT),
+    "bayes.weights": Member("float32", "weights, dense", "by leaf: its trust in each dense column", _COUNT),
 }
 
 

@@ -15,7 +15,7 @@ _SAME = {
     "nodes": "parent test label",
     "splits": "node feature rival reason row n gain rival_gain nats statistic threshold shortfall check "
     "columns family slots subset widest declared classes branches rival_branches",
-    "leaves": "node n due check patience born columns energy stored",
+    "leaves": "node n due check patience born columns",
 }
 _RETIRED = -2  # in nodes.leaf
 
@@ -26,6 +26,8 @@ def from_version_1(header: dict[str, Any], old: Members) -> Members:
     m |= {f"tree.{name}": np.array(header["progress"][name], np.int64) for name in ("rows", "rounds")}
     m |= {f"tree.{name}": np.array(header["progress"][name], bool) for name in ("limited", "full")}
     m |= {"splits.round": old["splits.serial"], "leaves.round": old["leaves.serial"]}
+    m |= {"leaves.gradients": old["leaves.energy"], "leaves.sampled": old["leaves.stored"]}
+    m |= {"tree.dense": np.array(len(old["columns.state"])), "tree.created": np.array(len(old["nodes.test"]))}
     m["tables.counts"] = _cut(old["counts"], old["splits.at"], F.table_sizes(m))
     return m | _nodes(old) | _leaves(old, header["settings"]["learner"] == "dtfs")
 
@@ -84,7 +86,7 @@ def _leaves(old: Members, dtfs: bool) -> Members:
         priors, weights = old["priors"], old["weights"][:, : len(state)]
     return {
         "columns.slots": slots,
-        "leaves.sampled": sampled,
+        "leaves.held": sampled,
         "leaves.candidates": old["known"],
         "edges.value": _cut(old["edges"].ravel(), starts.ravel(), counts.ravel()),
         "sample.rows": sample[:, :-1],

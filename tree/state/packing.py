@@ -4,21 +4,17 @@ A member `nodes.x`, `leaves.x` and so on is copied from and to the field `x` of 
 Only what the kernels store in some other way has code here.
 """
 
-from typing import Any
-
 import numpy as np
 
 from ..core import layout as L
-from ..core.bayes import FIRST_WEIGHT
-from ..core.binning import SAMPLE
 from ..core.layout import Array, Tree
+from ..core.widening import lay_out
 from ..settings import Settings
 from . import allocation
 from . import format as F
 from .format import Members, require, runs
-from .store import Store
 
-_FIELDS = {"round": "serial"}  # where a record's name is not the member's
+_FIELDS = {"round": "round_id"}  # where a record's name is not the member's
 
 
 def _shared(name: str, records: L.Records) -> dict[str, str]:
@@ -27,51 +23,46 @@ def _shared(name: str, records: L.Records) -> dict[str, str]:
     return {member: field for member, field in found.items() if field in records.dtype.names}
 
 
-def _learning(t: Tree) -> Array:
+def learning(tree: Tree) -> Array:
     """Where each learning leaf's statistics are, in the order of the nodes."""
-    leaves = t.nodes["leaf"][: t.pools[L.NODES].used]
+    leaves = tree.nodes["leaf"][: tree.pools[L.NODES].used]
     return leaves[leaves >= 0]
 
 
-def structure(t: Tree) -> Members:
+def structure(tree: Tree) -> Members:
     """A copy of the nodes, the splits and the leaves' progress: all but the leaves' large arrays."""
-    nodes, splits = t.nodes[: t.pools[L.NODES].used], t.splits[: t.pools[L.SPLITS].used]
-    records = {"tree": t.head.reshape(()), "nodes": nodes, "splits": splits, "leaves": t.leaves[_learning(t)]}
+    nodes, splits = tree.nodes[: tree.pools[L.NODES].used], tree.splits[: tree.pools[L.SPLITS].used]
+    records = {
+        "tree": tree.head.reshape(()),
+        "nodes": nodes,
+        "splits": splits,
+        "leaves": tree.leaves[learning(tree)],
+    }
     m = {key: np.array(r[field]) for name, r in records.items() for key, field in _shared(name, r).items()}
 
     children, first, counts = F.siblings(nodes["parent"])
     branch = np.full(len(nodes) + 1, F.NONE)  # of each node; the last is for a route to no node
     branch[children] = runs(0 * first, counts)
-    is_leaf, sets = nodes["test"] == L.TIP, nodes["test"] == L.LOOKUP
+    is_leaf, sets = nodes["test"] == L.LEAF, nodes["test"] == L.LOOKUP
     starts, spans = nodes["child"][sets].astype(np.int64), nodes["span"][sets]
     missing, other = np.where(is_leaf, F.NONE, nodes["missing"].astype(int)), np.full(len(nodes), F.NONE)
-    missing[sets], other[sets] = branch[t.routes[starts]], branch[t.routes[starts + 1]]
+    missing[sets], other[sets] = branch[tree.routes[starts]], branch[tree.routes[starts + 1]]
+    ids = tree.ids[: len(nodes)].astype(np.int64)
     return m | {
-        "nodes.id": np.arange(len(nodes)),
+        "nodes.id": ids,
+        "nodes.parent": np.append(F.NONE, ids[nodes["parent"][1:]]),
+        "leaves.node": ids[m["leaves.node"]],
         "nodes.feature": np.where(is_leaf, F.NONE, nodes["feature"].astype(int)),
         "nodes.threshold": np.where(is_leaf, np.nan, nodes["threshold"]),
         "nodes.missing": missing,
         "nodes.other": other,
         "nodes.codes": np.where(sets, nodes["span"], 0),
-        "nodes.value": t.values[: len(nodes)].copy(),
-        "nodes.totals": t.totals[: len(nodes)].copy(),
+        "nodes.value": tree.values[: len(nodes)].copy(),
+        "nodes.totals": tree.totals[: len(nodes), : tree.head[0].classes].copy(),
         "nodes.retired": is_leaf & (nodes["leaf"] == L.RETIRED),
-        "codes.branch": branch[t.routes[runs(starts + 2, spans)]],
-        "tables.counts": t.counts[runs(splits["at"], F.table_sizes(m))],
+        "codes.branch": branch[tree.routes[runs(starts + 2, spans)]],
+        "tables.counts": tree.counts[runs(splits["at"], F.table_sizes(m))],
     }
-
-
-def previews(store: Store) -> dict[int, dict[str, Any]]:
-    """By id, for each leaf whose candidates are fixed: what a check would find now."""
-    t, found = store.tree, {}
-    for leaf in _learning(t).tolist():
-        if t.leaves[leaf].serial != L.NONE:
-            draft = allocation.fields(store.preview(leaf))
-            mixed = (
-                draft["feature"] != L.NONE or sum(t.planes[p, 0] > 0 for p in t.plane_of[leaf] if p >= 0) > 1
-            )
-            found[draft["node"]] = draft | {"mixed": bool(mixed)}
-    return found
 
 
 def _cells(columns: L.Records) -> tuple[Array, Array]:
@@ -80,37 +71,44 @@ def _cells(columns: L.Records) -> tuple[Array, Array]:
     return slots, runs(columns["offset"].astype(np.int64), slots)
 
 
-def _edges(t: Tree, m: Members, leaves: Array) -> Array:
+def _edges(tree: Tree, m: Members, leaves: Array) -> Array:
     """The flat index of each edge."""
-    columns, counts = F.edge_counts(m, t.head["dtfs"][0])
-    return runs((leaves[:, None] * t.edges.shape[1] + t.columns["edge"][columns]).ravel(), counts.ravel())
+    columns, counts = F.edge_counts(m, tree.head["dtfs"][0])
+    return runs(
+        (leaves[:, None] * tree.edges.shape[1] + tree.columns["edge"][columns]).ravel(), counts.ravel()
+    )
 
 
-def _examples(t: Tree, m: Members, leaves: Array) -> tuple[Array, Array]:
-    """The leaf and the place in its ring of each stored example."""
-    held = m["leaves.sampled"]
-    return leaves.repeat(held), runs(m["leaves.stored"] - held, held) % max(t.sample.shape[1], 1)
+def _examples(tree: Tree, m: Members, leaves: Array) -> tuple[Array, Array]:
+    """The leaf and the place in its ring of each sampled example."""
+    held = m["leaves.held"]
+    return leaves.repeat(held), runs(m["leaves.sampled"] - held, held) % max(tree.head[0].sample, 1)
 
 
-def unpack(t: Tree) -> Members:
+def unpack(tree: Tree) -> Members:
     """A copy of all that a tree has learned."""
-    m, leaves, (slots, cells) = structure(t), _learning(t).astype(np.int64), _cells(t.columns)
-    m |= {key: t.columns[field].copy() for key, field in _shared("columns", t.columns).items()}
-    m["columns.slots"], m["leaves.candidates"] = slots, t.known[leaves]
-    m["leaves.sampled"] = np.minimum(m["leaves.stored"], t.sample.shape[1])
-    owners, labels = np.nonzero(t.plane_of[leaves] != L.NONE)
-    histograms, examples = t.plane_of[leaves[owners], labels], _examples(t, m, leaves)
-    counts, priors = t.planes[histograms], np.zeros((0, t.planes.shape[1]), np.float32)
-    weights = np.zeros((0, len(t.columns)), np.float32)
-    if t.head["bayes"][0]:
-        priors, weights = t.priors[histograms], t.weights[leaves, : len(t.columns)]
+    m, head, leaves = structure(tree), tree.head[0], learning(tree).astype(np.int64)
+    columns = tree.columns[: head.columns]
+    m |= {key: columns[field].copy() for key, field in _shared("columns", columns).items()}
+    slots, cells = _cells(columns)
+    m["columns.slots"], m["leaves.candidates"] = slots, tree.n_slots[leaves, : head.columns]
+    m["leaves.held"] = np.minimum(m["leaves.sampled"], head.sample)
+    owners, labels = np.nonzero(tree.histogram_of[leaves, : head.classes] != L.NONE)
+    histograms, examples = tree.histogram_of[leaves[owners], labels], _examples(tree, m, leaves)
+    counts, priors = tree.histograms[histograms], np.zeros((0, head.cells), np.float32)
+    weights = np.zeros((0, head.dense), np.float32)
+    if head.bayes and len(leaves):
+        priors, weights = tree.priors[histograms], tree.weights[leaves, : head.dense]
+    sparse = columns[head.dense :][slots[head.dense :] > 0]
+    derived = sparse["offset"] + sparse["width"] - 1  # their missing values, which may be out of date
+    counts[:, derived] = priors[:, derived] = 0
     return m | {
-        "edges.value": t.edges.take(_edges(t, m, leaves)),
-        "sample.rows": t.sample[*examples, :-1],
-        "sample.label": t.sample[*examples, -1].astype(np.int32),
+        "edges.value": tree.edges.take(_edges(tree, m, leaves)),
+        "sample.rows": tree.sample[*examples, : head.columns],
+        "sample.label": tree.sample_classes[examples],
         "histograms.node": m["leaves.node"][owners],
         "histograms.label": labels,
-        "histograms.total": counts[:, 0],
+        "histograms.total": counts[:, :1].ravel(),
         "histograms.counts": counts.take(cells, axis=1),
         "bayes.total": priors[:, 0],
         "bayes.counts": priors.take(cells, axis=1),
@@ -128,8 +126,8 @@ def _packed_nodes(m: Members) -> tuple[L.Records, Array]:
     """The nodes and their routes."""
     n = F.group(m, "nodes")
     index, is_leaf, sets = np.arange(len(n["id"])), n["test"] == F.LEAF, n["test"] == F.SETS
-    require(n["id"] == index, "its node ids have gaps, which this release does not make")
-    children, first, counts = F.siblings(n["parent"])
+    parents = np.append(L.NONE, n["id"].searchsorted(n["parent"][1:]))
+    children, first, counts = F.siblings(parents)
     children = np.append(children, L.NONE)  # for a route to no node
     eldest, youngest = children[first], children[first + counts - 1]
     require(is_leaf | sets | (youngest - eldest == counts - 1), "a node's children were not made together")
@@ -140,57 +138,72 @@ def _packed_nodes(m: Members) -> tuple[L.Records, Array]:
     routes = children[np.where(branches == F.NONE, -1, first[sets].repeat(lengths) + branches)]
 
     nodes = _records(m, "nodes", np.zeros(len(index), L.NODE))
+    nodes["parent"] = parents
     nodes["child"], nodes["span"] = np.where(is_leaf, index, eldest), np.where(sets, n["codes"], counts)
     nodes["child"][sets], nodes["missing"][sets | is_leaf] = starts, 0
     nodes["feature"][is_leaf], nodes["threshold"][is_leaf] = 0, np.inf
     nodes["leaf"] = np.where(is_leaf & ~n["retired"], L.UNOPENED, L.RETIRED)
-    nodes["leaf"][m["leaves.node"]] = np.arange(len(m["leaves.node"]))
+    nodes["leaf"][n["id"].searchsorted(m["leaves.node"])] = np.arange(len(m["leaves.node"]))
     return nodes, routes.astype(np.int32)
+
+
+def _laid_out(m: Members, settings: Settings) -> Tree:
+    """A tree with the members' head and columns, and nothing in its pools."""
+    tree, width = allocation.empty(settings), len(m["columns.state"])
+    columns = _records(m, "columns", np.zeros(width, L.COLUMN))
+    columns["width"] = m["columns.slots"]
+    tree = tree._replace(
+        head=_records(m, "tree", tree.head),
+        columns=columns,
+        order=np.zeros(m["tree.dense"], np.uint32),
+        flags=np.zeros(m["tree.dense"], np.uint8),
+        limits=np.zeros(width),
+    )
+    tree.wanted[["columns", "dense", "classes"]] = width, m["tree.dense"], m["nodes.totals"].shape[1]
+    lay_out(tree, np.where(columns["state"] == L.FLAG, 0.0, np.nan), columns["categorical"].copy())
+    return tree
 
 
 def pack(m: Members, settings: Settings) -> Tree:
     """Lay validated members out for the kernels. A ValueError if they do not fit the kernels' own limits."""
-    t, (leaves, width), classes = (
-        allocation.empty(settings),
-        m["leaves.candidates"].shape,
-        m["nodes.totals"].shape[1],
-    )
-    columns = _records(m, "columns", np.zeros(width, L.COLUMN))
-    columns["width"] = m["columns.slots"]
-    t = t._replace(head=_records(m, "tree", t.head), columns=columns)
-    t, size, edges = allocation.laid_out(
-        t, allocation.fitting_row(t, width), m["columns.categorical"], classes
-    )
-    (slots, cells), head = _cells(t.columns), t.head[0]
+    tree = _laid_out(m, settings)
+    head, (slots, cells), ids = tree.head[0], _cells(tree.columns), m["nodes.id"]
     require(slots == m["columns.slots"], "a column's slots are out of range")
-    ring = settings.s if head.dtfs else SAMPLE * bool(head.numeric)
-    require(m["leaves.sampled"] == np.minimum(m["leaves.stored"], ring), "a leaf's sample is out of range")
-
-    (nodes, routes), histograms, tables = _packed_nodes(m), len(m["histograms.node"]), F.table_sizes(m)
+    require(
+        m["leaves.held"] == np.minimum(m["leaves.sampled"], head.sample), "a leaf's sample is out of range"
+    )
+    (nodes, routes), tables = _packed_nodes(m), F.table_sizes(m)
+    leaves, histograms = len(m["leaves.node"]), len(m["histograms.node"])
     most = max(int(head.rows), *(int(m[f"histograms.{name}"].max(initial=0)) for name in ("total", "counts")))
-    t = t._replace(
+    tree = tree._replace(
         nodes=nodes,
+        ids=ids.astype(np.int32),
         routes=routes,
         values=m["nodes.value"],
-        totals=np.ascontiguousarray(m["nodes.totals"], float),
+        totals=m["nodes.totals"].astype(float),
         splits=_records(m, "splits", np.zeros(len(tables), L.SPLIT)),
         counts=m["tables.counts"],
-        leaves=_records(m, "leaves", np.zeros(leaves, L.LEAF)),
-        known=np.ascontiguousarray(m["leaves.candidates"], np.int32),
-        edges=np.full((leaves, edges), np.inf),
-        sample=np.zeros((leaves, ring, width + 1)),
-        weights=np.full((leaves, allocation.padded(width) * settings.bayes), FIRST_WEIGHT, np.float32),
-        plane_of=np.full((leaves, classes), L.NONE, np.int32),
-        planes=np.zeros((histograms, size), np.uint32 if most < 2**32 - 1 else np.int64),
-        priors=np.zeros((histograms, size * settings.bayes), np.float32),
+        leaves=_records(m, "leaves", np.zeros(leaves, L.STATISTICS)),
+        n_slots=m["leaves.candidates"].astype(np.int32),
+        edges=np.full((leaves, head.edges), np.inf),
+        sample=np.zeros((leaves, head.sample, head.columns)),
+        sample_classes=np.zeros((leaves, head.sample), np.uint16),
+        weights=m["bayes.weights"].astype(np.float32) if head.bayes else np.zeros((leaves, 0), np.float32),
+        histogram_of=np.full((leaves, head.classes), L.NONE, np.int32),
+        histograms=np.zeros((histograms, head.cells), np.uint32 if most < 2**32 - 1 else np.int64),
+        priors=np.zeros((histograms, head.cells * head.bayes), np.float32),
     )
-    t.splits["at"], examples = tables.cumsum() - tables, _examples(t, m, np.arange(leaves))
-    t.edges.put(_edges(t, m, np.arange(leaves)), m["edges.value"])
-    t.sample[*examples, :-1], t.sample[*examples, -1] = m["sample.rows"], m["sample.label"]
-    t.plane_of[nodes["leaf"][m["histograms.node"]], m["histograms.label"]] = np.arange(histograms)
-    t.planes[:, 0], t.planes[:, cells] = m["histograms.total"], m["histograms.counts"]
-    if settings.bayes:
-        t.priors[:, 0], t.priors[:, cells] = m["bayes.total"], m["bayes.counts"]
-        t.weights[:, :width] = m["bayes.weights"]
-    t.pools["used"] = t.pools["live"] = [len(getattr(t, names[0])) for names in allocation.POOLED.values()]
-    return t
+    tree.splits["at"], tree.leaves["node"] = tables.cumsum() - tables, ids.searchsorted(m["leaves.node"])
+    examples = _examples(tree, m, np.arange(leaves))
+    tree.edges.put(_edges(tree, m, np.arange(leaves)), m["edges.value"])
+    tree.sample[examples], tree.sample_classes[examples] = m["sample.rows"], m["sample.label"]
+    tree.histogram_of[m["leaves.node"].searchsorted(m["histograms.node"]), m["histograms.label"]] = np.arange(
+        histograms
+    )
+    tree.histograms[:, 0], tree.histograms[:, cells] = m["histograms.total"], m["histograms.counts"]
+    if head.bayes:
+        tree.priors[:, 0], tree.priors[:, cells] = m["bayes.total"], m["bayes.counts"]
+    tree.pools["used"] = tree.pools["live"] = [
+        len(getattr(tree, names[0])) for names in allocation.POOLED.values()
+    ]
+    return tree

@@ -79,7 +79,7 @@ class LeafProgress(NamedTuple):
     round: int  # NONE until its candidates are fixed
     n: int
     due: int
-    stored: int
+    sampled: int
 
 
 class Preview(NamedTuple):

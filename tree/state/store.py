@@ -1,9 +1,7 @@
 """The owner of a tree's arrays: it runs the kernels on encoded rows, and makes the room they ask for."""
 
 import warnings
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -11,81 +9,63 @@ import numba
 import numpy as np
 
 from ...bounds import generated
-from ..core import crew, dtfs, mcdiarmid, stream
+from ..core import dtfs, mcdiarmid, predictor, rules
 from ..core import layout as L
-from ..core.layout import Array, Scratch, Tree
-from ..jit.compilation import DISABLED, cached, entry
+from ..core.layout import Array, Scratch, Tree, Workspace
+from ..jit.compilation import c_function, entry
 from ..settings import Settings
-from . import allocation
+from . import allocation, packing
+from .retirement import MemoryLimitWarning, require_one_leaf, retire
 
-KEEP = 0.75  # the share of the memory limit that is still in use after leaves are retired
 NO_CODES, NO_PROBABILITIES = np.zeros(0, np.int32), np.zeros((0, 0))
-
-
-class MemoryLimitWarning(UserWarning):
-    """The model has reached `max_memory_mb`."""
+State = tuple[Tree, Scratch, Workspace]
 
 
 @cache
 def _compiled(bound: Any) -> Any:
     """A bound as a C function, kept for as long as the process lives."""
-    signature = "float64(float64, float64, float64)"
-    if isinstance(bound, str):
-        return cached(lambda **o: numba.cfunc(signature, **o), getattr(generated, bound), error_model="numpy")
-    return numba.cfunc(signature, error_model="numpy")(bound.scalar)
+    shipped = isinstance(bound, str)
+    return c_function(getattr(generated, bound) if shipped else bound.scalar, on_disk=shipped)
+
+
+def blank_state(tree: Tree) -> State:
+    """A state with no room: a kernel asks for some before it learns a row."""
+    return tree, _NO_SCRATCH, allocation.no_workspace()
+
+
+_NO_SCRATCH = allocation.scratch(allocation.empty(Settings()))
 
 
 @cache
 def _entry(kernel: Any, counter: np.dtype[Any], values: Any = None) -> Callable[..., Any]:
     """A kernel, compiled for one type of counter and one type of value in a row."""
-    t = allocation.empty(Settings())
-    t = t._replace(planes=t.planes.astype(counter))
-    tree, scratch, bench = (numba.typeof(x) for x in (t, allocation.scratch(t), allocation.bench(t)))
-    if kernel is stream.preview:
-        return entry(kernel, tree, bench, numba.int64)
+    blank = allocation.empty(Settings())
+    tree, scratch, workspace = map(numba.typeof, blank_state(_counting_in(blank, counter)))
+    if kernel is rules.preview:
+        return entry(kernel, tree, workspace, numba.int64)
     rows, codes = numba.types.Array(numba.from_dtype(values), 2, "C", readonly=True), numba.int32[::1]
-    if kernel is stream.predict:
+    if kernel is predictor.predict:
         return entry(kernel, tree, scratch, rows, codes, codes, numba.float64[:, ::1])
-    return entry(kernel, tree, scratch, bench, rows, codes, numba.int64, codes, numba.int64)
+    return entry(kernel, tree, scratch, workspace, rows, codes, numba.bool_[::1], codes, numba.int64)
+
+
+def _counting_in(tree: Tree, counter: Any) -> Tree:
+    return tree._replace(histograms=tree.histograms.astype(counter))
 
 
 class Store:
     """A tree that learns from float64 or uint8 rows and int32 class codes, both contiguous."""
 
     def __init__(self, settings: Settings, tree: Tree | None = None) -> None:
-        self.settings = settings
-        tree = (
-            allocation.empty(settings) if tree is None else allocation.with_room(tree)
-        )  # widening makes room
+        self.settings, self.limit = settings, int(min(settings.max_memory_mb * 2**20, 2**62))
+        self.state = blank_state(allocation.empty(settings) if tree is None else tree)
         if settings.bound is not None:
-            tree.head["epsilon"] = _compiled(settings.bound).address
-        self._equip(tree, allocation.ALONE)
+            self.head.epsilon = _compiled(settings.bound).address
+        if tree is not None:
+            self.state = allocation.Plan(tree, self.limit).carry_out(tree)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.settings, allocation.compacted(self.tree)._asdict())
-
-    def adopt(self, tree: Tree) -> None:
-        self._equip(tree, self.state[1].crew)
-
-    def _equip(self, tree: Tree, desks: Array) -> None:
-        self.state = tree, allocation.scratch(tree, desks), allocation.bench(tree, desks)
-
-    @contextmanager
-    def helped(self, hands: int) -> Iterator[None]:
-        """While this lasts, so many more threads share the columns of each row that is learned."""
-        if not hands or DISABLED:
-            yield
-            return
-        desks, serve = allocation.desks(hands), entry(crew.serve, numba.typeof(allocation.ALONE), numba.int64)
-        with ThreadPoolExecutor(hands) as pool:
-            try:
-                for hand in range(hands):
-                    pool.submit(serve, desks, hand)
-                self._equip(self.tree, desks)
-                yield
-            finally:
-                desks[:, crew.CLOSED] = True
-                self._equip(self.tree, allocation.ALONE)
+        return _restored, (self.settings, packing.unpack(self.tree), int(self.head.declared))
 
     @property
     def tree(self) -> Tree:
@@ -96,104 +76,86 @@ class Store:
         return self.state[0].head[0]
 
     @property
+    def rows(self) -> int:
+        return self.state[0].head["rows"].item()
+
+    @property
+    def n_nodes(self) -> int:
+        return int(self.tree.pools[L.NODES].used)
+
+    @property
+    def n_classes(self) -> int:
+        return self.state[0].head["classes"].item()
+
+    @property
     def memory(self) -> int:
         """The bytes that count towards the limit."""
-        return int(self.tree.pools["live"] @ self.tree.pools["bytes"])
+        return self.limit - int(self.head.spare) if self.rows else 0
 
-    @property
-    def over_limit(self) -> bool:
-        return self.memory > self.tree.head["memory"][0]
-
-    @property
-    def rows(self) -> int:
-        return int(self.state[0].head["rows"][0])
-
-    def widen(self, row: Array, categorical: Array, classes: int) -> None:
-        old, scratch, bench = self.state
-        new = allocation.widened(old, row, categorical, classes)
-        if allocation.working_sizes(new) == allocation.working_sizes(old):
-            self.state = new, scratch, bench
-        else:
-            self.adopt(new)
-        if self.over_limit:
-            self.make_room()
+    def declare(self, classes: int) -> None:
+        """Say that the population has this many classes and no more."""
+        self.tree.head["declared"] = classes
 
     def allow(self, rows: int) -> None:
         """Counts take 32 bits until that could be too few."""
-        t = self.tree
-        if self.rows + rows >= 2**32 - 1 and t.planes.dtype == np.uint32:
-            self.adopt(allocation.with_room(t._replace(planes=t.planes.astype(np.int64))))
+        if self.rows + rows >= 2**32 - 1 and self.tree.histograms.dtype == np.uint32:
+            self.make_room(_counting_in(self.tree, np.int64))
 
     def learn(self, X: Array, y: Array, categorical: Array, out: Array = NO_CODES) -> None:
         """Learn rows in order. Unless `out` is empty, it gets the prediction made before each."""
         self.allow(len(X))
         kernel = dtfs.learn if self.settings.learner == "dtfs" else mcdiarmid.learn
-        learn, at, first = _entry(kernel, self.tree.planes.dtype, X.dtype), 0, 0 if len(out) else len(X)
-        while at < len(X):
-            at = learn(*self.state, X, y, at, out, first)
-            if at < 0:
-                at = -at
-                self.make_room()
-            elif at < len(X):
-                if at >= first:  # predict now, before the tree hears of the row's class
-                    self.predict(X[at : at + 1], self.state[1], labels=out[at : at + 1])
-                    first = at + 1
-                self.widen(X[at].astype(float), categorical, int(y[at]) + 1)
+        self.run(_entry(kernel, self.tree.histograms.dtype, X.dtype), X, y, categorical, out)
+
+    def run(self, kernel: Callable[..., int], *arguments: Array) -> None:
+        """Call a kernel that changes the tree, and give it room, until it is done."""
+        at = 0
+        while (at := kernel(*self.state, *arguments, at)) != L.DONE:
+            self.make_room()
 
     def predict(
         self,
         X: Array,
-        scratch: Scratch,
         labels: Array = NO_CODES,
         nodes: Array = NO_CODES,
         probabilities: Array = NO_PROBABILITIES,
     ) -> None:
         """Fill the outputs that are given. With no example learned, the label is -1."""
         if self.rows:
-            t = self.tree
-            _entry(stream.predict, t.planes.dtype, X.dtype)(t, scratch, X, labels, nodes, probabilities)
+            tree = self.tree
+            predict = _entry(predictor.predict, tree.histograms.dtype, X.dtype)
+            predict(tree, allocation.scratch(tree), X, labels, nodes, probabilities)
         else:
             labels[:], nodes[:], probabilities[:] = -1, 0, 1 / max(probabilities.shape[1], 1)
 
-    def preview(self, leaf: int) -> L.Record:
-        """What a check of the leaf would find now."""
-        t, _, b = self.state
-        _entry(stream.preview, t.planes.dtype)(t, b, leaf)
-        return t.splits[t.pools[L.SPLITS].used].copy()
+    def previews(self) -> dict[int, dict[str, Any]]:
+        """By id, for each leaf whose candidates are fixed: what a check would find now."""
+        (tree, _, workspace), found = self.state, {}
+        for leaf in packing.learning(tree).tolist():
+            if tree.leaves[leaf].round_id != L.NONE:
+                _entry(rules.preview, tree.histograms.dtype)(tree, workspace, leaf)
+                split = allocation.fields(workspace.split[0])
+                found[split["node"]] = split | {"mixed": bool(workspace.counted[0].classes > 1)}
+        return found
 
-    def make_room(self) -> None:
-        t = self._retire() if self.over_limit else self.tree
-        self.state = allocation.with_room(t), *self.state[1:]
-
-    def _retire(self) -> Tree:
-        """Keep the leaves that misclassify the most examples a row of the stream."""
-        t = self.tree
-        tips = np.flatnonzero(t.nodes["leaf"][: t.pools[L.NODES].used] >= 0)
-        leaves, totals = t.nodes["leaf"][tips], t.totals[tips]
-        states = t.leaves[leaves]
-        error = 1 - totals.max(axis=1) / (totals.sum(axis=1) + 1)
-        traffic = (np.maximum(states["n"], states["stored"]) + 1) / (self.head.rows - states["born"] + 1000)
-        leaves = leaves[np.argsort(-error * traffic, kind="stable")]
-        planes = (t.plane_of[leaves] != L.NONE).sum(axis=1)
-        sizes = t.pools[L.LEAVES].bytes + planes * t.pools[L.PLANES].bytes
-        budget = KEEP * self.head.memory - (self.memory - sizes.sum())
-        kept = leaves[sizes.cumsum() <= budget]
-        first = not self.head.limited
-        t = allocation.keeping(t, kept)
-        t.head["limited"], t.head["full"] = True, len(kept) == 0
-        if first:
+    def make_room(self, tree: Tree | None = None) -> None:
+        """Enlarge the arrays as far as they must be, having retired leaves if that would pass the limit."""
+        tree = tree or self.tree
+        plan, limited = allocation.Plan(tree, self.limit), tree.head["limited"].item()
+        tree.wanted.fill(0)  # if this fails, the next row may want less
+        require_one_leaf(plan)
+        over = plan.memory(tree.pools["live"].tolist()) > self.limit
+        self.state = plan.carry_out(retire(tree, plan) if over else tree)
+        if over and not limited:
             warnings.warn(
                 f"the model has reached max_memory_mb={self.settings.max_memory_mb:g}: "
                 "from now on its least promising leaves predict but no longer split",
                 MemoryLimitWarning,
                 stacklevel=2,
             )
-        return t
 
 
-def _restore(settings: Settings, fields: dict[str, Array]) -> Store:
-    """Rebuild a pickled store. It copies the arrays, which may be read-only maps of a file."""
-    template = allocation.empty(settings)._asdict()
-    copies = {name: np.array(array, order="C") for name, array in fields.items()}
-    records = {name: copies[name].view(like.dtype) for name, like in template.items() if like.dtype.names}
-    return Store(settings, Tree(**copies | records))
+def _restored(settings: Settings, members: dict[str, Array], declared: int) -> Store:
+    store = Store(settings, packing.pack(members, settings))
+    store.declare(declared)
+    return store

@@ -40,6 +40,9 @@ def _check_columns(m: Members, settings: Settings, schema: Schema, places: np.nd
     categorical = (state != F.EMPTY) & (schema.categorical[: len(state)] != 0)
     require(m["columns.categorical"] == categorical, "a column's kind is wrong")
     require((state != F.BINARY) | (settings.learner != "dtfs"), "DTFS has no binary columns")
+    _within(m["tree.dense"], len(state) * (settings.learner == "dtfs"), len(state), "the dense columns")
+    require(state[m["tree.dense"] :] != F.BINARY, "a sparse column is binary")
+    require(m["bayes.weights"].shape[1] == m["tree.dense"], "the weights do not match the columns")
     _within(m["columns.seen"], 0, places, "a column's number of categories")
 
 
@@ -53,7 +56,7 @@ def _check_nodes(m: Members, settings: Settings, places: np.ndarray) -> None:
     require(is_leaf == (n["feature"] == NONE), "a node's column is out of range")
     require(np.isnan(n["threshold"]) != threshold, "a threshold is misplaced")
     _within(n["label"], 0, max(n["totals"].shape[1] - 1, 0), "a node's label")
-    require(np.diff(ids) > 0, "the nodes are out of order")
+    require(np.diff(ids, append=m["tree.created"]) > 0, "the nodes are out of order")
     require(n["parent"] < ids, "a child is older than its parent")
     require(n["parent"][0] == NONE and np.isin(n["parent"][1:], ids).all(), "a node cannot be reached")
     children, first, counts = F.siblings(np.searchsorted(ids, n["parent"]))
@@ -93,15 +96,15 @@ def _check_leaves(m: Members, settings: Settings) -> None:
     leaves, learning = F.group(m, "leaves"), m["nodes.id"][(m["nodes.test"] == F.LEAF) & ~m["nodes.retired"]]
     require(np.isin(leaves["node"], learning), "the leaves do not match the nodes")
     require(np.diff(leaves["node"]) > 0, "the leaves are out of order")
-    for field in ("n", "stored", "check", "born"):
+    for field in ("n", "sampled", "check", "born"):
         _within(leaves[field], 0, m["tree.rows"] + 64, f"a leaf's {field}")  # it may inherit a sample
     _within(leaves["due"], leaves["n"] + 1, F.HUGE, "a leaf's next check")
     _within(leaves["round"], NONE, m["tree.rounds"] - 1, "a leaf's round")
     _within(leaves["columns"], 0, len(m["columns.state"]), "a leaf's number of columns")
-    _within(leaves["sampled"], 0, len(m["sample.label"]), "a leaf's sample")
-    require(leaves["sampled"].sum() == len(m["sample.label"]), "the examples do not match the leaves")
+    _within(leaves["held"], 0, len(m["sample.label"]), "a leaf's sample")
+    require(leaves["held"].sum() == len(m["sample.label"]), "the examples do not match the leaves")
     if settings.learner == "dtfs":
-        _within(leaves["stored"], 0, settings.s - (leaves["round"] == NONE), "a leaf's sample")
+        _within(leaves["sampled"], 0, settings.s - (leaves["round"] == NONE), "a leaf's sample")
 
 
 def _check_candidates(m: Members, settings: Settings, places: np.ndarray) -> None:

@@ -131,7 +131,7 @@ def _pending(view: Snapshot, leaf: Node) -> Pending:
     if state is None:
         return Pending(node, 0, "no example has reached it since it was made")
     if state.round == NONE and settings.rule is None:
-        return Pending(node, state.stored, "it is not full", needs=settings.s - state.stored)
+        return Pending(node, state.sampled, "it is not full", needs=settings.s - state.sampled)
     if state.round == NONE:
         return Pending(node, 0, "its first examples are fixing its candidate splits")
     n, draft = state.n, view.previews[node]

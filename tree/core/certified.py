@@ -1,0 +1,124 @@
+"""The certified rule: its test, its checks and its shares of delta. `docs/guarantee.md` has the argument."""
+
+import math
+
+from ...bounds import generated
+from ..jit.compilation import helper, inline
+from .layout import BY_REAL_GAIN, NONE, ORDERED, ROUNDING, SUBSETS, Record, Tree, Workspace
+from .proposals import best_column, name_rival, propose
+from .splitting import BOUND, FOUND
+
+FIRST_CHECK = 12
+FUTILE = 28  # checks up to here are skipped: at the default delta, not even a perfect split would pass
+ROUND_SCALE, CHECK_SCALE = 64.0, 12.0  # half of delta goes to this many rounds, or checks of a round
+HASTE = 0.6  # the next check comes when the statistic should reach this share of its threshold
+ARGUMENTS = 5  # with a tolerance: real gain, McDiarmid, and three confidence regions
+
+beta, radius, shortfall = helper(generated.beta), helper(generated.radius), helper(generated.shortfall)
+share_nats, subset_nats = helper(generated.share_nats), helper(generated.subset_nats)
+margin_gini, margin_gain = helper(generated.margin_gini), helper(generated.margin_gain)
+
+
+@inline
+def test(tree: Tree, workspace: Workspace, leaf: int, split: Record) -> None:
+    """Split on the best candidate if its gain is real and, given a tolerance, near the best.
+
+    Rests on the claims real-gain-tail, shares-sum and subset-shares-sum. A tolerance adds margins, bias,
+    root-gain and radius-and-shortfall.
+    """
+    head, near_best = tree.head[0], not math.isnan(tree.head[0].tolerance)
+    check_nats = _check_nats(head, split)
+    column_nats = check_nats + math.log(split.columns)
+    a = best_column(workspace, FOUND, NONE)
+    while a != NONE:
+        propose(tree, workspace, leaf, split, a)
+        name_rival(workspace, split, BOUND)
+        split.nats = column_nats + _candidate_nats(split)
+        split.statistic = _information(workspace, split.branches)
+        split.threshold = beta(float((split.branches - 1) * workspace.counted[0].classes), split.nats)
+        if near_best:
+            split.shortfall = _shortfall(head, split, check_nats)
+        if split.statistic - ROUNDING * split.n > split.threshold:
+            if not near_best or split.shortfall + ROUNDING <= head.tolerance:
+                split.reason = BY_REAL_GAIN
+            return
+        # A many-valued column can lead by chance alone. It must not keep the others waiting.
+        if split.slots <= 4 or split.family == ORDERED or split.statistic < column_nats:
+            return
+        workspace.gains[FOUND, a] = -math.inf
+        a = best_column(workspace, FOUND, NONE)
+
+
+@inline
+def _check_nats(head: Record, split: Record) -> float:
+    """Minus the logarithm of delta times the shares of the round, the check and the argument, rounded up."""
+    nats = share_nats(float(split.round_id), ROUND_SCALE) + share_nats(float(split.check), CHECK_SCALE)
+    return nats + (math.log(1 if math.isnan(head.tolerance) else ARGUMENTS) - math.log(head.delta) + 1e-9)
+
+
+@inline
+def _candidate_nats(split: Record) -> float:
+    if split.family == SUBSETS:
+        return subset_nats(float(split.slots), float(split.subset))
+    return math.log(2 * split.slots - 3) if split.family == ORDERED else 0.0
+
+
+@inline
+def _information(workspace: Workspace, branches: int) -> float:
+    """N times the mutual information of branch and class in `Workspace.merged`, in nats."""
+    total, merged, counted = 0.0, workspace.merged, workspace.counted[0]
+    for k in range(counted.classes):
+        for v in range(branches):
+            if merged[k, v] > 0:
+                total += merged[k, v] * math.log(
+                    merged[k, v] * counted.n / (merged[-1, v] * workspace.totals[k])
+                )
+    return total
+
+
+@inline
+def _shortfall(head: Record, split: Record, check_nats: float) -> float:
+    """A bound on how far any other column's candidate beats the split in the population."""
+    n, branches, classes = float(split.n), float(split.branches), float(split.classes)
+    gain, rival = max(split.gain - ROUNDING, 0.0), split.rival_gain + ROUNDING
+    if head.entropy:
+        return margin_gain(n, split.nats, branches, classes) + rival - gain if head.declared else math.inf
+    bound = margin_gini(n, split.nats, branches) + rival - gain
+    if head.declared:
+        own = radius(n, beta(branches * classes - 1, split.nats))
+        rivals = radius(n, beta(split.widest * classes - 1, check_nats))
+        bound = min(bound, shortfall(gain, own, rival, rivals))
+    return bound
+
+
+@inline
+def next_check(n: int) -> int:
+    """The schedule of a round's checks, which starts at FIRST_CHECK."""
+    return n + max(8, n // 6)
+
+
+@inline
+def _skip_to(state: Record, n: float) -> None:
+    """Make a leaf due at the first check after n."""
+    while state.due <= n:
+        state.due, state.check = next_check(state.due), state.check + 1
+
+
+@inline
+def begin(state: Record) -> None:
+    state.due = FIRST_CHECK
+    _skip_to(state, FUTILE)
+
+
+@inline
+def catch_up(state: Record) -> None:
+    """Counts from a cluster arrive in bulk: take the last check that they have reached."""
+    while next_check(state.due) <= state.n:
+        state.due, state.check = next_check(state.due), state.check + 1
+
+
+@inline
+def schedule(state: Record, split: Record) -> None:
+    """Checks that are unlikely to pass are skipped for speed. Their shares go unused."""
+    progress = split.statistic / split.threshold if split.feature != NONE else 0.0
+    _skip_to(state, state.n * max(HASTE / max(progress, 0.2), 1.0))

@@ -1,0 +1,150 @@
+"""Kernels that take a Python dict, so that one call reads a record and learns or predicts it.
+
+They take the address of pinned bundles: a tree, its scratch and workspace, and a `Reader`. A kernel
+*declines* any record that holds something new or unusual, having changed nothing but the reader's row.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..jit.bundles import bundled, pin, pinned_at
+from ..jit.compilation import inline
+from ..jit.cpython import (
+    address_of,
+    as_float,
+    clear_error,
+    error,
+    holding_gil,
+    is_instance,
+    look_up,
+    next_item,
+    type_of,
+)
+from . import dtfs, mcdiarmid, predictor
+from .layout import DONE, Array, Scratch, Tree
+
+DECLINED, LEARNED, NEEDS_ROOM = -1, 0, 1  # after the last, the row is learned too
+NEVER, IN_PREDICTION, ALWAYS = range(3)  # when a string with no code may count as the unknown category
+_NUMBERS = (int, np.float32, np.int64, np.int32)  # read besides float; np.integer would admit durations
+_int64: Any = np.int64  # a bare constant would have numba compile the core again for that value
+
+
+@bundled
+class Reader(NamedTuple):
+    """What turns a dict into a row. An int here is the `id` of an object."""
+
+    row: Array  # NaN, but for the columns in the scratch's keys
+    X: Array  # the row again, read-only as the core takes it
+    code: Array  # one class code
+    probabilities: Array  # one row
+    cursor: Array  # position, key and value, for PyDict_Next
+    categorical: Array  # by column
+    names: Array  # by column: a key; the record's is usually this very object, which saves a look-up
+    categories: Array  # by column: its dict from value to code, or 0 if it holds numbers
+    unknown_allowed: Array  # by column
+    columns: int  # dict from key to column
+    classes: int  # dict from label to code
+    unknown: int  # the code of every category without one of its own
+    none: int = id(None)
+    true: int = id(True)
+    mapping: int = id(dict)
+    text: int = id(str)
+    real: int = id(float)
+    numbers: int = id(_NUMBERS)
+
+
+@inline
+def _value(reader: Reader, j: int, value: int, allowed: int) -> tuple[float, bool]:
+    """A value of column j as the core takes it, and whether it is usual."""
+    if not reader.categories[j]:
+        if is_instance(value, reader.real) > 0 or is_instance(value, reader.numbers) > 0:
+            x = as_float(value)
+            return x, x != -1 or not error()
+    else:
+        code = look_up(reader.categories[j], value)
+        if code >= 0:
+            return float(code), True
+        if type_of(value) == reader.text:
+            return float(reader.unknown), reader.unknown_allowed[j] >= allowed
+    return math.nan, value == reader.none or (
+        is_instance(value, reader.real) > 0 and math.isnan(as_float(value))
+    )
+
+
+@inline
+def _read(tree: Tree, scratch: Scratch, reader: Reader, x: int, allowed: int) -> bool:
+    """Encode the dict x into the row, and list its columns in the scratch. Returns whether it is usual."""
+    row, keys, used = reader.row, scratch.keys, scratch.used[0]
+    if (
+        type_of(x) != reader.mapping or len(row) < tree.head[0].columns
+    ):  # a subclass may have items of its own
+        return False
+    for j in keys[: used.keys]:
+        row[j] = math.nan
+    used.keys, reader.cursor[0], at = 0, 0, np.int64(reader.cursor.ctypes.data)
+    while next_item(x, at, at + 8, at + 16):
+        key, j = reader.cursor[1], int(keys[used.keys])  # the column that was in this place last time
+        if j >= len(row) or reader.names[j] != key:
+            j = look_up(reader.columns, key)
+        if j < 0 and allowed == IN_PREDICTION and is_instance(key, reader.text) > 0:
+            continue
+        if not 0 <= j < len(row) or not math.isnan(row[j]):  # or two keys have one name
+            return False
+        found, usual = _value(reader, j, reader.cursor[2], allowed)
+        if not usual:
+            return False
+        row[j], keys[used.keys] = found, j
+        used.keys += found == found
+    return True
+
+
+@inline
+def _read_example(tree: Tree, scratch: Scratch, reader: Reader, x: int, y: int) -> bool:
+    reader.code[0] = look_up(reader.classes, y)
+    return reader.code[0] >= 0 and tree.head[0].rows < 2**32 - 2 and _read(tree, scratch, reader, x, ALWAYS)
+
+
+@inline
+def _outcome(at: int) -> int:
+    if at == DONE:
+        return LEARNED
+    clear_error()
+    return NEEDS_ROOM if at else DECLINED
+
+
+@holding_gil
+def learn_mcdiarmid(address: Any, x: Any, y: Any) -> int:
+    tree, scratch, workspace, r = pinned_at(address)
+    usual = _read_example(tree, scratch, r, address_of(x), address_of(y))
+    return _outcome(
+        usual and mcdiarmid.learn(tree, scratch, workspace, r.X, r.code, r.categorical, r.code[:0], _int64(0))
+    )
+
+
+@holding_gil
+def learn_dtfs(address: Any, x: Any, y: Any) -> int:
+    tree, scratch, workspace, r = pinned_at(address)
+    usual = _read_example(tree, scratch, r, address_of(x), address_of(y))
+    return _outcome(
+        usual and dtfs.learn(tree, scratch, workspace, r.X, r.code, r.categorical, r.code[:0], _int64(0))
+    )
+
+
+@holding_gil
+def predict(address: Any, x: Any, scored: Any) -> int:
+    """A class code, or DECLINED. If `scored` is True, the reader gets the probabilities."""
+    tree, scratch, _, r = pinned_at(address)
+    ready = tree.head[0].rows and tree.head[0].classes == r.probabilities.shape[1]
+    if not ready or not _read(tree, scratch, r, address_of(x), IN_PREDICTION):
+        return _outcome(0)
+    predictor.predict(
+        tree, scratch, r.X, r.code, r.code[:0], r.probabilities[: int(address_of(scored) == r.true)]
+    )
+    return r.code[0]
+
+
+@holding_gil
+def pin_bundles(address: Any, bundles: Any) -> None:
+    pin(address, bundles)

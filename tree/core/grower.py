@@ -1,0 +1,164 @@
+"""Growing a tree: opening leaves, splitting them, and starting their rounds afresh."""
+
+import math
+
+from ..jit.compilation import helper, inline
+from .bayes import FIRST_WEIGHT
+from .binning import stale
+from .inheritance import WHOLE, inherit_leaf
+from .layout import (
+    BELOW,
+    EMPTY,
+    LEAF,
+    LOOKUP,
+    NONE,
+    ORDERED,
+    PER_TEST,
+    ROUTES,
+    SINGLE,
+    UNOPENED,
+    WAITING,
+    WIDE,
+    Record,
+    Tree,
+    Vector,
+    Workspace,
+    unsigned,
+)
+from .pools import account, new_node, new_statistics, release, take
+from .proposals import log_split
+from .rules import check, start_round
+
+WARM_UP = 32  # rows that a leaf with no parent's help needs to fix its candidates
+PATIENCE = 256  # examples before a round's candidates may first be found stale
+
+
+@helper
+def open_leaf(tree: Tree, node: int) -> None:
+    """Give statistics to a leaf that has never had any, if there is memory for them."""
+    head = tree.head[0]
+    if tree.nodes[node].leaf != UNOPENED or head.full:
+        return
+    leaf, numeric = new_statistics(tree, node), False
+    tree.weights[leaf, :] = FIRST_WEIGHT
+    if head.rule != PER_TEST or head.dtfs:
+        return
+    while node:  # Table 1 removes an attribute below its split
+        node = tree.nodes[node].parent
+        if tree.columns[tree.nodes[node].feature].categorical:
+            tree.n_slots[leaf, tree.nodes[node].feature] = NONE
+    for column in tree.columns[: head.columns]:
+        numeric |= column.state != EMPTY and not column.categorical
+    if not numeric:  # and it tests from the first example
+        start_round(tree, leaf)
+
+
+@helper
+def add_branch(tree: Tree, index: int, row: Vector) -> int:
+    """Give a split with one branch a value the branch for a row's value, which it has not met."""
+    node = tree.nodes[index]
+    x = float(row[node.feature])
+    if x >= node.span:
+        codes = int(tree.columns[node.feature].width) - 1
+        start = take(tree, ROUTES, 2 + codes)
+        for j in range(2 + codes):
+            tree.routes[start + j] = tree.routes[node.child + j] if j < 2 + node.span else NONE
+        account(tree, tree.pools[ROUTES], -(2 + node.span))
+        node.child, node.span = start, codes
+    child = new_node(tree, index, x)
+    tree.routes[node.child + (0 if math.isnan(x) else 2 + int(x))] = child
+    return child
+
+
+@inline
+def reach_leaf(tree: Tree, node: int, row: Vector) -> int:
+    """The node that learns a row whose path ends here. It is made and opened if need be."""
+    if tree.nodes[node].leaf < 0 and not tree.head[0].full:
+        node = node if tree.nodes[node].test == LEAF else add_branch(tree, node, row)
+        open_leaf(tree, node)
+    return unsigned(node)
+
+
+@helper
+def add_child(tree: Tree, workspace: Workspace, parent: int, branch: int, value: float) -> int:
+    """A leaf that predicts from its branch's counts, with one example's worth of its parent's shares."""
+    child, seen = new_node(tree, parent, value), tree.totals[parent].sum()
+    totals = tree.totals[child]
+    for j in range(workspace.counted[0].classes):
+        totals[workspace.classes[j]] = workspace.merged[j, branch]
+    for k in range(tree.head[0].classes):
+        totals[k] += tree.totals[parent, k] / seen
+        if totals[k] > totals[tree.nodes[child].label]:
+            tree.nodes[child].label = k
+    return child
+
+
+@inline
+def _deploy(tree: Tree, workspace: Workspace, leaf: int, split: Record, first: int) -> None:
+    """Give a leaf's node the very test that was evaluated. Its children start at `first`."""
+    node, column = tree.nodes[tree.leaves[leaf].node], tree.columns[split.feature]
+    side, codes = workspace.side, split.slots - 2
+    node.feature = split.feature
+    if split.family == ORDERED:
+        cut = 0
+        while cut < codes and side[cut + 1] == 0:
+            cut += 1
+        edge = tree.edges[leaf, column.edge + cut] if column.state == WIDE and not column.categorical else 0.0
+        node.threshold = edge if cut < codes else math.inf
+        node.test, node.child, node.missing = BELOW, first, side[codes + 1]
+        return
+    node.test, node.threshold, node.child, node.span = (
+        LOOKUP,
+        math.nan,
+        take(tree, ROUTES, split.slots),
+        codes,
+    )
+    for j in range(split.slots):
+        branch = side[codes + 1 - j if j < 2 else j - 2]
+        tree.routes[node.child + j] = NONE if branch == NONE else first + branch
+        if split.family == SINGLE and branch != NONE and j >= 2:
+            tree.values[first + branch] = j - 2
+
+
+@inline
+def _split(tree: Tree, workspace: Workspace, leaf: int, split: Record) -> None:
+    log_split(tree, workspace, leaf, split)
+    first = 0
+    for branch in range(split.branches):
+        first = add_child(tree, workspace, tree.leaves[leaf].node, branch, math.nan) - branch
+    _deploy(tree, workspace, leaf, split, first)
+    for branch in range(0 if split.family == SINGLE else 2):  # those of one branch a value open later
+        child = inherit_leaf(tree, workspace, leaf, first + branch, branch)
+        tree.leaves[child].patience = PATIENCE
+        start_round(tree, child)
+    release(tree, leaf)
+
+
+@inline
+def _redraw(tree: Tree, workspace: Workspace, leaf: int) -> None:
+    """Fix new candidates. After the warm-up, that starts a round."""
+    old, new = tree.leaves[leaf], inherit_leaf(tree, workspace, leaf, tree.leaves[leaf].node, WHOLE)
+    state, waited = tree.leaves[new], old.patience + old.n
+    if old.round_id == NONE and waited < WARM_UP:  # until then, `patience` counts the rows so far
+        state.patience, state.due = waited, min(3 * waited, WARM_UP - waited)
+    else:
+        state.patience = max(PATIENCE, 8 * old.n)  # restarts lose a bounded share of a stream
+        start_round(tree, new)
+    release(tree, leaf)
+
+
+@helper
+def try_split(tree: Tree, workspace: Workspace, leaf: int) -> None:
+    """Check a leaf that is due. Split it if the rule allows, and redraw its candidates if they are stale."""
+    state = tree.leaves[leaf]
+    if state.round_id != NONE:
+        split = check(tree, workspace, leaf)
+        if split.reason != WAITING:
+            _split(tree, workspace, leaf, split)
+            return
+        if state.n < state.patience:
+            return
+        state.patience = 2 * state.n
+        if workspace.counted[0].classes < 2 or not stale(tree, leaf, workspace.keys):
+            return
+    _redraw(tree, workspace, leaf)

@@ -1,0 +1,153 @@
+"""Where a row falls in a leaf's histograms, adding it there, and reading the counts."""
+
+from typing import Any
+
+import numpy as np
+
+from ..jit.compilation import helper, inline
+from ..jit.lanes import LANES, convert, indices, load, store, total, where
+from .layout import BINS, EMPTY, FLAG, NONE, WIDE, Array, Record, Scratch, Tree, Vector, unsigned
+
+
+@inline
+def bin_of(edges: Vector, start: int, x: float) -> int:
+    """How many of BINS edges x is not at or below: its bin, or BINS if it is NaN."""
+    above = 0
+    for at in range(0, BINS, LANES):
+        above += total((load(edges, start + at, BINS - at) >= x) & (indices() < BINS - at))
+    return BINS - above
+
+
+@inline
+def _numeric_cell(column: Record, edges: Vector, start: int, x: float) -> int:
+    return unsigned(column.offset + bin_of(edges, start, x))
+
+
+@inline
+def _categorical_cell(column: Record, x: float) -> int:
+    """A category that has no cell gets the class's own."""
+    slot = int(where(x <= column.top, x, column.top + 1))
+    return unsigned(where(x > column.top, 0, column.offset + slot))
+
+
+@inline
+def sparse_cell(tree: Tree, leaf: int, a: int, x: float) -> int:
+    column = tree.columns[a]
+    if column.state != WIDE:
+        return 0
+    return (
+        _categorical_cell(column, x)
+        if column.categorical
+        else _numeric_cell(column, tree.edges[leaf], column.edge, x)
+    )
+
+
+@helper
+def list_present(tree: Tree, row: Vector, keys: Array, out: Array) -> int:
+    """List the sparse columns in which a row has values. Any `keys` cover them, and save a search."""
+    head, count = tree.head[0], 0
+    for j in range(len(keys) or head.columns):
+        a = out[count] = int(keys[j]) if len(keys) else j
+        count += (head.dense <= a < head.columns) and row[a] == row[a]
+    return count
+
+
+@inline
+def find_present(tree: Tree, scratch: Scratch, row: Vector) -> int:
+    """As `list_present`, into `scratch.present`."""
+    keys, sparse = scratch.keys[: scratch.used[0].keys], tree.head[0].columns > tree.head[0].dense
+    return list_present(tree, row, keys, scratch.present) if sparse else 0
+
+
+@inline
+def locate(tree: Tree, leaf: int, row: Vector, cells: Array) -> None:
+    """Write the cell of each dense WIDE column."""
+    head, edges = tree.head[0], tree.edges[leaf]
+    for position in range(head.numeric):
+        a = tree.order[position]
+        cells[a] = _numeric_cell(tree.columns[a], edges, position * BINS, row[a])
+    for a in tree.order[head.numeric : head.wide]:
+        cells[a] = _categorical_cell(tree.columns[a], float(row[a]))
+
+
+@inline
+def note_category(column: Record, x: float) -> None:
+    if x >= column.seen:
+        column.seen = int(x) + 1
+
+
+@helper
+def _add_sparse(tree: Tree, leaf: int, histogram: Vector, row: Vector, present: Array, amount: Any) -> None:
+    for a in present:
+        histogram[sparse_cell(tree, leaf, a, float(row[a]))] += amount
+        if tree.columns[a].categorical:
+            note_category(tree.columns[a], row[a])
+
+
+@inline
+def add_row(tree: Tree, leaf: int, histogram: Vector, row: Vector, present: Array, amount: float) -> None:
+    """Add a row that fits the columns to one of a leaf's histograms, or to its priors."""
+    head, edges, one = tree.head[0], tree.edges[leaf], histogram.dtype.type(amount)
+    dense = head.dense if head.flags else 0
+    histogram[0] += one
+    for a in range(0, dense, LANES):
+        ones = load(histogram, 1 + a, dense - a)
+        store(histogram, 1 + a, dense - a, where(load(row, a, dense - a) == 1, ones + one, ones))
+    for position in range(head.numeric):
+        a = tree.order[position]
+        histogram[_numeric_cell(tree.columns[a], edges, position * BINS, row[a])] += one
+    for a in tree.order[head.numeric : head.wide]:
+        histogram[_categorical_cell(tree.columns[a], float(row[a]))] += one
+        note_category(tree.columns[a], row[a])
+    if len(present):
+        _add_sparse(tree, leaf, histogram, row, present, one)
+
+
+@helper
+def fill_missing(tree: Tree, leaf: int, histograms: Array) -> None:
+    """Work out the sparse columns' missing values, in a leaf's counts or priors."""
+    head = tree.head[0]
+    for h in tree.histogram_of[leaf, : head.classes]:
+        for a in range(head.dense, head.columns if h != NONE else 0):
+            column, missing = tree.columns[a], float(histograms[h, 0])
+            if column.state == WIDE:
+                slots = min(
+                    column.seen if column.categorical else tree.n_slots[leaf, a] + 1, column.width - 1
+                )
+                for count in histograms[h, column.offset : column.offset + slots]:
+                    missing -= count
+                histograms[h, column.offset + column.width - 1] = max(missing, 0.0)
+
+
+@inline
+def count_in(histogram: Vector, column: Record, slot: int) -> float:
+    """One slot of a column, however the column is stored."""
+    if column.state == EMPTY:
+        return float(histogram[0])
+    if column.state == FLAG:
+        ones = float(histogram[column.offset])
+        return histogram[0] - ones if slot == 0 else ones if slot == 1 else 0.0
+    return float(histogram[column.offset + slot])
+
+
+@inline
+def keep_row(tree: Tree, leaf: int, row: Vector, k: int) -> None:
+    """Put a row and its class in a leaf's sample, in place of the oldest."""
+    state, head = tree.leaves[leaf], tree.head[0]
+    place = state.sampled if state.sampled < head.sample else state.sampled % head.sample
+    kept, columns = tree.sample[leaf, place], head.columns
+    for a in range(0, columns, LANES):
+        store(kept, a, columns - a, convert(load(row, a, columns - a), np.float64))
+    tree.sample_classes[leaf, place] = k
+    state.sampled += 1
+
+
+@inline
+def count_class(tree: Tree, node: int, k: int) -> None:
+    """Add an example of class k to a node, and label it with its majority class, or the first of equals."""
+    totals = tree.totals[node]
+    totals[k] += 1
+    held = unsigned(tree.nodes[node].label)
+    handicap = (k - held) * 1e-300  # decides only a tie; a test of its own would often be mispredicted
+    if totals[k] - totals[held] > handicap:
+        tree.nodes[node].label = k

@@ -1,0 +1,95 @@
+"""The best way to send a categorical column's slots to two branches: Equation 34 of the paper.
+
+Each search reads `Workspace.table` for the first `present` slots of `Workspace.ranked`, writes their `side`,
+and returns the purity.
+"""
+
+import math
+
+from ..jit.compilation import helper, inline
+from .criteria import cut_purity, purity, term, with_class
+from .layout import NONE, ROUNDING, Array, Workspace
+
+
+@helper
+def sort_by(keys: Array, items: Array, count: int) -> None:
+    """Shell sort of the first `count` items by (keys[item], item)."""
+    gap = 1
+    while gap < count // 3:
+        gap = 3 * gap + 1
+    while gap:
+        for j in range(gap, count):
+            item, at = items[j], j
+            while at >= gap and (keys[items[at - gap]], items[at - gap]) > (keys[item], item):
+                items[at] = items[at - gap]
+                at -= gap
+            items[at] = item
+        gap //= 3
+
+
+@inline
+def _move_left(workspace: Workspace, slot: int, sign: float, entropy: bool) -> float:
+    """Move a slot to the left side, or back if the sign is -1. Returns the purity of the two sides."""
+    cut, counted = (0.0, 0.0, 0.0), workspace.counted[0]
+    for k in range(counted.classes):
+        workspace.left[k] += sign * workspace.table[k, slot]
+        cut = with_class(cut, workspace.left[k], workspace.totals[k], entropy)
+    return cut_purity(cut, counted.n, entropy)
+
+
+@inline
+def try_all(workspace: Workspace, present: int, entropy: bool) -> float:
+    """Every partition, in the Gray order that moves one slot at a time."""
+    best, chosen, members, counted = -math.inf, 0, 0, workspace.counted[0]
+    workspace.left[: counted.classes] = 0.0
+    for count in range(1, 1 << (present - 1)):
+        j = 0
+        while not count >> j & 1:
+            j += 1
+        members ^= 1 << j
+        found = _move_left(workspace, workspace.ranked[j], 1.0 if members >> j & 1 else -1.0, entropy)
+        if found > best + ROUNDING * counted.n:
+            best, chosen = found, members
+    for j in range(present):
+        workspace.side[workspace.ranked[j]] = 1 - (chosen >> j & 1)
+    return best
+
+
+@inline
+def try_sorted(workspace: Workspace, present: int, entropy: bool) -> float:
+    """The cuts of the slots sorted by a common class's share. For two classes, one of them is the best."""
+    best, counted, ranked = -math.inf, workspace.counted[0], workspace.ranked
+    for by in range(1 if counted.classes == 2 else 3):
+        for slot in ranked[:present]:
+            workspace.keys[0, slot] = workspace.table[by, slot] / workspace.table[-1, slot]
+        sort_by(workspace.keys[0], ranked, present)
+        workspace.left[: counted.classes], cut = 0.0, NONE
+        for j in range(present - 1):
+            found = _move_left(workspace, ranked[j], 1.0, entropy)
+            if found > best + ROUNDING * counted.n:
+                best, cut = found, j
+        for j in range(present if cut != NONE else 0):
+            workspace.side[ranked[j]] = j > cut
+    return best
+
+
+@inline
+def one_branch_each(workspace: Workspace, present: int, entropy: bool) -> float:
+    """The purity with a branch for each slot, which no partition beats. It writes no side."""
+    whole = 0.0
+    for slot in workspace.ranked[:present]:
+        terms = 0.0
+        for k in range(workspace.counted[0].classes):
+            terms += term(workspace.table[k, slot], entropy)
+        whole += purity(terms, workspace.table[-1, slot], entropy)
+    return whole
+
+
+@inline
+def put_smaller_side_first(workspace: Workspace, present: int) -> None:
+    """Make side 0 the one with fewer slots, or else fewer examples. Empty slots are on side 1."""
+    balance, side = 0.0, workspace.side
+    for slot in workspace.ranked[:present]:
+        balance += (1 - 2 * side[slot]) * (1 + workspace.table[-1, slot] / (2 * workspace.counted[0].n))
+    for slot in workspace.ranked[: present if balance > 0 else 0]:
+        side[slot] = 1 - side[slot]

@@ -1,0 +1,37 @@
+"""Predicting a batch, for both learners."""
+
+from ..jit.compilation import inline, kernel
+from .bayes import flush_predictions, queue_prediction, write_probabilities
+from .layout import BLOCK, NONE, Array, Scratch, Tree
+from .routing import route
+from .widening import all_bits
+
+
+@inline
+def _preload(scratch: Scratch, rows: Array) -> None:
+    """Read rows of a few cache lines in order: that is quicker than waiting for each value on their paths."""
+    if len(rows) > 1 and 128 < rows.strides[0] <= 1024:
+        scratch.where[0] = all_bits(rows)  # any pass would do, if its result is kept
+
+
+@kernel
+def predict(tree: Tree, scratch: Scratch, X: Array, labels: Array, ids: Array, probabilities: Array) -> None:
+    """Each row's likeliest class, last node and probabilities; an output with no rows is skipped."""
+    bayes = tree.head[0].bayes and len(probabilities) + len(labels) > 0
+    for block in range(0, len(X), BLOCK):
+        stop = min(block + BLOCK, len(X))
+        _preload(scratch, X[block:stop])
+        route(tree, scratch, X, block, stop)
+        for i in range(block, stop):
+            node = scratch.where[i - block]
+            if len(labels):
+                labels[i] = tree.nodes[node].label
+            if len(ids):
+                ids[i] = tree.ids[node]
+            if len(probabilities):  # these stand unless the leaf has Bayes options
+                write_probabilities(
+                    tree.totals[node], scratch.options[:0], tree.nodes[node].label, probabilities[i]
+                )
+            if bayes and tree.nodes[node].leaf >= 0 and queue_prediction(tree, scratch, node, X[i], i, NONE):
+                flush_predictions(tree, scratch, labels, probabilities)
+    flush_predictions(tree, scratch, labels, probabilities)

@@ -1,0 +1,89 @@
+"""A model's arrays and dicts, pinned at one address for the kernels that take a dict."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numba
+import numpy as np
+
+from ..core import dicts
+from ..core import layout as L
+from ..data.attributes import MAX_CATEGORIES
+from ..data.schema import Schema
+from ..jit.bundles import ROOM, Pinned
+from ..jit.compilation import DISABLED, entry
+from ..jit.cpython import OBJECT
+from .store import Store
+
+
+class Kernels:
+    """`learn(address, x, y)` and `predict(address, x, scored)` of `core.dicts`. These two decline everything.
+
+    The compiled ones are in classes too, because River measures a model by following every reference but to
+    a class.
+    """
+
+    learn: Any = staticmethod(lambda *_: dicts.DECLINED)
+    predict: Any = learn
+    pin: Any = learn
+
+
+_COMPILED: dict[bool, type[Kernels]] = {}
+
+
+def _kernels(is_dtfs: bool, bundles: Any) -> type[Kernels]:
+    if is_dtfs not in _COMPILED:
+        address = Pinned(numba.typeof(bundles))
+
+        class Compiled(Kernels):
+            learn = entry(dicts.learn_dtfs if is_dtfs else dicts.learn_mcdiarmid, address, OBJECT, OBJECT)
+            predict = entry(dicts.predict, address, OBJECT, OBJECT)
+            pin = entry(dicts.pin_bundles, address, address.bundles)
+
+        _COMPILED[is_dtfs] = Compiled
+    return _COMPILED[is_dtfs]
+
+
+class PinnedModel:
+    """Holds all that the pinned bundles point to. They are good for as long as `state` is the store's."""
+
+    def __init__(self) -> None:
+        self._buffer, self._keys = np.empty(4 * ROOM, np.uint8), []
+        self.address, self.kernels, self.state = self._buffer.ctypes.data, Kernels, None
+        self._by_column, self._row = np.zeros((3, 0), np.int64), np.zeros(0)
+        self._listed = {"used": np.zeros(1, L.USED), "keys": np.zeros(1, np.uint32)}
+        self._code, self._cursor = np.zeros(1, np.int32), np.zeros(3, np.int64)
+
+    def __reduce__(self) -> Any:
+        return PinnedModel, ()
+
+    def refresh(self, store: Store, schema: Schema, changed: Iterable[tuple[Any, int]] = ()) -> None:
+        """Catch up with the store, the schema's new columns, and these keys' columns."""
+        self.state, keys, attributes = None, self._keys, schema.attributes
+        known, columns = len(keys), len(attributes)
+        if columns > len(self._row):
+            self._by_column = np.concatenate([self._by_column, np.zeros((3, columns), np.int64)], axis=1)
+            self._row = np.full(self._by_column.shape[1], np.nan)
+            self._listed["keys"] = np.zeros(len(self._row) + 1, np.uint32)
+        added = (schema.names or [])[known:]
+        described = dict(zip(range(known, columns), added, strict=True)) | {j: key for key, j in changed}
+        keys += added
+        names, categories, allowed = map(memoryview, self._by_column)
+        for j, key in described.items():
+            item, keys[j], names[j] = attributes[j], key, id(key)
+            categories[j] = 0 if item.kind == "number" else id(item.codes)
+            if item.kind == "text":
+                allowed[j] = dicts.ALWAYS if item.overflowed else dicts.IN_PREDICTION
+        row, self.probabilities = self._row[:columns], np.empty((1, len(schema.classes)))
+        X = row[None]
+        X.setflags(write=False)
+        arrays = row, X, self._code, self.probabilities, self._cursor, schema.categorical
+        reader = dicts.Reader(
+            *arrays, *self._by_column, id(schema.columns), id(schema.target.codes), MAX_CATEGORIES
+        )
+        tree, scratch, workspace = state = store.state
+        self._bundles = tree, scratch._replace(**self._listed), workspace, reader
+        usable = not DISABLED and tree.histograms.dtype == np.uint32
+        self.kernels = _kernels(store.settings.learner == "dtfs", self._bundles) if usable else Kernels
+        self.kernels.pin(self.address, self._bundles)
+        self.state = state
