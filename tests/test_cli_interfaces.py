@@ -18,7 +18,6 @@ from mcdiarmid.cli.main import main
 from mcdiarmid.tree import dask
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
-from mcdiarmid.tree.state import saving
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 ROWS = 400
@@ -103,12 +102,12 @@ def test_one_table_gives_one_model(kinds, seed, gaps, named_index):
             )
 
         assert main(["fit", str(path), "--target", "y", "--in-order", "--model", str(saved)]) == 0
-        command = saving.read(saved)
+        command = Learner.load(saved)
         assert (outline(command), splits(command)) == (outline(expected), splits(expected))
 
         # The command holds categories as text, so its answers come through `predict`.
         for model in command, expected:
-            saving.write(model, saved)
+            model.save(saved)
             assert np.array_equal(
                 predicted(saved, path), probabilities[:, np.argsort(expected.schema.classes)]
             )
@@ -117,7 +116,7 @@ def test_one_table_gives_one_model(kinds, seed, gaps, named_index):
         cluster = dask.fit(Learner(Settings()), path, "y")
         assert outline(cluster) == outline(expected)
         assert list(map(set, cluster.schema.values)) == list(map(set, expected.schema.values))
-        saving.write(cluster, saved)
+        cluster.save(saved)
         assert np.array_equal(
             predicted(saved, path), cluster.probabilities(frame)[:, np.argsort(cluster.schema.classes)]
         )
@@ -135,7 +134,7 @@ def test_a_partitioned_folder_means_the_same_to_the_command_and_dask(tmp_path):
     assert main(["fit", str(folder), "--target", "y", "--model", str(tmp_path / "m")]) == 0
     expected = (["key", "year"], [True, False], [2, 0], 100)
     assert (
-        outline(saving.read(tmp_path / "m"))
+        outline(Learner.load(tmp_path / "m"))
         == outline(dask.fit(Learner(Settings()), folder, "y"))
         == expected
     )

@@ -108,6 +108,8 @@ SAME = {
     "trailing separator": TIDY.replace("\n", ",\n"),
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in TIDY.splitlines()),
     "separator after each row only": TIDY.replace("\n", ",\n").replace("count,", "count"),
+    "separators after some rows": TIDY.replace("3\n", "3,,\n").replace("6\n", "6,\n"),
+    "comments": "# by size, class, city, count\n# and so on\n" + TIDY,
     "separator after the header only": TIDY.replace("count", "count,"),
     "spaces before quotes": "".join('"' + line.replace(",", '", "') + '"\n' for line in TIDY.splitlines()),
     "aligned with spaces": ALIGNED,
@@ -179,6 +181,7 @@ REFUSED = {
     "row 3, column 'x': '2024-13-01'": "x,class\n2024-01-01,a\n2024-01-02,a\n2024-13-01,b\n",
     "row 200,001 has 3 cells where the header has 2": f"x,class\n{numbers(200_000)}1,a,b\n",
     "'x': it begins with text such as 'unknown'": "x,class\n" + "unknown,a\n" * 12_000 + numbers(200),
+    "row 1 has 3 cells": "x,class\n1,5,a\n2,5,b\n",
     "row 2 has 1 cells": "x,class\n1,a\n2\n3,b\n",
     "row 2 has an unclosed quote": 'x,class\n1,a\n2,"b\n3,a\n4,b\n',
     "unclosed quote": f'x,class\n1,a\n2,"b\n{numbers(400_000)}',
@@ -240,6 +243,7 @@ def test_numbers_among_words_are_categories_only_with_a_warning(read):
     [
         lambda i: f"{1000 + i}-{chr(65 + i % 26) * 3}",
         lambda i: "C" * (i % 30 == 1) + str(5000 + i),
+        lambda i: str(100 + i) + "A" * (i % 3 == 0),
         "10.0.0.{}".format,
     ],
 )

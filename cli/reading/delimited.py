@@ -71,14 +71,26 @@ class DelimitedFile(TextFile):
                 named = len(wanted.intersection(map(loosely, line.cells))) if wanted else 0
                 fits = width > 1 and abs(usual - width) <= (header is not False and bool(wanted))
                 filled = not wanted or 2 * sum(bool(cell.strip()) for cell in line.cells) > width
-                rank = (named, fits, separator != " ", filled, width == usual, -line.start, width)
+                rank = (
+                    named,
+                    fits,
+                    separator != " ",
+                    filled,
+                    line.cells[0][:2] != "# ",
+                    width == usual,
+                    -line.start,
+                    width,
+                )
                 candidates.append((rank, separator, lines[place:]))
         if not candidates:
             raise ValueError("the file is empty, or its first line has a quote that is not closed")
         _, self.separator, (line, *below) = max(candidates, key=lambda candidate: candidate[0])
         rows = [line.cells for line in below]
         if _is_header(line.cells, rows, wanted) if header is None else header:
-            names, start = _fitted(line.cells, rows), line.end
+            names, start = (
+                _fitted(line.cells, rows, self.separator.isspace() or head[line.start] == '"'),
+                line.end,
+            )
         else:
             names, start = [str(number + 1) for number in range(len(line.cells))], line.start
             if title := head[:start].strip(_BLANK):
@@ -107,8 +119,8 @@ class DelimitedFile(TextFile):
         width = len(self.names.all)
         try:
             for cells in _records(io.StringIO(block), self.separator, self.text):
-                if len(cells) == width - 1 and not self.names.all[-1]:  # no separator after the last cell
-                    cells.append("")
+                if not any(self.names.all[len(cells) :]):  # it stops short of nameless columns
+                    cells += [""] * (width - len(cells))
                 if not ("".join(cells).strip() or (self.keep_blank and len(cells) == width)):
                     continue
                 self.rows += 1
@@ -146,9 +158,10 @@ def _is_header(cells: list[str], rows: list[list[str]], wanted: set[str]) -> boo
     return True
 
 
-def _fitted(names: list[str], rows: list[list[str]]) -> list[str]:
-    """With a nameless column for rows that end in a separator, or begin with a name as R writes them."""
-    longer = [row for row in rows if len(row) == len(names) + 1]
-    if 2 * len(longer) > len(rows) and not any(row[-1].strip() for row in longer):
-        return [*names, ""]
-    return ["", *names] if len({row[0] for row in longer}) == len(rows) > 1 else names
+def _fitted(names: list[str], rows: list[list[str]], from_r: bool) -> list[str]:
+    """With nameless columns for rows that end in separators, or begin with a name as R writes them."""
+    surplus = [row[len(names) :] for row in rows if len(row) > len(names)]
+    if len(surplus) >= min(2, len(rows)) > 0 and not "".join(chain(*surplus)).strip():
+        return names + [""] * max(map(len, surplus))
+    named = {row[0] for row in rows if len(row) == len(names) + 1}
+    return ["", *names] if from_r and len(named) == len(rows) > 1 else names

@@ -14,9 +14,8 @@ from .column_names import listed
 
 FEW = 20  # distinct values: this many could well be categories, even if they are numbers
 _NUMERIC = "|".join([number_pattern("."), number_pattern(","), ISO_TIME])
-_WITH_UNIT = (
-    r"^[-+(<>~\p{Sc} ]{0,3}\d+([.,' ]\d{3})*([.,]\d+)? ?([%)+°\p{Sc}]{0,2}|°?\pL{1,6})$"  # $5, 12%, 7 kg
-)
+_UNIT = r"[%)+°\p{Sc}]{0,2}|°?\pL{2,6}|°\pL|\p{Ll}"
+_WITH_UNIT = rf"^[-+(<>~\p{{Sc}} ]{{0,3}}\d+([.,' ]\d{{3}})*([.,]\d+)? ?({_UNIT})$"  # $5, 12%, 7 kg
 _CODE = r"\pL.*\d\d|\d\d.*\pL"
 _DATE = r"^((\d\d?|\pL{3,9})[-/. ](\d\d?|\pL{3,9}),?[-/. ]\d\d(\d\d)?|\d{4}[-/.]\d\d?[-/.]\d\d?)( \d\d?:.*)?$"
 _DATE_FORMATS = [sign.join(order.split()) for sign in "/-." for order in ("%Y %m %d", "%d %m %Y", "%m %d %Y")]

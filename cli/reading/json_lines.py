@@ -107,6 +107,8 @@ class JsonLinesFile(TextFile):
         while any(map(pa.types.is_struct, table.schema.types)):
             table = table.flatten()
         names = [".".join(path) for path in self._kinds]
+        if table[0].null_count and "\nnull" in block:  # which Arrow may take for a row
+            return None
         if len(table) != lines or any(table.schema.get_field_index(name) < 0 for name in names):
             return None
         self._report(table.column_names)
