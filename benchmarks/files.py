@@ -3,7 +3,7 @@
     python benchmarks/files.py [--megabytes 1000] [--repeats 5]
 
 Every figure is the wall time of a whole process, after one run that fills the caches. The file has 10 numeric
-columns and a label. Needs River, a Unix, and temporary space of twice the file's size.
+columns and a label. Needs River, pandas, a Unix, and temporary space of four times the file's size.
 """
 
 import argparse
@@ -37,10 +37,17 @@ def write(path, rows):
             pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=start == 0))
 
 
-def make(folder, rows):
+def write_json(path, source):
+    import pandas as pd
+
+    with open(path, "w") as file:
+        for frame in pd.read_csv(source, chunksize=100_000):
+            frame.to_json(file, orient="records", lines=True)
+
+
+def make(path, write, *arguments):
     """Write a file in another process: a child's peak memory starts from its parent's size."""
-    path = Path(folder, f"{rows}.csv")
-    writer = multiprocessing.Process(target=write, args=(path, rows))
+    writer = multiprocessing.Process(target=write, args=(path, *arguments))
     writer.start()
     writer.join()
     return str(path)
@@ -83,7 +90,10 @@ def main():
 
     with tempfile.TemporaryDirectory() as folder:
         rows = args.megabytes * 10**6 // ROW_BYTES
-        tiny, tenth, large = (make(folder, count) for count in (1000, rows // 10, rows))
+        tiny, tenth, large = (
+            make(Path(folder, f"{count}.csv"), write, count) for count in (1000, rows // 10, rows)
+        )
+        lines = make(Path(folder, "large.jsonl"), write_json, large)
         print(f"The large file has {rows:,} rows and {os.path.getsize(large) / 1e6:,.0f} MB.\n")
         print("| A against B | A | B | time A / B (range) | target |\n| --- | --- | --- | --- | --- |")
         in_order, reader = fit(large, "--in-order"), python(READER, large)
@@ -103,6 +113,7 @@ def main():
                 [*in_order, "--leaves", "majority"],
                 reader,
             ),
+            ("`fit --in-order` on JSON Lines against CSV", "2", fit(lines, "--in-order"), in_order),
             ("`fit --in-order` against a tenth of the file", "10", in_order, fit(tenth, "--in-order")),
             ("`fit`, shuffled, against a tenth of the file", "10", fit(large), fit(tenth)),
         ]:
