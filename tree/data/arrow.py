@@ -89,7 +89,8 @@ def from_arrow(array: Any) -> Numbers | Coded:
 def _whole(array: Any) -> pa.Array:
     if not isinstance(array, pa.ChunkedArray):
         return array
-    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    chunks = array.chunks or [pa.nulls(0, array.type)]  # Arrow cannot combine no dictionaries
+    return chunks[0] if len(chunks) == 1 else array.combine_chunks()
 
 
 def _coded(dictionary: Any, categorical: bool = False) -> Coded:
