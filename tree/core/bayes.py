@@ -3,7 +3,7 @@
 Each column's log likelihood ratio has a weight, which the leaf learns from its log loss on examples
 that it has not yet counted, and hands down to its children. Weights of 0 give the majority class and
 weights of 1 plain naive Bayes; those between undo the overconfidence that dependent columns cause.
-Sparse columns keep the first weight, and say nothing where they are missing.
+Sparse columns share one weight, and say nothing where they are missing.
 
 Scoring one row is a long chain of steps that wait for each other, so rows are queued and scored in batches.
 A row's *query* copies what the leaf knows of each class, or *option*. The queue must be flushed before
@@ -16,7 +16,7 @@ import numpy as np
 
 from ..jit.compilation import helper, inline
 from ..jit.lanes import LANES, Lanes, convert, gather, indices, load, reinterpret, spread, store, total, where
-from .histogram import find_present, locate, sparse_cell
+from .histogram import has_sparse, list_present, locate, sparse_cell
 from .layout import NONE, Array, Records, Scratch, Tree, Vector, unsigned
 
 FIRST_WEIGHT = 0.6
@@ -77,9 +77,8 @@ def _copy_counts(tree: Tree, scratch: Scratch, h: int, row: Vector, option: int)
 
 
 @helper
-def _score_sparse(tree: Tree, leaf: int, row: Vector, present: Array, options: Records) -> None:
-    """Add the sparse columns' terms to the options' scores."""
-    for a in present:
+def _score_sparse(tree: Tree, scratch: Scratch, leaf: int, row: Vector, options: Records) -> None:
+    for a in scratch.present[: list_present(tree, scratch, row)]:
         cell, pooled, everyone = sparse_cell(tree, leaf, a, float(row[a])), 0.0, 0.0
         for option in options:
             h = tree.histogram_of[leaf, option.k]
@@ -91,7 +90,7 @@ def _score_sparse(tree: Tree, leaf: int, row: Vector, present: Array, options: R
             h = tree.histogram_of[leaf, option.k]
             found, expected = tree.histograms[h, cell] + tree.priors[h, cell], pooled * option.mass / everyone
             # Short terms add up exactly, so the order of a dict's keys makes no difference.
-            option.score += _F(FIRST_WEIGHT * math.log((found + SHRINK) / (expected + SHRINK)))
+            option.sparse += _F(math.log((found + SHRINK) / (expected + SHRINK)))
 
 
 @inline
@@ -107,22 +106,21 @@ def queue_prediction(tree: Tree, scratch: Scratch, node: int, row: Vector, i: in
         h = histogram_of[k]
         if h >= 0:
             option = scratch.options[end]
-            option.k, option.score, option.total = k, 0.0, totals[k]
+            option.k, option.sparse, option.total = k, 0.0, totals[k]
             option.mass = _F(tree.histograms[h, 0]) + tree.priors[h, 0]
             _copy_counts(tree, scratch, h, row, end)
             end += 1
-    present = find_present(tree, scratch, row)
-    if present:
-        _score_sparse(tree, leaf, row, scratch.present[:present], scratch.options[start:end])
+    if has_sparse(tree):
+        _score_sparse(tree, scratch, leaf, row, scratch.options[start:end])
     query = scratch.queries[start]
     query.end, query.node, query.i, query.y, scratch.used[0].options = end, node, i, y, end
     return end + classes > len(scratch.options)
 
 
 @inline
-def _score(scratch: Scratch, weights: Vector, start: int, end: int) -> int:
+def _score(tree: Tree, scratch: Scratch, leaf: int, start: int, end: int) -> int:
     """Turn some options' counts into log likelihood ratios, and find their log odds and the best class."""
-    everyone = _F(0)
+    weights, everyone = tree.weights[leaf], _F(0)
     for j in range(start, end):
         everyone += scratch.options[j].mass
     for a in range(0, len(weights), LANES):
@@ -138,7 +136,7 @@ def _score(scratch: Scratch, weights: Vector, start: int, end: int) -> int:
         terms = _log(spread(_F(option.total))) * (1 / LANES)
         for a in range(0, len(weights), LANES):
             terms = terms + load(weights, a, LANES) * load(scratch.ratios[j], a, LANES)
-        option.score += total(terms)
+        option.score = total(terms) + tree.leaves[leaf].sparse_weight * option.sparse
         best, top = where(option.score > top, int(option.k), best), max(option.score, top)
     return best
 
@@ -176,9 +174,10 @@ def write_probabilities(totals: Vector, options: Records, likeliest: int, out: V
 @inline
 def _tune(tree: Tree, scratch: Scratch, leaf: int, start: int, end: int, y: int) -> None:
     """One gradient step on the log loss of some options' probabilities."""
-    missed = 0.0
+    missed = sparse = 0.0
     for j in range(start, end):
-        missed = max(missed, (scratch.options[j].k == y) - scratch.options[j].score)
+        residual = (scratch.options[j].k == y) - scratch.options[j].score
+        missed, sparse = max(missed, residual), sparse + residual * scratch.options[j].sparse
     if missed <= 0.005:  # also if the row's class is no option
         return
     state, weights, slopes, squares = (
@@ -195,8 +194,9 @@ def _tune(tree: Tree, scratch: Scratch, leaf: int, start: int, end: int, y: int)
             )
         store(slopes, a, LANES, slope)
         squares = squares + slope * slope
-    state.gradients += total(squares)
+    state.gradients += total(squares) + sparse**2
     rate = _F(RATE / math.sqrt(state.gradients + CALM))
+    state.sparse_weight = max(state.sparse_weight + rate * sparse, 0.0)
     for a in range(0, len(weights), LANES):
         moved = load(weights, a, LANES) + load(slopes, a, LANES) * rate
         store(weights, a, LANES, where(moved > 0, moved, 0))
@@ -208,8 +208,8 @@ def flush_predictions(tree: Tree, scratch: Scratch, labels: Vector, probabilitie
     start = 0
     while start < scratch.used[0].options:
         query = scratch.queries[start]
-        end, leaf = int(query.end), tree.nodes[query.node].leaf
-        likeliest = _score(scratch, tree.weights[leaf], start, end)
+        end, leaf = unsigned(query.end), unsigned(tree.nodes[query.node].leaf)
+        likeliest = _score(tree, scratch, leaf, start, end)
         if len(labels) and query.i != NONE:
             labels[query.i] = likeliest
         if len(probabilities) or query.y != NONE:

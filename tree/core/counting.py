@@ -8,7 +8,7 @@ index to go on from once the arrays have been given room.
 from ..jit.compilation import kernel
 from .bayes import flush_predictions, queue_prediction
 from .grower import add_branch, open_leaf, try_split
-from .histogram import add_row, count_class, find_present, keep_row, note_category
+from .histogram import count_class, count_row, keep_row, note_category
 from .layout import BLOCK, DONE, LEAF, NODES, NONE, WIDE, Array, Scratch, Tree, Workspace
 from .pools import histogram_for, needs_room
 from .routing import descend, route
@@ -30,8 +30,7 @@ def count_rows(tree: Tree, scratch: Scratch, X: Array, y: Array, nodes: Array) -
             node, k = int(scratch.where[i - block]), int(y[i])
             nodes[i], leaf = node, int(tree.nodes[node].leaf)
             if leaf >= 0:
-                histogram = tree.histograms[histogram_for(tree, leaf, k)]
-                add_row(tree, leaf, histogram, X[i], scratch.present[: find_present(tree, scratch, X[i])], 1)
+                count_row(tree, scratch, leaf, X[i], k)
             else:
                 tree.totals[node, k] += 1
     return True

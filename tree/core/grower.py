@@ -40,7 +40,7 @@ def open_leaf(tree: Tree, node: int) -> None:
     if tree.nodes[node].leaf != UNOPENED or head.full:
         return
     leaf, numeric = new_statistics(tree, node), False
-    tree.weights[leaf, :] = FIRST_WEIGHT
+    tree.weights[leaf, :] = tree.leaves[leaf].sparse_weight = FIRST_WEIGHT
     if head.rule != PER_TEST or head.dtfs:
         return
     while node:  # Table 1 removes an attribute below its split

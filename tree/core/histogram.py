@@ -1,12 +1,11 @@
 """Where a row falls in a leaf's histograms, adding it there, and reading the counts."""
 
-from typing import Any
-
 import numpy as np
 
 from ..jit.compilation import helper, inline
 from ..jit.lanes import LANES, convert, indices, load, store, total, where
 from .layout import BINS, EMPTY, FLAG, NONE, WIDE, Array, Record, Scratch, Tree, Vector, unsigned
+from .pools import histogram_for
 
 
 @inline
@@ -43,7 +42,7 @@ def sparse_cell(tree: Tree, leaf: int, a: int, x: float) -> int:
 
 
 @helper
-def list_present(tree: Tree, row: Vector, keys: Array, out: Array) -> int:
+def find_present(tree: Tree, row: Vector, keys: Array, out: Array) -> int:
     """List the sparse columns in which a row has values. Any `keys` cover them, and save a search."""
     head, count = tree.head[0], 0
     for j in range(len(keys) or head.columns):
@@ -53,10 +52,14 @@ def list_present(tree: Tree, row: Vector, keys: Array, out: Array) -> int:
 
 
 @inline
-def find_present(tree: Tree, scratch: Scratch, row: Vector) -> int:
-    """As `list_present`, into `scratch.present`."""
-    keys, sparse = scratch.keys[: scratch.used[0].keys], tree.head[0].columns > tree.head[0].dense
-    return list_present(tree, row, keys, scratch.present) if sparse else 0
+def list_present(tree: Tree, scratch: Scratch, row: Vector) -> int:
+    """As `find_present`, into `scratch.present`."""
+    return find_present(tree, row, scratch.keys[: scratch.used[0].keys], scratch.present)
+
+
+@inline
+def has_sparse(tree: Tree) -> bool:
+    return tree.head[0].columns > tree.head[0].dense
 
 
 @inline
@@ -66,7 +69,8 @@ def locate(tree: Tree, leaf: int, row: Vector, cells: Array) -> None:
     for position in range(head.numeric):
         a = tree.order[position]
         cells[a] = _numeric_cell(tree.columns[a], edges, position * BINS, row[a])
-    for a in tree.order[head.numeric : head.wide]:
+    for position in range(unsigned(head.numeric), head.wide):
+        a = tree.order[position]
         cells[a] = _categorical_cell(tree.columns[a], float(row[a]))
 
 
@@ -77,15 +81,16 @@ def note_category(column: Record, x: float) -> None:
 
 
 @helper
-def _add_sparse(tree: Tree, leaf: int, histogram: Vector, row: Vector, present: Array, amount: Any) -> None:
+def add_sparse(tree: Tree, leaf: int, histogram: Vector, row: Vector, present: Array, amount: float) -> None:
+    """The sparse columns' part of `add_dense`."""
     for a in present:
-        histogram[sparse_cell(tree, leaf, a, float(row[a]))] += amount
+        histogram[sparse_cell(tree, leaf, a, float(row[a]))] += histogram.dtype.type(amount)
         if tree.columns[a].categorical:
             note_category(tree.columns[a], row[a])
 
 
 @inline
-def add_row(tree: Tree, leaf: int, histogram: Vector, row: Vector, present: Array, amount: float) -> None:
+def add_dense(tree: Tree, leaf: int, histogram: Vector, row: Vector, amount: float) -> None:
     """Add a row that fits the columns to one of a leaf's histograms, or to its priors."""
     head, edges, one = tree.head[0], tree.edges[leaf], histogram.dtype.type(amount)
     dense = head.dense if head.flags else 0
@@ -96,11 +101,18 @@ def add_row(tree: Tree, leaf: int, histogram: Vector, row: Vector, present: Arra
     for position in range(head.numeric):
         a = tree.order[position]
         histogram[_numeric_cell(tree.columns[a], edges, position * BINS, row[a])] += one
-    for a in tree.order[head.numeric : head.wide]:
+    for position in range(unsigned(head.numeric), head.wide):
+        a = tree.order[position]
         histogram[_categorical_cell(tree.columns[a], float(row[a]))] += one
         note_category(tree.columns[a], row[a])
-    if len(present):
-        _add_sparse(tree, leaf, histogram, row, present, one)
+
+
+@inline
+def count_row(tree: Tree, scratch: Scratch, leaf: int, row: Vector, k: int) -> None:
+    histogram = tree.histograms[histogram_for(tree, leaf, k)]
+    add_dense(tree, leaf, histogram, row, 1)
+    if has_sparse(tree):
+        add_sparse(tree, leaf, histogram, row, scratch.present[: list_present(tree, scratch, row)], 1)
 
 
 @helper

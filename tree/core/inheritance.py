@@ -5,7 +5,7 @@
 
 from ..jit.compilation import helper, inline
 from .binning import draw_edges
-from .histogram import add_row, fill_missing, keep_row, list_present
+from .histogram import add_dense, add_sparse, fill_missing, find_present, has_sparse, keep_row
 from .layout import BINS, CERTIFIED, FLAG, NONE, SAMPLE, WIDE, Array, Tree, Workspace
 from .pools import histogram_for, new_statistics
 from .routing import step
@@ -104,10 +104,14 @@ def _start_priors(tree: Tree, workspace: Workspace, old: int, new: int, branch: 
     for j in range(tree.leaves[new].sampled):
         row, listed = tree.sample[new, j], workspace.ranked
         priors = tree.priors[histogram_for(tree, new, tree.sample_classes[new, j])]
-        present = list_present(tree, row, listed[:0], listed) if head.columns > head.dense else 0
-        add_row(tree, new, priors, row, listed[:present], REPLAYED)
+        add_dense(tree, new, priors, row, REPLAYED)
+        if has_sparse(tree):
+            add_sparse(
+                tree, new, priors, row, listed[: find_present(tree, row, listed[:0], listed)], REPLAYED
+            )
     for a in range(tree.weights.shape[1]):
         tree.weights[new, a] = tree.weights[old, a]
+    tree.leaves[new].sparse_weight = tree.leaves[old].sparse_weight
     tree.leaves[new].gradients = tree.leaves[old].gradients * KEPT_GRADIENTS
 
 

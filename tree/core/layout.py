@@ -134,6 +134,7 @@ STATISTICS = record(
     sampled="i8",  # rows ever put in the sample, which is a ring
     born="i8",  # rows that the tree had learned when counting began
     gradients="f8",  # running sum of the squared gradients of the Bayes weights
+    sparse_weight="f4",  # the one Bayes weight of all sparse columns
     node="i4",  # in returned statistics, the next of the chain
     columns="i4",  # columns that existed when the round began
 )
@@ -164,7 +165,13 @@ SPLIT = record(
     declared="?",
 )
 USED = record(options="u4", keys="u4")  # of a Scratch's arrays
-OPTION = record(score="f8", mass="f4", total="f4", k="u4")  # mass: the class's count and prior in the leaf
+OPTION = record(
+    score="f8",
+    sparse="f8",  # the sum of the sparse columns' log likelihood ratios
+    mass="f4",  # the class's count and prior in the leaf
+    total="f4",
+    k="u4",
+)
 QUERY = record(i="i8", end="u4", node="u4", y="i4")
 COUNTED = record(n="f8", purity="f8", classes="i4")  # of a leaf's examples in this round
 

@@ -5,9 +5,9 @@ from ..jit.intrinsics import prefetch
 from ..jit.lanes import where
 from .bayes import flush_predictions, queue_prediction, tuning
 from .grower import reach_leaf, try_split
-from .histogram import add_row, count_class, find_present, keep_row
+from .histogram import count_class, count_row, keep_row
 from .layout import BLOCK, DONE, NONE, PER_TEST, Array, Scratch, Tree, Vector, Workspace, unsigned
-from .pools import histogram_for, needs_room
+from .pools import needs_room
 from .routing import descend, look_ahead, outgrows_cache, route
 from .widening import first_misfit, widen
 
@@ -23,21 +23,28 @@ def _predict_row(tree: Tree, scratch: Scratch, node: int, row: Vector, i: int, y
 
 
 @inline
-def _count_row(tree: Tree, scratch: Scratch, node: int, row: Vector, k: int) -> bool:
+def _learn_row(tree: Tree, scratch: Scratch, node: int, row: Vector, k: int) -> bool:
     """Count a row at its node. Returns whether the leaf is due for a check."""
     head, leaf = tree.head[0], int(tree.nodes[node].leaf)
     count_class(tree, node, k)
     head.rows += 1
     if leaf < 0:
         return False
-    state, histogram = tree.leaves[leaf], tree.histograms[histogram_for(tree, leaf, k)]
-    add_row(tree, leaf, histogram, row, scratch.present[: find_present(tree, scratch, row)], 1)
+    count_row(tree, scratch, leaf, row, k)
+    state = tree.leaves[leaf]
     state.n += 1
     if max(state.due - state.n, 0) < head.sample:  # only the last rows before a check are read
         keep_row(tree, leaf, row, k)
-    if state.n >= state.due and head.rule == PER_TEST and state.round_id != NONE and histogram[0] == state.n:
+    if state.n < state.due:
+        return False
+    if (
+        head.rule == PER_TEST
+        and state.round_id != NONE
+        and tree.histograms[tree.histogram_of[leaf, k], 0] == state.n
+    ):
         state.due += 1  # Table 1 tests nothing while the examples are of one class
-    return state.n >= state.due
+        return False
+    return True
 
 
 @helper
@@ -45,7 +52,7 @@ def _learn_block(
     tree: Tree, scratch: Scratch, workspace: Workspace, X: Array, y: Array, out: Array, predicted: int
 ) -> int:
     """Learn rows that fit, and predict all but the first `predicted`. Returns how many there was room for."""
-    head, large = tree.head[0], outgrows_cache(tree)
+    head, large, predicts = tree.head[0], outgrows_cache(tree), tree.head[0].bayes or len(out) > 0
     route(tree, scratch, X, 0, len(X))
     for i in range(len(X)):
         if needs_room(head):
@@ -55,10 +62,11 @@ def _learn_block(
         prefetch(X, i + BLOCK)
         row, k = X[i], unsigned(y[i])
         node = descend(tree, scratch.where[i], row)  # it may have split since it was reached
-        place = i if predicted <= i < len(out) else NONE
-        _predict_row(tree, scratch, node, row, place, where(tuning(head.rows), k, NONE), out)
+        if predicts:
+            place = i if predicted <= i < len(out) else NONE
+            _predict_row(tree, scratch, node, row, place, where(tuning(head.rows), k, NONE), out)
         node = reach_leaf(tree, node, row)
-        if _count_row(tree, scratch, node, row, k):
+        if _learn_row(tree, scratch, node, row, k):
             flush_predictions(tree, scratch, out, tree.totals[:0])
             try_split(tree, workspace, tree.nodes[node].leaf)
     return len(X)

@@ -11,7 +11,7 @@ import numpy as np
 from ..jit.compilation import helper, inline, kernel, vectorised
 from ..jit.lanes import LANES, convert, first, load
 from .bayes import FIRST_WEIGHT
-from .histogram import count_in, find_present
+from .histogram import count_in, list_present
 from .layout import (
     BINS,
     DENSE,
@@ -52,7 +52,7 @@ def all_bits(rows: Array) -> bool:
 def _first_change(tree: Tree, scratch: Scratch, row: Vector) -> int:
     """The first sparse column that cannot store a row's value; else the number of columns."""
     lowest = int(tree.head[0].columns)
-    for a in scratch.present[: find_present(tree, scratch, row)]:
+    for a in scratch.present[: list_present(tree, scratch, row)]:
         lowest = min(lowest, int(a)) if row[a] >= tree.limits[a] else lowest
     return lowest
 

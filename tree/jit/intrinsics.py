@@ -36,8 +36,11 @@ def _prefetch(_: Any, rows: Any, offset: Any) -> Any:
 @overload(prefetch, jit_options=INLINED)
 def _prefetch_row(rows: Any, i: Any) -> Any:
     def compiled(rows: Any, i: Any) -> Any:
-        for line in range(min((rows.strides[0] + 63) >> 6, 24)):
-            _prefetch(rows, i * rows.strides[0] + 64 * line)  # pyright: ignore[reportCallIssue]
+        at, size = i * rows.strides[0], min(rows.strides[0], 24 * 64)
+        _prefetch(rows, at)  # pyright: ignore[reportCallIssue]
+        _prefetch(rows, at + size - 1)  # pyright: ignore[reportCallIssue]
+        for offset in range(64, size if size > 128 else 0, 64):
+            _prefetch(rows, at + offset)  # pyright: ignore[reportCallIssue]
 
     return compiled
 

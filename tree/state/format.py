@@ -86,6 +86,7 @@ MEMBERS = {
     "leaves.gradients": Member(
         "float64", "leaves", "the Bayes weights' summed squared gradients", (0, 1e300)
     ),
+    "leaves.sparse_weight": Member("float32", "leaves", "its trust in the sparse columns", _COUNT, 0.6),
     "leaves.sampled": Member("int", "leaves", "examples ever put in its sample", _COUNT),
     "leaves.held": Member("int", "leaves", "the latest of those, which `sample` holds", _COUNT),
     "leaves.candidates": Member("int", "leaves, columns", "edges or categories fixed", (NONE, WIDEST)),
