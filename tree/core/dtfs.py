@@ -62,7 +62,7 @@ def _means(tree: Tree, workspace: Workspace, leaf: int, a: int, edges: Array) ->
     for k in classes:
         sums[k] = counts[k] = 0.0
     for row in range(len(sample)):
-        x, k = sample[row, a], labels[row]
+        x, k = sample[row, unsigned(a)], labels[row]
         if math.isfinite(x):
             origin = x * SCALE if math.isnan(origin) else origin  # so that a constant's mean is exact
             sums[k] += x * SCALE - origin
@@ -108,16 +108,14 @@ def _fix_candidate(tree: Tree, workspace: Workspace, leaf: int, a: int) -> None:
 
 @inline
 def _count(tree: Tree, leaf: int, row: Vector, k: int) -> None:
-    histogram, edges, fixed = (
-        tree.histograms[histogram_for(tree, leaf, k)],
-        tree.edges[leaf],
-        tree.n_slots[leaf],
-    )
+    histogram = tree.histograms[histogram_for(tree, leaf, k)]
+    edges, fixed = tree.edges[leaf], tree.n_slots[leaf]
     histogram[0] += 1
     tree.leaves[leaf].n += 1
-    for a in tree.order[: tree.head[0].wide]:
+    for position in range(tree.head[0].wide):
+        a = tree.order[position]
         column = tree.columns[a]
-        slot = pick(edges, unsigned(column.edge), fixed[a], row[a], not column.categorical)
+        slot = pick(edges, column.edge, fixed[a], row[a], not column.categorical)
         histogram[unsigned(column.offset + slot)] += 1
 
 
@@ -194,7 +192,7 @@ def _try_expand(tree: Tree, workspace: Workspace, leaf: int) -> bool:
             start_round(tree, leaf)
             return False
         for row in range(head.sample):
-            _count(tree, leaf, tree.sample[leaf, row], tree.sample_classes[leaf, row])
+            _count(tree, unsigned(leaf), tree.sample[leaf, row], tree.sample_classes[leaf, row])
         split = _by_gain_ratio(tree, workspace, leaf)
     if split.reason != WAITING:
         _expand(tree, workspace, leaf, split)

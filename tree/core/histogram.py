@@ -4,7 +4,7 @@ import numpy as np
 
 from ..jit.compilation import helper, inline
 from ..jit.lanes import LANES, convert, indices, load, store, total, where
-from .layout import BINS, EMPTY, FLAG, NONE, WIDE, Array, Record, Scratch, Tree, Vector, unsigned
+from .layout import BINS, EMPTY, FLAG, NONE, SAMPLE, WIDE, Array, Record, Scratch, Tree, Vector, unsigned
 from .pools import histogram_for
 
 
@@ -146,7 +146,7 @@ def count_in(histogram: Vector, column: Record, slot: int) -> float:
 def keep_row(tree: Tree, leaf: int, row: Vector, k: int) -> None:
     """Put a row and its class in a leaf's sample, in place of the oldest."""
     state, head = tree.leaves[leaf], tree.head[0]
-    place = state.sampled if state.sampled < head.sample else state.sampled % head.sample
+    place = unsigned(state.sampled if head.dtfs else state.sampled % SAMPLE)  # DTFS never overwrites
     kept, columns = tree.sample[leaf, place], head.columns
     for a in range(0, columns, LANES):
         store(kept, a, columns - a, convert(load(row, a, columns - a), np.float64))

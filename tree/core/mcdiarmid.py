@@ -37,11 +37,8 @@ def _learn_row(tree: Tree, scratch: Scratch, node: int, row: Vector, k: int) -> 
         keep_row(tree, leaf, row, k)
     if state.n < state.due:
         return False
-    if (
-        head.rule == PER_TEST
-        and state.round_id != NONE
-        and tree.histograms[tree.histogram_of[leaf, k], 0] == state.n
-    ):
+    one_class = tree.histograms[tree.histogram_of[leaf, k], 0] == state.n
+    if one_class and head.rule == PER_TEST and state.round_id != NONE:
         state.due += 1  # Table 1 tests nothing while the examples are of one class
         return False
     return True

@@ -50,7 +50,7 @@ def new_statistics(tree: Tree, node: int) -> int:
         pool.free = tree.leaves[leaf].node
         account(tree, pool, 1)
     state = tree.leaves[leaf]
-    state.n = state.check = state.sampled = state.patience = 0
+    state.n = state.check = state.sampled = state.patience = state.sparse_weight = 0
     state.due, state.round_id, state.born, state.gradients = 1, NONE, head.rows, 0.0
     state.node, state.columns = node, head.columns
     tree.nodes[node].leaf = leaf

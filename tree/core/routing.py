@@ -39,9 +39,9 @@ def pick(values: Vector, start: int, size: int, x: float, nearest: bool) -> int:
     if not nearest:
         at = find(values, start, size, x)
         return where(at < size, at, 0)
-    best, chosen = 0, values[start]
+    best, chosen = 0, values[unsigned(start)]
     for v in range(1, size):
-        value = values[start + v]
+        value = values[unsigned(start + v)]
         # Midpoints, unlike distances, still tell the sides apart for a huge or infinite x.
         middle = value / 2 + chosen / 2
         nearer = ((value > chosen) & (x > middle)) | ((value < chosen) & (x < middle))
