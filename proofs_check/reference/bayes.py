@@ -1,4 +1,4 @@
-"""A Bayes leaf of `docs/core.md`: naive Bayes with a learned weight for each column. No test reads it."""
+"""A Bayes leaf of `docs/learners.md`: naive Bayes with a learned weight for each column. No test reads it."""
 
 from collections import defaultdict
 from collections.abc import Callable
