@@ -53,7 +53,9 @@ def paragraphs(docstring: str) -> Iterator[str]:
         body = re.sub(r"\A\w+\n-+\n", "", paragraph)
         if paragraph.startswith("Parameters\n"):
             found = re.findall(r"^(\w+)(?: : (.*))?((?:\n +.*)+)", body, re.MULTILINE)
-            yield table("Parameter", [(f"`{name}`" + (kind and f": {kind}"), text) for name, kind, text in found])
+            yield table(
+                "Parameter", [(f"`{name}`" + (kind and f": {kind}"), text) for name, kind, text in found]
+            )
         else:
             yield f"```pycon\n{body}\n```" if body.startswith(">>>") else body
 
