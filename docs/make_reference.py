@@ -83,7 +83,7 @@ def entry(name: str, thing: Any, listed: set[Any]) -> Iterator[str]:
     yield f"### {name}"
     if not is_record:
         yield f"`{name}{signature(thing)}`"
-    yield from paragraphs(thing.__doc__)
+    yield from paragraphs(thing.__doc__ or "")
     if inspect.isclass(thing) and (rows := [*(fields(thing) if is_record else ()), *members(thing, listed)]):
         yield table("Member", rows)
 
