@@ -182,6 +182,7 @@ REFUSED = {
     "row 200,001 has 3 cells where the header has 2": f"x,class\n{numbers(200_000)}1,a,b\n",
     "'x': it begins with text such as 'unknown'": "x,class\n" + "unknown,a\n" * 12_000 + numbers(200),
     "row 1 has 3 cells": "x,class\n1,5,a\n2,5,b\n",
+    "row 201 has 3 cells where the header has 2": "x,class\n" + "1,a,\n" * 200 + "1,5,b\n",
     "row 2 has 1 cells": "x,class\n1,a\n2\n3,b\n",
     "row 2 has an unclosed quote": 'x,class\n1,a\n2,"b\n3,a\n4,b\n',
     "unclosed quote": f'x,class\n1,a\n2,"b\n{numbers(400_000)}',

@@ -33,10 +33,8 @@ def number_pattern(mark: str) -> str:
 
 def is_text(kind: pa.DataType) -> bool:
     """Whether cells of this type are neither numbers nor times."""
-    types = pa.types
-    return not any(
-        test(kind) for test in (types.is_integer, types.is_floating, types.is_decimal, types.is_temporal)
-    )
+    numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    return not (numeric or pa.types.is_temporal(kind))
 
 
 def as_text(cells: pa.Array, missing: Iterable[str] = (), trim: bool = True) -> pa.Array:

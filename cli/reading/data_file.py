@@ -93,9 +93,7 @@ class TextFile(DataFile):
                 continue
             rows = self.parse(block)
             while cells := list(zip(*islice(rows, 64 + BATCH_CELLS // width), strict=True)):
-                yield pa.record_batch(
-                    [pa.array(cells[j], pa.string()) for j in places], list(map(str, places))
-                )
+                yield pa.record_batch({str(j): pa.array(cells[j], pa.string()) for j in places})
 
 
 def arrow_buffer(block: str) -> pa.BufferReader:
@@ -112,6 +110,4 @@ def split_cells(block: str, width: int, **dialect: Any) -> pa.RecordBatch:
         _csv.ParseOptions(**dialect),
         _csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
-    return pa.record_batch(
-        [cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks() for cells in table], names
-    )
+    return pa.record_batch([cells.chunk(0) for cells in table.combine_chunks()], names)

@@ -54,6 +54,22 @@ def _first_lines(head: str, separator: str) -> list[_Line]:
     return lines
 
 
+def _candidates(head: str, wanted: set[str]) -> Iterator[tuple[tuple[int, ...], str, list[_Line]]]:
+    """Each way to read the head: its rank, the separator, and the lines from the first of the table on."""
+    for separator in [sign for sign in _SEPARATORS if sign in head or sign == ","]:
+        lines = _first_lines(head, separator)
+        widths = Counter(len(line.cells) for line in lines)
+        usual = max(widths, key=lambda width: (widths[width], width), default=0)
+        for place, (cells, start, _) in enumerate(lines):
+            width, joined = len(cells), loosely(" ".join(cells))
+            maybe = len(wanted) > 10 or any(name in joined for name in wanted)  # quicker than cell by cell
+            named = len(wanted.intersection(map(loosely, cells))) if maybe else 0
+            fits = width > 1 and abs(usual - width) <= bool(wanted)
+            filled = not wanted or 2 * sum(map(bool, map(str.strip, cells))) > width
+            rank = named, fits, separator != " ", filled, cells[0][:2] != "# ", width == usual, -start, width
+            yield rank, separator, lines[place:]
+
+
 class DelimitedFile(TextFile):
     """`header=None` means there is one if names are `expected`, or if the first row holds no number."""
 
@@ -61,45 +77,26 @@ class DelimitedFile(TextFile):
         self, source: InputFile, text: TextIO, head: str, expected: Collection[str], header: bool | None
     ) -> None:
         csv.field_size_limit(BLOCK)
-        wanted, candidates = set() if header is False else set(map(loosely, expected)), []
-        for separator in [sign for sign in _SEPARATORS if sign in head or sign == ","]:
-            lines = _first_lines(head, separator)
-            widths = Counter(len(line.cells) for line in lines)
-            usual = max(widths, key=lambda width: (widths[width], width), default=0)
-            for place, line in enumerate(lines):
-                width = len(line.cells)
-                named = len(wanted.intersection(map(loosely, line.cells))) if wanted else 0
-                fits = width > 1 and abs(usual - width) <= (header is not False and bool(wanted))
-                filled = not wanted or 2 * sum(bool(cell.strip()) for cell in line.cells) > width
-                rank = (
-                    named,
-                    fits,
-                    separator != " ",
-                    filled,
-                    line.cells[0][:2] != "# ",
-                    width == usual,
-                    -line.start,
-                    width,
-                )
-                candidates.append((rank, separator, lines[place:]))
-        if not candidates:
+        wanted = set() if header is False else set(map(loosely, expected))
+        if not (best := max(_candidates(head, wanted), key=lambda candidate: candidate[0], default=None)):
             raise ValueError("the file is empty, or its first line has a quote that is not closed")
-        _, self.separator, (line, *below) = max(candidates, key=lambda candidate: candidate[0])
+        _, self.separator, (line, *below) = best
         rows = [line.cells for line in below]
         if _is_header(line.cells, rows, wanted) if header is None else header:
-            names, start = (
-                _fitted(line.cells, rows, self.separator.isspace() or head[line.start] == '"'),
-                line.end,
-            )
+            from_r = self.separator.isspace() or head[line.start] == '"'
+            names, start = _fitted(line.cells, rows, from_r), line.end
         else:
             names, start = [str(number + 1) for number in range(len(line.cells))], line.start
             if title := head[:start].strip(_BLANK):
                 warnings.warn(f"the lines above the first row are left out: {title[:60]!r}", stacklevel=1)
         super().__init__(source, text, head[start:])
         self.names = ColumnNames(names)
+        self._width = len(names) if names[-1] else len(line.cells)  # any further cells must be empty
 
     def parse_plain(self, block: str) -> pa.RecordBatch | None:
         batch = split_cells(block, len(self.names.all), delimiter=self.separator, newlines_in_values=True)
+        if any(cells.unique().to_pylist() != [""] for cells in batch.columns[self._width :]):
+            return None
         # Arrow takes quotes of any form. Check it where one follows a space, or holds a line break.
         if '"' in block and any(
             holds(cells, b"\n") or (holds(cells, b'"') and holds(cells, b' "')) for cells in batch.columns
@@ -124,9 +121,9 @@ class DelimitedFile(TextFile):
                 if not ("".join(cells).strip() or (self.keep_blank and len(cells) == width)):
                     continue
                 self.rows += 1
-                if len(cells) != width:
+                if len(cells) != width or "".join(cells[self._width :]).strip():
                     raise ValueError(
-                        f"row {self.rows:,} has {len(cells)} cells where the header has {width}: "
+                        f"row {self.rows:,} has {len(cells)} cells where the header has {self._width}: "
                         f"{self.separator.join(cells)[:60]!r}"
                     )
                 yield cells
@@ -140,14 +137,8 @@ def _is_header(cells: list[str], rows: list[list[str]], wanted: set[str]) -> boo
     counted = cells in [[str(j + first) for j in range(len(cells))] for first in (0, 1)]
     if not wanted and not counted:
         return not any(numbers)
-    names = [loosely(cell) for cell in cells]
-    recurs = any(
-        loosely(row[j]) == name
-        for j, name in enumerate(names)
-        if name in wanted
-        for row in rows
-        if j < len(row)
-    )
+    places = [j for j, cell in enumerate(cells) if loosely(cell) in wanted][:1]
+    recurs = any(row[j : j + 1] == [cells[j]] for j in places for row in rows)
     position = any(name.isdecimal() and int(name) <= len(cells) for name in wanted)
     doubtful = len(wanted) == 1 and not counted and any(numbers) and (all(numbers) or recurs or position)
     if doubtful or not wanted:

@@ -72,9 +72,8 @@ class JsonLinesFile(TextFile):
                 if not line.isspace():
                     yield dict(_flat(_decode(line)))
             except (json.JSONDecodeError, AttributeError, RecursionError):
-                raise ValueError(
-                    f"line {self._lines:,} is not one whole JSON object: {line[:60]!r}"
-                ) from None
+                complaint = f"line {self._lines:,} is not one whole JSON object: {line[:60]!r}"
+                raise ValueError(complaint) from None
 
     def _report(self, names: Iterable[str]) -> None:
         if late := sorted(set(names) - self._seen):
@@ -87,11 +86,11 @@ class JsonLinesFile(TextFile):
             kinds = kinds - {type(None)}
             if kinds and kinds <= {_Number, _Integer} and j not in as_text:
                 types[path] = pa.float64()
+            elif kinds in ({_Integer}, {bool}):
+                types[path] = pa.bool_() if bool in kinds else pa.int64()
             else:
-                types[path] = (
-                    pa.int64() if kinds == {_Integer} else pa.bool_() if kinds == {bool} else pa.string()
-                )
-                quoted += [re.escape(path[-1])] if types[path] == pa.string() and kinds - {str} else []
+                types[path] = pa.string()
+                quoted += [re.escape(path[-1])] if kinds - {str} else []
         lines = block.count("\n")
         if not block.startswith("{"):
             return None

@@ -47,14 +47,11 @@ class Reader:
         self.empty, self._mark, self._watched = not first, ".", dict[int, str]()
         if self.empty:
             return
-        sample = pa.record_batch(
-            [_joined([batch[j] for batch in first]) for j in range(len(columns))], first[0].schema.names
-        )
+        cells = [_joined(parts) for parts in zip(*(batch.columns for batch in first), strict=True)]
+        sample = pa.record_batch(cells, first[0].schema.names)
         texts, words = self._settle(sample)
-        values = {*labels, *self.missing, *(value for column in columns for value in column.known)}
-        self.missing += [
-            word for word in MISSING_WORDS if word in words and word not in values and not file.typed
-        ]
+        words -= {*labels, *self.missing, *(value for column in columns for value in column.known)}
+        self.missing += [word for word in MISSING_WORDS if word in words and not file.typed]
         self._mark, doubts = detection.decimal_mark(texts, file.separator)
         if decimal:
             self._mark, doubts = {"point": ".", "comma": ","}[decimal], []
@@ -78,14 +75,14 @@ class Reader:
                     column.categorical = True
                     undated.append(column.name)
             if column.categorical is None:
-                column.categorical = not (plain or column.time_format) and detection.holds_categories(
-                    column.name, text
-                )
+                numeric = plain or column.time_format
+                column.categorical = not numeric and detection.holds_categories(column.name, text)
                 if column.categorical and not detection.looks_numeric(text.unique()).true_count:
                     self._watched[column.index] = text[0].as_py()[:60]
             if not column.categorical:
                 texts[column.name] = text
-                words.update(as_text(cells.filter(present.is_null())).unique().to_pylist())
+                if len(text) < len(cells):
+                    words.update(as_text(cells.filter(present.is_null())).unique().to_pylist())
         if undated:
             warnings.warn(
                 f"{listed(undated, len(undated))}: read as categories, since day, month and year could be "
@@ -131,19 +128,17 @@ class Reader:
             text = clean_text(cells, missing, trim=not self._typed)
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
             raise DataError(f"it holds {cells.type}, which is neither numbers nor text") from None
-        if column.index in self._watched:
-            numeric = detection.looks_numeric(text[-500:].unique())
-            if numeric.true_count > 4 * max(detection.FEW, numeric.false_count):
-                raise DataError(
-                    f"it begins with text such as {self._watched[column.index]!r}, then has numbers"
-                )
+        if column.index in self._watched and len(latest := text[-500:].unique()) > 4 * detection.FEW:
+            numeric, first = detection.looks_numeric(latest), self._watched[column.index]
+            if numeric.true_count > 4 * numeric.false_count:
+                raise DataError(f"it begins with text such as {first!r}, then has numbers")
         return text
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         return self.cleaned(self.raw)
 
 
-def _joined(parts: list[pa.Array]) -> pa.Array:
+def _joined(parts: Sequence[pa.Array]) -> pa.Array:
     """The parts of a column, which in JSON may be numbers in one block and text in the next."""
     alike = len({part.type for part in parts}) == 1
     return pa.concat_arrays(parts if alike else [part.cast(pa.string()) for part in parts])
