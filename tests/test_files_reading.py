@@ -269,9 +269,11 @@ def test_data_is_not_taken_for_a_header(tmp_path, text, target):
         assert target in file.names.all
 
 
-def test_a_quoted_cell_may_look_like_rows_and_cross_blocks(read):
-    address = "1 Mill Lane" + "\nNorth End, Exshire, 001" * 50
-    assert read("x,at,class\n" + f'1,"{address}",a\n' * 3000)["at"] == [address] * 3000
+@pytest.mark.parametrize("lines", [5, 5000])
+def test_a_quoted_cell_may_look_like_rows_and_cross_blocks(read, lines):
+    address = "1 Mill Lane" + "\nNorth End, Exshire, 001" * lines
+    rows = 100_000 // lines
+    assert read("x,at,class\n" + f'1,"{address}",a\n' * rows)["at"] == [address] * rows
 
 
 def test_arff_has_escapes_dates_and_only_a_bare_question_mark_is_missing(read):

@@ -70,6 +70,10 @@ class TextFile(DataFile):
         self.text, self.head = text, head
         self.rows = 0
 
+    def completed(self, block: str) -> str:
+        """The block, with any further lines that its last row seems to need."""
+        return block
+
     @abstractmethod
     def parse_plain(self, block: str) -> pa.RecordBatch | None:
         """Every column of a block, by Arrow; None or ArrowInvalid if the block is not plain."""
@@ -82,7 +86,7 @@ class TextFile(DataFile):
         self.columns, self.keep_blank = columns, keep_blank
         places, width = [column.index for column in columns], len(self.names.all)
         size = BLOCK * min(1 + width // 200, 8)  # a batch costs a little for each column
-        for block in chain([self.head], iter(lambda: read_block(self.text, size), "")):
+        for block in map(self.completed, chain([self.head], iter(lambda: read_block(self.text, size), ""))):
             try:
                 batch = self.parse_plain(block)
             except pa.ArrowInvalid:

@@ -93,6 +93,13 @@ class DelimitedFile(TextFile):
         self.names = ColumnNames(names)
         self._width = len(names) if names[-1] else len(line.cells)  # any further cells must be empty
 
+    def completed(self, block: str) -> str:
+        lines, quotes = [block], block.count('"') if '"' in block else 0
+        while quotes % 2 and len(lines) < 100 and (line := self.text.readline()):
+            lines.append(line.removesuffix("\n") + "\n")
+            quotes += line.count('"')
+        return "".join(lines)
+
     def parse_plain(self, block: str) -> pa.RecordBatch | None:
         batch = split_cells(block, len(self.names.all), delimiter=self.separator, newlines_in_values=True)
         if any(cells.unique().to_pylist() != [""] for cells in batch.columns[self._width :]):
