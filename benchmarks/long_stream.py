@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from mcdiarmid import tree
 from mcdiarmid.paper_examples.concepts import ATTRIBUTES, Concept
-from mcdiarmid.tree.state.snapshot import Threshold
+from mcdiarmid.tree.views.snapshot import Threshold
 from report import row, seconds, spread, table
 
 BLOCK = 256

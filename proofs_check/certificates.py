@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from ..tree.state.snapshot import NONE, EdgeValues, Node, Snapshot, Threshold
+from ..tree.views.snapshot import NONE, EdgeValues, Node, Snapshot, Threshold
 from . import exact
 from .measures import Table
 

@@ -35,6 +35,6 @@ def test_running_out_of_memory_is_one_line(capsys, monkeypatch, tmp_path):
 
 def test_compile_compiles_everything(capsys, monkeypatch):
     calls = []
-    monkeypatch.setattr("mcdiarmid.tree.precompile.compile_all", lambda: calls.append(1))
+    monkeypatch.setattr("mcdiarmid.cli.precompile.compile_all", lambda: calls.append(1))
     assert main(["compile"]) == 0
     assert calls == [1] and "Ready" in capsys.readouterr().out

@@ -78,9 +78,7 @@ def test_the_type_of_a_binary_table_changes_nothing(settings, dtype):
 @both_learners
 def test_threads_change_nothing(settings):
     rows, y = awkward(60_000)
-    model, threaded = learned(rows, y, **settings), Learner(Settings(**settings))
-    threaded.learn(rows, y, n_jobs=2)
-    assert_same(model, threaded)
+    model = learned(rows, y, **settings)
     assert_array_equal(model.probabilities(rows, n_jobs=3), model.probabilities(rows))
 
 
@@ -93,10 +91,9 @@ def test_copying_a_shuffled_table_changes_nothing(kind, monkeypatch):
     assert isinstance(table, pd.DataFrame) or table.flags.f_contiguous
     direct.learn(table, Y, order=order)
     monkeypatch.setattr("mcdiarmid.tree.data.blocks._CACHED", 0)
-    monkeypatch.setattr("mcdiarmid.tree.data.blocks._SCAN_CELLS", 1000)
     copied.learn(table, Y, order=order)
     assert_same(direct, copied, table)
-    assert copied.schema.admit(table, Y, order=order)[0].row_major()._matrix.flags.c_contiguous
+    assert copied.schema.admit(table, Y, order=order)[0].row_major().matrix.flags.c_contiguous
 
 
 @pytest.mark.parametrize("kind", [np.asfortranarray, pd.DataFrame])

@@ -65,7 +65,7 @@ def test_plain_python_learns_the_same_trees():
 
 
 def test_compiling_ahead_covers_every_interface(tmp_path):
-    first = "from mcdiarmid.tree.precompile import compile_all; compile_all()"
+    first = "from mcdiarmid.cli.precompile import compile_all; compile_all()"
     assert run("-c", first, NUMBA_CACHE_DIR=str(tmp_path)).stderr.count("compiling") == 1
     assert run("-c", SCRIPT + INTERFACES, NUMBA_CACHE_DIR=str(tmp_path)).stderr == ""
 

@@ -13,7 +13,7 @@ import pytest
 from mcdiarmid.proofs_check import certificates
 from mcdiarmid.tree import DTFSClassifier, McDiarmidTreeClassifier, load
 from mcdiarmid.tree import dask as cluster
-from mcdiarmid.tree.dask import partitions, schedulers, shards, shuffling
+from mcdiarmid.tree.dask import loading, schedulers, shards, shuffling
 from mcdiarmid.tree.data.schema import MAX_CATEGORIES
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
@@ -134,10 +134,10 @@ def test_declarations_and_columns_left_out():
 
 
 def test_a_folder_with_a_subfolder_for_each_class(tmp_path, monkeypatch):
-    monkeypatch.setattr(partitions, "_CELLS", 20_000)
+    monkeypatch.setattr(loading, "_CELLS", 20_000)
     frame = FRAME.assign(label="c" + Y.astype(str), word=FRAME["word"].astype("category"))
     frame.sample(frac=1, random_state=0).to_parquet(tmp_path, partition_cols=["label"], row_group_size=1000)
-    assert len(partitions.partitioned(tmp_path)[1](list(frame))) > 10
+    assert len(loading.partitioned(tmp_path)[1](list(frame))) > 10
     model = fit(tmp_path, growth=0.5)
     assert model.feature_names_in_.tolist() == list(X)
     assert model.learner_.rows == len(frame)

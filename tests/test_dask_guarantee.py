@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from mcdiarmid.tree.core.certified import FIRST_CHECK
-from mcdiarmid.tree.dask import counts, shards, shuffling
+from mcdiarmid.tree.dask import messages, shards, shuffling
 from mcdiarmid.tree.dask.driver import Driver
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
@@ -24,7 +24,7 @@ def steps(model, parts, seed=0, warm_up=100, growth=0.3, workers=2):
     encoded = [shards.Shard(part, model.schema) for part in shuffled]
     groups = [encoded[first::workers] for first in range(min(workers, len(parts)))]
     return driver.steps(
-        lambda request: [counts.count_shards(request, *group) for group in groups], warm_up, growth
+        lambda request: [messages.count_shards(request, *group) for group in groups], warm_up, growth
     )
 
 

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pytest
 import scipy.sparse
 from mcdiarmid.tree import DataError
-from mcdiarmid.tree.data.schema import MAX_CLASSES, MAX_COLUMNS, Schema
+from mcdiarmid.tree.data.schema import MAX_COLUMNS, Schema
+from mcdiarmid.tree.data.targets import MAX_CLASSES
 
 
 def frame(**changes):

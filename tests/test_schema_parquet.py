@@ -41,7 +41,7 @@ def whole(source, rows=1000):
 def meaning(X):
     schema = Schema()
     rows = schema.admit(X, [0] * len(X))[0]
-    return schema.to_data(), repr(rows.block(0, len(X)).tolist())
+    return schema.to_data(), repr(rows.block().tolist())
 
 
 def on_dask(data):
@@ -96,7 +96,7 @@ batches = open_parquet("a").batches(["periods", "intervals"], 9)
 for X in pq.ParquetFile("a").read(), polars.read_parquet("a"), *batches:
     schema = Schema()
     rows = schema.admit(X, [0] * 3)[0]
-    print((schema.to_data(), repr(rows.block(0, 3).tolist())))
+    print((schema.to_data(), repr(rows.block().tolist())))
 """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=tmp_path)
     assert result.stdout.splitlines() == [str(meaning(frame))] * 3, result.stderr

@@ -1,6 +1,5 @@
 """Every kind of table gives the core the same numbers, however the stream is cut."""
 
-import copy
 import datetime as dt
 import json
 import subprocess
@@ -48,7 +47,7 @@ TABLES = {
 
 
 def whole(rows):
-    block = rows.block(0, len(rows))
+    block = rows.block()
     assert block.dtype == np.float64 and block.flags.c_contiguous
     return block.copy()
 
@@ -109,7 +108,7 @@ def test_matrices_match_a_slow_encoder_whatever_the_order_and_the_cuts(dtype, la
     schema = Schema(categorical)
     pieces = [admitted(schema, table[a:b]) for a, b in pairwise([0, 0, 1, 3, 50, 9000])]
     assert_array_equal(np.concatenate(pieces), expected)
-    assert_array_equal(schema.encode(table).block(100, 200), expected[100:200])
+    assert_array_equal(schema.encode(table).block(slice(100, 200)), expected[100:200])
     order = rng.permutation(len(X))
     assert_array_equal(
         admitted(Schema(categorical), table, order=order), slow_encoding(X[order], categorical)
@@ -123,12 +122,12 @@ def test_a_binary_column_whose_second_value_comes_last(dtype):
     assert_array_equal(admitted(Schema("all"), X), X == 0)
 
 
-def test_plain_floats_are_not_copied_and_a_copy_has_its_own_buffer():
+def test_plain_floats_are_not_copied_and_blocks_share_no_memory():
     X = np.arange(12.0).reshape(6, 2)
-    assert np.shares_memory(Schema().admit(X, [0] * 6)[0].block(2, 4), X)
+    assert np.shares_memory(Schema().admit(X, [0] * 6)[0].block(slice(2, 4)), X)
     rows = Schema().admit(pd.DataFrame(X), [0] * 6)[0]
-    first = rows.block(0, 2)
-    assert_array_equal(copy.copy(rows).block(4, 99), X[4:])
+    first = rows.block(slice(2))
+    assert_array_equal(rows.block(slice(4, 99)), X[4:])
     assert_array_equal(first, X[:2])
 
 
@@ -190,9 +189,9 @@ def test_integers_become_bytes_only_where_they_fit(dtype, value):
     X = np.array([[0, 1], [2, value]]).astype(dtype)
     for table in X, pd.DataFrame(X):
         rows, _ = Schema().admit(table, [0, 1])
-        assert_array_equal(rows.lean_block(0, 2), X)
+        assert_array_equal(rows.lean_block(slice(2)), X)
     rows, _ = Schema().admit(X, [0, 1])
-    assert (rows.lean_block(0, 2).dtype == np.uint8) == (0 <= X[1, 1] <= 255)
+    assert (rows.lean_block(slice(2)).dtype == np.uint8) == (0 <= X[1, 1] <= 255)
 
 
 def test_labels_are_coded_in_the_order_of_learning_or_of_declaration():

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
-from mcdiarmid.tree.state.snapshot import EdgeValues, Sets, Threshold
+from mcdiarmid.tree.state.format import FAMILIES
+from mcdiarmid.tree.views.snapshot import EdgeValues, Sets, Threshold
 
 SETTINGS = {
     "certified": {},
@@ -72,12 +73,11 @@ def hostile():
 def test_the_models_make_every_kind_of_split():
     found = set()
     for model in map(grown, SETTINGS):
-        for node in model.view().nodes.values():
-            if node.split:
-                presence = isinstance(node.test, Threshold) and node.test.value == np.inf
-                found.add(
-                    (type(node.test), node.split.family, model.schema.categorical[node.feature], presence)
-                )
+        view = model.view()
+        for split, family in zip(view.splits, view.members["splits.family"], strict=True):
+            node = view.nodes[split.node]
+            presence = isinstance(node.test, Threshold) and node.test.value == np.inf
+            found.add((type(node.test), FAMILIES[family], model.schema.categorical[node.feature], presence))
     assert found >= {
         (Threshold, "ordered", False, False),
         (Threshold, "ordered", False, True),

@@ -34,12 +34,14 @@ def test_ids_need_not_be_positions(name, monkeypatch):
 
     model, row = copy.copy(grown(name)), mixed(1, 4)[0]
     view, explained, verdict, end = model.view(), explain(model, row), verify(model), model.apply(row)
-    members, previews = packing.structure(model.store.tree), packing.previews(model.store)
+    members, previews = packing.structure(model.store.tree), model.store.previews()
     members |= {
         key: spread(members[key]) for key in ("nodes.id", "nodes.parent", "splits.node", "leaves.node")
     }
     monkeypatch.setattr(packing, "structure", lambda _: members)
-    monkeypatch.setattr(packing, "previews", lambda _: {int(spread(node)): p for node, p in previews.items()})
+    monkeypatch.setattr(
+        model.store, "previews", lambda: {int(spread(node)): p for node, p in previews.items()}
+    )
     model.apply = lambda _: spread(end)
 
     assert list(text.lines(model.view())) == list(map(renamed, text.lines(view)))

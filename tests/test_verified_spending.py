@@ -198,7 +198,7 @@ def every_candidate(x, known, edges):
 def test_with_a_tolerance_every_candidate_of_every_other_column_is_a_rival():
     """This is what a certificate cannot show: that its rival was the runner-up."""
     (X, y), book = stream(), diary("tolerance")
-    model, codes = book.model, book.model.schema.encode(X).block(0, ROWS)
+    model, codes = book.model, book.model.schema.encode(X).block()
     paths = list(map(model.view(previews=False).path, model.apply(X).tolist()))
     for c in model.certificates():
         first = book.rounds[c.spending.round][0]

@@ -1,35 +1,33 @@
 """What the scikit-learn estimators and the River adapters both offer, on top of a `Learner`."""
 
 import dataclasses
-import inspect
 import os
 from collections.abc import Callable
-from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 
-from .data.schema import read_declaration
+from .data.matching import read_declaration
+from .data.values import TEXT
 from .learner import Learner
 from .settings import Settings
 from .views import explanation, page, text
-from .views.evidence import Certificate, Pending
+from .views.evidence import Certificate
 from .views.explanation import Explanation
 from .views.outline import Outline
+from .views.pending import Pending
 
 Path = str | os.PathLike[str]
 _SETTINGS = tuple(field.name for field in dataclasses.fields(Settings))
 
 
-@cache
-def _settings_of(cls: type) -> list[str]:
-    accepted = inspect.signature(cls).parameters
-    return [name for name in _SETTINGS if name in accepted]
-
-
 class TreeClassifierMixin:
-    """Goes before a library's estimator among a class's bases. Parameters are named as in `Settings`."""
+    """Goes before a library's estimator among a class's bases.
 
+    The class is a dataclass of its parameters, which are named as in `Settings`.
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
     _kind: ClassVar[str]  # Settings.learner
     learner_: Learner
 
@@ -43,7 +41,7 @@ class TreeClassifierMixin:
 
     @classmethod
     def _parameters_of(cls, learner: Learner) -> dict[str, Any]:
-        return {name: getattr(learner.settings, name) for name in _settings_of(cls)}
+        return {name: x for name, x in vars(learner.settings).items() if name in cls.__dataclass_fields__}
 
     @property
     def n_nodes_(self) -> int:
@@ -105,10 +103,6 @@ class TreeClassifierMixin:
 def labels_by_code(learner: Learner) -> np.ndarray:
     """The classes as an array that holds each exactly."""
     classes = learner.schema.classes
-    if (
-        classes
-        and not isinstance(classes[0], str | bytes)
-        and (array := np.array(classes)).tolist() == classes
-    ):
+    if classes and not isinstance(classes[0], TEXT) and (array := np.array(classes)).tolist() == classes:
         return array
     return np.array(classes, dtype=object)

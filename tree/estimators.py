@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,22 +13,26 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from .classifier import Path, TreeClassifierMixin, labels_by_code
 from .data.columns import Coded
-from .data.matching import by_position
-from .data.schema import read_declaration
+from .data.matching import by_position, read_declaration
 from .data.tables import InputTable, read_labels, read_table
-from .learner import Learner
+from .learner import Learner, threads
 
 if TYPE_CHECKING:
     from ..bounds import Bound
 
 
-class _Classifier(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
     """Every fitted attribute is read from `learner_`, so none can go stale, even after Ctrl-C."""
 
-    categorical: Any
-    shuffle: bool
-    random_state: Any
-    n_jobs: int | None
+    criterion: str = "gini"
+    delta: float = 0.01
+    tolerance: float | None = None
+    max_memory_mb: float = 1024
+    categorical: Any = None
+    shuffle: bool = True
+    random_state: Any = 0
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Start afresh and learn each row once, in a random order unless `shuffle` is False.
@@ -131,8 +136,9 @@ class _Classifier(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
         return self.learner_
 
     def _learn(self, learner: Learner, X: Any, y: Coded, classes: Any, **options: Any) -> np.ndarray:
+        threads(self.n_jobs)  # only prediction uses it, but a mistake should show at once
         try:
-            return learner.learn(X, y, classes, n_jobs=self.n_jobs, **options)
+            return learner.learn(X, y, classes, **options)
         finally:
             if learner.schema.attributes:  # the batch was accepted, though it may have been interrupted
                 self.learner_ = learner
@@ -174,7 +180,8 @@ def _labels(y: Any) -> Coded:
     return labels
 
 
-class McDiarmidTreeClassifier(_Classifier):
+@dataclass(eq=False, repr=False)
+class McDiarmidTreeClassifier(_Estimator):
     """A decision tree that learns from a stream, and splits only when a bound allows it.
 
     Parameters
@@ -200,7 +207,7 @@ class McDiarmidTreeClassifier(_Classifier):
     random_state : int, numpy generator or None
         The seed of that order.
     n_jobs : int or None
-        Threads that predict a batch or learn a wide table; -1 is one a core. No result changes.
+        Threads that predict a batch; -1 is one a core. No result changes.
 
     References
     ----------
@@ -216,26 +223,13 @@ class McDiarmidTreeClassifier(_Classifier):
 
     _kind = "mcdiarmid"
 
-    def __init__(
-        self,
-        rule: str | Bound = "certified",
-        *,
-        criterion: str = "gini",
-        delta: float = 0.01,
-        tolerance: float | None = None,
-        leaves: str = "bayes",
-        max_memory_mb: float = 1024,
-        categorical: Any = None,
-        shuffle: bool = True,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.rule, self.criterion, self.delta, self.tolerance = rule, criterion, delta, tolerance
-        self.leaves, self.max_memory_mb, self.categorical = leaves, max_memory_mb, categorical
-        self.shuffle, self.random_state, self.n_jobs = shuffle, random_state, n_jobs
+    rule: str | Bound = "certified"
+    _: KW_ONLY
+    leaves: str = "bayes"
 
 
-class DTFSClassifier(_Classifier):
+@dataclass(eq=False, repr=False)
+class DTFSClassifier(_Estimator):
     """DTFS: a stream tree whose leaves store `s` examples, then branch on the class means of one column.
 
     Parameters
@@ -256,27 +250,14 @@ class DTFSClassifier(_Classifier):
 
     _kind = "dtfs"
 
-    def __init__(
-        self,
-        s: int = 100,
-        *,
-        rule: str | Bound | None = None,
-        criterion: str = "gini",
-        delta: float = 0.01,
-        tolerance: float | None = None,
-        max_memory_mb: float = 1024,
-        categorical: Any = None,
-        shuffle: bool = True,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.s, self.max_memory_mb, self.categorical = s, max_memory_mb, categorical
-        self.rule, self.criterion, self.delta, self.tolerance = rule, criterion, delta, tolerance
-        self.shuffle, self.random_state, self.n_jobs = shuffle, random_state, n_jobs
+    s: int = 100
+    _: KW_ONLY
+    rule: str | Bound | None = None
 
 
-def from_learner(learner: Learner) -> McDiarmidTreeClassifier | DTFSClassifier:
-    """The estimator that predicts with this learner, and goes on training it."""
+def load(path: Path) -> McDiarmidTreeClassifier | DTFSClassifier:
+    """Read a model written by `save` or `mcdiarmid fit`. It continues exactly where it stopped."""
+    learner = Learner.load(path)
     kind = DTFSClassifier if learner.settings.learner == "dtfs" else McDiarmidTreeClassifier
     model, extras = kind(**kind._parameters_of(learner)), learner.notes.get("estimator")
     for name in ("shuffle", "random_state", "n_jobs"):
@@ -284,8 +265,3 @@ def from_learner(learner: Learner) -> McDiarmidTreeClassifier | DTFSClassifier:
             setattr(model, name, extras[name])
     model.learner_ = learner
     return model
-
-
-def load(path: Path) -> McDiarmidTreeClassifier | DTFSClassifier:
-    """Read a model written by `save` or `mcdiarmid fit`. It continues exactly where it stopped."""
-    return from_learner(Learner.load(path))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,9 +32,12 @@ __all__ = [
 
 
 # The base class's unused **kwargs are left out, since they cost time on every call.
-class _Classifier(RecordModel, TreeClassifierMixin, base.Classifier):  # pyright: ignore[reportIncompatibleMethodOverride]
-    def _start(self, categorical: Any, classes: Any) -> None:
-        self.categorical, self.classes = categorical, classes
+class _RiverClassifier(RecordModel, TreeClassifierMixin, base.Classifier):  # pyright: ignore[reportIncompatibleMethodOverride]
+    categorical: Any
+    classes: Any
+
+    def __post_init__(self) -> None:
+        categorical, classes = self.categorical, self.classes
         if isinstance(categorical, Iterable) and not isinstance(categorical, str | bytes):
             categorical = [str(key) for key in categorical]
         learner = Learner(self._settings(categorical))
@@ -91,7 +95,8 @@ class _Classifier(RecordModel, TreeClassifierMixin, base.Classifier):  # pyright
         return InputTable([given.get(name, absent) for name in names], names, table.rows, len(names), grows)
 
 
-class McDiarmidTreeClassifier(_Classifier):
+@dataclass(eq=False, repr=False)
+class McDiarmidTreeClassifier(_RiverClassifier):
     """A decision tree that splits only when a bound allows it.
 
     The parameters are those of `mcdiarmid.tree.McDiarmidTreeClassifier`, but for these.
@@ -114,20 +119,14 @@ class McDiarmidTreeClassifier(_Classifier):
 
     _kind = "mcdiarmid"
 
-    def __init__(
-        self,
-        rule: str | Bound = "certified",
-        criterion: str = "gini",
-        delta: float = 0.01,
-        tolerance: float | None = None,
-        leaves: str = "bayes",
-        max_memory_mb: float = 1024,
-        categorical: Any = None,
-        classes: Any = None,
-    ) -> None:
-        self.rule, self.criterion, self.delta, self.tolerance = rule, criterion, delta, tolerance
-        self.leaves, self.max_memory_mb = leaves, max_memory_mb
-        self._start(categorical, classes)
+    rule: str | Bound = "certified"
+    criterion: str = "gini"
+    delta: float = 0.01
+    tolerance: float | None = None
+    leaves: str = "bayes"
+    max_memory_mb: float = 1024
+    categorical: Any = None
+    classes: Any = None
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -135,7 +134,8 @@ class McDiarmidTreeClassifier(_Classifier):
         yield {"rule": "hoeffding", "delta": 0.5, "tolerance": 0.5}  # splits within a few rows
 
 
-class DTFSClassifier(_Classifier):
+@dataclass(eq=False, repr=False)
+class DTFSClassifier(_RiverClassifier):
     """DTFS: a stream tree whose leaves store `s` examples, then branch on the class means of one column.
 
     The parameters are those of `mcdiarmid.tree.DTFSClassifier`, with `categorical` and `classes` as in
@@ -144,20 +144,14 @@ class DTFSClassifier(_Classifier):
 
     _kind = "dtfs"
 
-    def __init__(
-        self,
-        s: int = 100,
-        rule: str | Bound | None = None,
-        criterion: str = "gini",
-        delta: float = 0.01,
-        tolerance: float | None = None,
-        max_memory_mb: float = 1024,
-        categorical: Any = None,
-        classes: Any = None,
-    ) -> None:
-        self.s, self.max_memory_mb = s, max_memory_mb
-        self.rule, self.criterion, self.delta, self.tolerance = rule, criterion, delta, tolerance
-        self._start(categorical, classes)
+    s: int = 100
+    rule: str | Bound | None = None
+    criterion: str = "gini"
+    delta: float = 0.01
+    tolerance: float | None = None
+    max_memory_mb: float = 1024
+    categorical: Any = None
+    classes: Any = None
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:

@@ -5,7 +5,7 @@ import time
 
 def compile_ahead() -> None:
     """Compile all the machine code now, as when building an image, so that no later run waits for it."""
-    from ...tree.precompile import compile_all
+    from ..precompile import compile_all
 
     began = time.perf_counter()
     compile_all()

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ...tree.data.schema import MAX_CLASSES
+from ...tree.data.targets import MAX_CLASSES
 from ..reading.column_names import listed
 from ..reading.known_values import canonical, label_text
 

@@ -13,7 +13,7 @@ import numpy as np
 from ..data.errors import DataError
 from ..learner import Learner
 from ..state import distributed
-from .counts import CountReply, CountRequest, pack, total
+from .messages import CountReply, CountRequest, pack, total
 from .shards import CHANGED
 from .shuffling import KEYS, ShuffledPartition
 

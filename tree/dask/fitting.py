@@ -16,9 +16,9 @@ from dask.delayed import delayed
 
 from ..data.errors import DataError
 from ..learner import Learner
-from .counts import count_shards, merge_replies
 from .driver import Driver, Step, require_counts
-from .partitions import partitioned
+from .loading import partitioned
+from .messages import count_shards, merge_replies
 from .schedulers import scheduler_for
 from .shards import Shard
 from .shuffling import first_occurrences, shuffled

@@ -38,9 +38,8 @@ class LocalScheduler:
         common = self.share(common)
         tasks = [self.call(work, common, *group) for group in groups]
         while len(tasks) > FAN_IN:
-            tasks = [
-                self.call(merge, common, *tasks[at : at + FAN_IN]) for at in range(0, len(tasks), FAN_IN)
-            ]
+            groups = [tasks[at : at + FAN_IN] for at in range(0, len(tasks), FAN_IN)]
+            tasks = [self.call(merge, common, *group) for group in groups]
         return self.results(tasks)
 
 

@@ -7,6 +7,7 @@ tree's storage depends on: a label, a category, or a kind of number.
 
 import copy
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -27,14 +28,14 @@ def draw_keys(rows: int, seed: int | Sequence[int], partition: int) -> tuple[np.
     return generator.permutation(rows), np.sort(generator.integers(KEYS, size=rows))
 
 
+@dataclass(eq=False, repr=False)
 class ShuffledPartition:
-    """Raw rows in order of key, with the label last.
+    """Raw rows in order of key, with the label last."""
 
-    `places` holds each one's partition and row, and `total` counts the rows that these were taken from.
-    """
-
-    def __init__(self, table: pa.Table, keys: np.ndarray, places: np.ndarray, total: int) -> None:
-        self.table, self.keys, self.places, self.total = table, keys, places, total
+    table: pa.Table
+    keys: np.ndarray
+    places: np.ndarray  # each one's partition and row
+    total: int  # the rows that these were taken from
 
     def __sizeof__(self) -> int:
         return self.table.nbytes + self.keys.nbytes + self.places.nbytes
@@ -54,7 +55,7 @@ class ShuffledPartition:
             if error.row is not None and error.argument != "classes":
                 error.partition, error.row = divmod(int(self.places[error.row]), 2**32)
             raise
-        return np.array(rows.block(0, len(rows)), np.float64), codes
+        return rows.block(), codes
 
 
 def shuffled(
@@ -101,6 +102,5 @@ def first_occurrences(schema: Schema, *parts: ShuffledPartition) -> ShuffledPart
 def _merged(parts: Sequence[ShuffledPartition]) -> ShuffledPartition:
     table = pa.concat_tables([part.table for part in parts], promote_options="permissive")
     keys, places = (np.concatenate([getattr(part, name) for part in parts]) for name in ("keys", "places"))
-    return ShuffledPartition(table, keys, places, sum(part.total for part in parts)).take(
-        keys.argsort(kind="stable")
-    )
+    whole = ShuffledPartition(table, keys, places, sum(part.total for part in parts))
+    return whole.take(keys.argsort(kind="stable"))

@@ -41,10 +41,8 @@ def widened(kind: pa.DataType) -> pa.DataType:
 
 def _with_interval_text(field: pa.Field, column: Any) -> Any:
     """Until pandas has registered its types with Arrow, they are known only by the field's metadata."""
-    kind, marks = (
-        field.type.value_type if pa.types.is_dictionary(field.type) else field.type,
-        field.metadata or {},
-    )
+    kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+    marks = field.metadata or {}
     if isinstance(kind, pa.ExtensionType):
         name, notes = kind.extension_name.encode(), kind.__arrow_ext_serialize__()
     else:

@@ -5,23 +5,34 @@ data frame's categorical of numbers). It is None while the column has held nothi
 """
 
 import math
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 from .errors import DataError
-from .values import TEXT
+from .values import TEXT, from_json, to_json
 
 MAX_CATEGORIES = 8192
 KINDS = (None, "number", "text", "boolean", "category")
 
 
+@dataclass(slots=True)
 class Attribute:
     """What is known of one column. `codes` only ever changes in place, since kernels hold on to it."""
 
-    __slots__ = ("codes", "kind", "overflowed")
+    kind: str | None = None
+    codes: dict[Any, int] = field(default_factory=dict)
+    overflowed: bool = False  # it has had a value too many for a code of its own
 
-    def __init__(self, kind: str | None = None) -> None:
-        self.kind, self.overflowed = kind, False
-        self.codes: dict[Any, int] = {}
+    def to_data(self) -> dict[str, Any]:
+        return {"kind": self.kind, "values": list(map(to_json, self.codes)), "overflowed": self.overflowed}
+
+    @classmethod
+    def from_data(cls, data: Any) -> Self:
+        codes = {from_json(item): code for code, item in enumerate(data["values"])}
+        found = cls(data["kind"], codes, data["overflowed"] is True)
+        if found.kind not in KINDS or len(codes) > MAX_CATEGORIES * found.categorical:
+            raise ValueError(f"a column of kind {found.kind!r} cannot have {len(codes):,} values")
+        return found
 
     @property
     def categorical(self) -> bool:

@@ -4,8 +4,8 @@ A block comes from a *matrix* (one 2-D array), from *sources* (separate columns)
 sources written over some of its columns.
 """
 
-import copy
 import math
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..jit.memory import load
 
 ColumnSource = tuple[np.ndarray, np.ndarray | None]  # numbers and None, or positions and each one's code
 
-_SCAN_CELLS = 32_768
+CELLS = 1 << 17  # values that are converted at once, and stay in cache. Ctrl-C is seen between blocks.
 _CACHED, _COPIED = 1 << 24, 1 << 30  # bytes: of a table that the caches hold, and the most that are copied
 _TILE = 128  # rows that are gathered together, so that they stay in the nearest cache
 _DTYPES = [np.dtype(name) for name in ("f8", "i8", "f4", "i4", "i2", "i1", "u1")]
@@ -74,98 +74,87 @@ def up_to(integers: np.ndarray, top: int) -> bool:
     return highest <= min(top, np.iinfo(integers.dtype).max)
 
 
-class Rows:
-    """A table in the core's encoding. `copy.copy` gives another thread a buffer of its own.
+@dataclass(eq=False)
+class EncodedRows:
+    """A table in the core's encoding, in `order` if given."""
 
-    `flips` marks the columns of a matrix of bytes in which 0 and 1 change places.
-    """
+    shape: tuple[int, int]
+    order: np.ndarray | None = None
+    matrix: Any = None  # there is one if there are no sources
+    sources: dict[int, ColumnSource] = field(default_factory=dict)
+    flips: np.ndarray | None = None  # the columns of a matrix of bytes in which 0 and 1 change places
 
-    def __init__(
-        self,
-        shape: tuple[int, int],
-        order: np.ndarray | None = None,
-        matrix: np.ndarray | None = None,
-        sources: dict[int, ColumnSource] | None = None,
-        flips: np.ndarray | None = None,
-    ) -> None:
-        self.shape, self._order, self._flips = shape, order, flips
-        self._matrix: Any = matrix
-        self._buffer = np.empty((0, shape[1]))
-        self.in_bytes = matrix is not None and matrix.dtype.char in "?B" and not sources
-        self._alive, layout = [], []  # the layout holds bare addresses, so their arrays are kept here
-        for j, (array, codes) in (sources or {}).items():
-            array = array if array.dtype in _DTYPES else array.astype(np.float64)
+    def __post_init__(self) -> None:
+        layout = []  # it holds bare addresses, of arrays that `sources` keeps alive
+        for j, (array, codes) in self.sources.items():
+            if array.dtype not in _DTYPES:
+                self.sources[j] = (array := array.astype(np.float64)), None
             kind, table = (_DTYPES.index(array.dtype), 0) if codes is None else (_CODED, codes.ctypes.data)
-            self._alive.append((array, codes))
             layout.append((j, kind, array.ctypes.data, array.strides[0], table))
         self._layout = np.array(layout, np.int64)
 
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __copy__(self) -> "Rows":
-        twin = object.__new__(Rows)
-        vars(twin).update(vars(self), _buffer=self._buffer[:0])
-        return twin
-
     def __reduce__(self) -> Any:
-        raise TypeError("Rows point into this process's memory and cannot be pickled")
+        raise TypeError("encoded rows point into this process's memory and cannot be pickled")
 
-    def lie_as(self, *kinds: type) -> bool:
+    @property
+    def _in_bytes(self) -> bool:
+        return not self.sources and self.matrix.dtype.char in "?B"
+
+    def _lie_as(self, *kinds: type) -> bool:
         """Whether the rows are already one matrix that a kernel can read, of one of these types."""
-        matrix = self._matrix  # there is one if there are no sources
-        as_given = not self._alive and self._order is None and self._flips is None
+        matrix, as_given = self.matrix, not self.sources and self.order is None and self.flips is None
         return as_given and matrix.dtype in kinds and matrix.flags.c_contiguous and matrix.flags.aligned
 
-    def _piece(self, start: int, stop: int) -> np.ndarray:
-        matrix, rows = self._matrix, slice(start, stop) if self._order is None else self._order[start:stop]
-        by_take = self._order is not None and matrix.flags.carray  # of any other, take copies the whole
-        piece = matrix.take(rows, axis=0) if by_take else matrix[rows]
-        return piece if self._flips is None else piece ^ self._flips
+    def spans(self, classes: int = 1, *unconverted: type) -> list[slice]:
+        """Each block's rows. Blocks are larger if they are in bytes, or of a type that is not converted."""
+        cells = CELLS * (8 if self._in_bytes or self._lie_as(*unconverted) else 1)
+        size = max(cells // max(self.shape[1], classes, 1), 16)
+        return [slice(at, at + size) for at in range(0, len(self), size)]
 
-    def block(self, start: int, stop: int) -> np.ndarray:
-        """These rows as C-contiguous float64: a view of the input, or a buffer that the next call reuses."""
-        start, stop, _ = slice(start, stop).indices(len(self))
-        piece = None if self._matrix is None else self._piece(start, stop)
-        if piece is not None and not self._alive and piece.dtype == np.float64 and piece.flags.carray:
-            return piece
-        if len(self._buffer) < stop - start:
-            self._buffer = np.empty((stop - start, self.shape[1]))
-        out = self._buffer[: max(0, stop - start)]
-        if piece is not None:
-            np.copyto(out, piece)
-        if self._alive:
-            _gather(self._layout, IN_ORDER if self._order is None else frozen(self._order), start, out)
+    def _piece(self, span: slice) -> np.ndarray:
+        matrix, rows = self.matrix, span if self.order is None else self.order[span]
+        by_take = self.order is not None and matrix.flags.carray  # of any other, take copies the whole
+        piece = matrix.take(rows, axis=0) if by_take else matrix[rows]
+        return piece if self.flips is None else piece ^ self.flips
+
+    def block(self, span: slice = slice(None)) -> np.ndarray:
+        """These rows as C-contiguous float64, which may be a view of the input."""
+        if not self.sources:
+            piece = np.ascontiguousarray(self._piece(span), np.float64)
+            return piece if piece.flags.aligned else piece.copy()
+        rows = range(len(self))[span]
+        out = np.empty((len(rows), self.shape[1]))
+        if self.matrix is not None:
+            out[:] = self._piece(span)
+        _gather(self._layout, IN_ORDER if self.order is None else frozen(self.order), rows.start, out)
         return out
 
-    def lean_block(self, start: int, stop: int) -> np.ndarray:
+    def lean_block(self, span: slice) -> np.ndarray:
         """As `block`, but in bytes, which the core counts faster, if the table's integers fit."""
-        if self._alive or self._matrix.dtype.kind == "f":
-            return self.block(start, stop)
-        piece = self._piece(start, stop)
-        if self.in_bytes:
-            return frozen(np.ascontiguousarray(piece.view(np.uint8)))
+        if self.sources or self.matrix.dtype.kind == "f":
+            return self.block(span)
+        piece = self._piece(span)
+        if self._in_bytes:
+            return np.ascontiguousarray(piece.view(np.uint8))
         return np.ascontiguousarray(piece, np.uint8 if up_to(piece, 255) else np.float64)
 
-    def prediction_block(self, start: int, stop: int) -> np.ndarray:
+    def prediction_block(self, span: slice) -> np.ndarray:
         """As `lean_block`, but float32 stays as it is: a prediction reads too little to repay converting."""
-        return self._matrix[start:stop] if self.lie_as(np.float32) else self.lean_block(start, stop)
+        return self.matrix[span] if self._lie_as(np.float32) else self.lean_block(span)
 
-    def row_major(self) -> "Rows":
+    def row_major(self) -> "EncodedRows":
         """The same rows, from a copy that lies by row if they are shuffled and that costs little memory.
 
         Otherwise each value of a large table would be a separate wait for memory.
         """
-        if self._order is None:
+        size = 8 * math.prod(self.shape) if self.matrix is None else self.matrix.nbytes
+        if self.order is None or not _CACHED < size <= _COPIED:
             return self
-        twin = copy.copy(self)
-        if self._matrix is not None:
-            if _CACHED < self._matrix.nbytes <= _COPIED:
-                twin._matrix = np.ascontiguousarray(self._matrix)
-            return twin
-        if not _CACHED < 8 * math.prod(self.shape) <= min(_COPIED, 2 * sum(a.nbytes for a, _ in self._alive)):
+        if self.matrix is not None:
+            return replace(self, matrix=np.ascontiguousarray(self.matrix))
+        if size > 2 * sum(array.nbytes for array, _ in self.sources.values()):
             return self
-        twin._order, matrix, step = None, np.empty(self.shape), _SCAN_CELLS // self.shape[1] + _TILE
-        for at in range(0, len(self), step):
-            matrix[at : at + step] = twin.block(at, at + step)
-        return Rows(self.shape, self._order, matrix)
+        return EncodedRows(self.shape, self.order, replace(self, order=None).block())

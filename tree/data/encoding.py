@@ -10,13 +10,12 @@ import numpy as np
 
 from ..jit.compilation import kernel
 from .attributes import Attribute
-from .blocks import IN_ORDER, ColumnSource, Rows, frozen, up_to
+from .blocks import IN_ORDER, ColumnSource, EncodedRows, frozen, up_to
 from .columns import Coded, Numbers
-from .errors import UNREADABLE, DataError, located
+from .errors import UNREADABLE, located
 from .tables import InputTable
 
 Coder = Callable[[int, Any, bool], float]  # the flag says that the column's own type is categorical
-_CELLS = 1 << 16  # that are compared at once, and stay in cache
 _HEAD = 256  # rows that usually show both values of a binary column
 
 
@@ -55,7 +54,7 @@ def encode_table(
     names: list[str] | None,
     code: Coder,
     order: np.ndarray | None,
-) -> Rows:
+) -> EncodedRows:
     """The rows of a table in which column j is at `places[j]`."""
     matrix, left, flips = table.matrix, range(len(places)), None
     if matrix is not None:
@@ -75,9 +74,8 @@ def encode_table(
                 column = column.coded()
                 sources[j] = column.positions, translate(column, code, j, order)
         except UNREADABLE as error:
-            row = error.row if isinstance(error, DataError) else None
-            raise located(error, names[j] if names else j, row) from None
-    return Rows((table.rows, len(places)), order, matrix, sources, flips)
+            raise located(error, names[j] if names else j, getattr(error, "row", None)) from None
+    return EncodedRows((table.rows, len(places)), order, matrix, sources, flips)
 
 
 def _flipped(
@@ -89,8 +87,9 @@ def _flipped(
     """
     is_bool = matrix.dtype == bool
     wanted = [j for j in left if is_bool or attributes[j].categorical]
-    if not wanted or not len(matrix) or (bits := _as_bits(matrix)) is None:
+    if not (wanted and len(matrix) and (is_bool or (matrix.dtype.kind != "f" and up_to(matrix, 1)))):
         return matrix, None, left
+    bits = matrix.view(np.uint8) if is_bool else matrix.astype(np.uint8, copy=False)
     first = bits[0 if order is None else order[0]]
     varies = (bits[:_HEAD] != first).any(axis=0)
     if not varies[wanted].all():
@@ -105,16 +104,3 @@ def _flipped(
             flips[j] = codes[0] != bit
             done.add(j)
     return bits, flips if flips.any() else None, [j for j in left if j not in done]
-
-
-def _as_bits(matrix: np.ndarray) -> np.ndarray | None:
-    if matrix.dtype == bool:
-        return matrix.view(np.uint8)
-    if matrix.dtype.kind in "iu":
-        return matrix.astype(np.uint8, copy=False) if up_to(matrix, 1) else None
-    bits, step = np.empty(matrix.shape, bool), _CELLS // matrix.shape[1] + 1
-    for at in range(0, len(matrix), step):
-        piece = matrix[at : at + step]
-        if not np.array_equal(np.equal(piece, 1, out=bits[at : at + step]), piece != 0):
-            return None
-    return bits.view(np.uint8)

@@ -61,10 +61,8 @@ def match(table: InputTable, names: list[str] | None, width: int, learning: bool
             )
         if names == table.names or by_position(table, names):
             return range(width)
-    names, index = (
-        names or numbered(width),
-        {name: j for j, name in enumerate(table.names or numbered(width))},
-    )
+    names = names or numbered(width)
+    index = {name: j for j, name in enumerate(table.names or numbered(width))}
     if absent := [name for name in names if name not in index]:
         raise DataError(f"X lacks columns that the model has learned from: {absent!r:.200}")
     places = [index.pop(name) for name in names]

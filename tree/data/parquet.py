@@ -1,10 +1,10 @@
 """Opening a Parquet file or a folder of them as one table, in the types of `arrow.standard`."""
 
 import base64
+import dataclasses
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
@@ -17,26 +17,22 @@ from .errors import DataError
 
 _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
 _KEY_TYPES = (pa.int64(), pa.float64(), pa.bool_(), pa.date32(), pa.timestamp("us"))
+# Memory does not grow with the file, and dates before 1677 or after 2262 do not wrap around.
+_READING: dict[str, Any] = {"buffer_size": 1 << 16, "pre_buffer": False, "coerce_int96_timestamp_unit": "us"}
 
 
-@dataclass
+@dataclasses.dataclass
 class ParquetPart:
     """One file. `keys` holds the columns that its folders give, and `sizes` the rows of each row group."""
 
     source: Any
-    filesystem: Any
-    keys: dict[str, Any]
-    sizes: list[int]
+    filesystem: Any = None
+    keys: dict[str, Any] = dataclasses.field(default_factory=dict)
+    sizes: Sequence[int] = ()
 
     def open(self) -> pq.ParquetFile:
-        options: dict[str, Any] = {
-            "buffer_size": 1 << 16,
-            "pre_buffer": False,
-        }  # so that memory does not grow with the file
-        # In nanoseconds, the default, dates before 1677 or after 2262 would wrap around.
-        options["coerce_int96_timestamp_unit"] = "us"
         try:
-            return pq.ParquetFile(self.source, filesystem=self.filesystem, **options)
+            return pq.ParquetFile(self.source, filesystem=self.filesystem, **_READING)
         except pa.ArrowInvalid as error:
             raise DataError(f"{self.source} is not a Parquet file: {error}") from None
 
@@ -52,7 +48,7 @@ class ParquetPart:
                 yield pa.record_batch([_cast(found[field.name], field.type) for field in schema], schema)
 
 
-@dataclass
+@dataclasses.dataclass
 class ParquetData:
     """Files in order of path, and the columns of them all."""
 
@@ -77,11 +73,7 @@ def open_parquet(source: Any) -> ParquetData:
 
     Under a folder, each subfolder named `column=value` adds a column, unless the files hold it themselves.
     """
-    parts = (
-        _listed(os.fspath(source))
-        if isinstance(source, str | os.PathLike)
-        else [ParquetPart(source, None, {}, [])]
-    )
+    parts = _listed(os.fspath(source)) if isinstance(source, str | os.PathLike) else [ParquetPart(source)]
     if not parts:
         raise DataError(f"{source} holds no Parquet files")
     schemas, notes = [], {}
@@ -109,14 +101,14 @@ def _listed(where: str) -> list[ParquetPart]:
     else:  # absolute, since workers have their own working folders
         filesystem, root = pyarrow.fs.LocalFileSystem(), os.path.abspath(where)
     if filesystem.get_file_info(root).is_file:
-        return [ParquetPart(root, filesystem, {}, [])]
+        return [ParquetPart(root, filesystem)]
     parts = []
     for info in filesystem.get_file_info(pyarrow.fs.FileSelector(root, recursive=True)):
         *folders, file = info.path[len(root) :].lstrip("/").split("/")
         if info.is_file and not any(name.startswith((".", "_")) for name in [*folders, file]):
             pairs = [map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder]
             keys = {name: None if key == _NULL_KEY else key for name, key in pairs}
-            parts.append(ParquetPart(info.path, filesystem, keys, []))
+            parts.append(ParquetPart(info.path, filesystem, keys))
     return sorted(parts, key=lambda part: part.source)
 
 

@@ -11,16 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from .attributes import KINDS, MAX_CATEGORIES, Attribute
-from .blocks import Rows
+from .attributes import MAX_CATEGORIES, Attribute
+from .blocks import EncodedRows
 from .encoding import Coder, encode_table
 from .errors import UNREADABLE, DataError, located
 from .matching import by_name, declared_columns, match, numbered, read_declaration
 from .tables import MAX_COLUMNS, InputTable, read_labels, read_table
-from .targets import MAX_CLASSES, Target
+from .targets import Target
 from .values import from_json, plain, to_json
-
-__all__ = ["MAX_CATEGORIES", "MAX_CLASSES", "MAX_COLUMNS", "Rows", "Schema", "read_declaration"]
 
 
 class Schema:
@@ -39,7 +37,6 @@ class Schema:
         self.classes = self.target.classes
         self._flags = np.zeros(0, bool)  # `categorical`, and room to grow
         self._numeric = False  # every column is known to hold numbers
-        self._values: list[list[Any]] | None = None
         self._undo: dict[int, tuple[str | None, int]] = {}  # each changed column's earlier kind and size
 
     @property
@@ -50,16 +47,14 @@ class Schema:
     @property
     def values(self) -> list[list[Any]]:
         """For each column, its categories by code."""
-        if self._values is None:
-            self._values = [list(attribute.codes) for attribute in self.attributes]
-        return self._values
+        return [list(attribute.codes) for attribute in self.attributes]
 
     @property
     def declared(self) -> bool:
         """Whether the classes are fixed."""
         return self.target.declared
 
-    def admit(self, X: Any, y: Any, classes: Any = None, order: Any = None) -> tuple[Rows, np.ndarray]:
+    def admit(self, X: Any, y: Any, classes: Any = None, order: Any = None) -> tuple[EncodedRows, np.ndarray]:
         """Encode examples for learning, in `order` if given."""
         return self._atomically(self._admit_table, X, y, classes, order)
 
@@ -73,11 +68,11 @@ class Schema:
             self.columns.update(zip(x, encoded[0], strict=True))
         return encoded
 
-    def encode(self, X: Any) -> Rows:
+    def encode(self, X: Any) -> EncodedRows:
         """Encode rows for prediction. Before any learning, every value is missing."""
         table = read_table(X)
         if not self.attributes:
-            return Rows((table.rows, table.width), matrix=np.broadcast_to(np.nan, (table.rows, table.width)))
+            return EncodedRows(table.shape, matrix=np.broadcast_to(np.nan, table.shape))
         return self._rows(table, None, learning=False)
 
     def encode_record(self, x: Mapping[Any, Any]) -> tuple[list[int], list[float]]:
@@ -128,11 +123,9 @@ class Schema:
             raise DataError(f"there are {stop:,} columns; the limit is {MAX_COLUMNS:,}")
         if stop > len(self._flags):
             self._flags = np.concatenate([self._flags, np.zeros(stop, bool)])
-        for j, attribute in enumerate(attributes, start):
-            if attribute.kind not in (None, "number"):
-                self._flags[j] = True
+        self._flags[start:stop] = [attribute.categorical for attribute in attributes]
         self.attributes += attributes
-        self._numeric, self._values = False, None
+        self._numeric = False
         if names:
             self.names = self.names or []
             self.names += names
@@ -140,26 +133,19 @@ class Schema:
 
     def _add_named(self, names: list[str]) -> None:
         """Add columns that appear in mid-stream."""
-        chosen, every = self.declaration, self.declaration == "all"
-        self._add_columns(
-            names, [Attribute("category" if every or name in chosen else None) for name in names]
-        )
+        declared = set(names) if self.declaration == "all" else self.declaration
+        self._add_columns(names, [Attribute("category" if name in declared else None) for name in names])
 
     def _admit_value(self, j: int, value: Any, categorical: bool) -> float:
         attribute = self.attributes[j]
-        codes = attribute.codes
-        if (
-            type(value) is str
-            and attribute.kind == "text"
-            and j in self._undo
-            and len(codes) < MAX_CATEGORIES
-        ):
+        codes, is_text = attribute.codes, attribute.kind == "text" and type(value) is str
+        if is_text and j in self._undo and len(codes) < MAX_CATEGORIES:
             return codes.setdefault(value, len(codes))  # the usual case, with nothing to check
         code = attribute.look_up(value := plain(value))
         if code is None:
             self._undo.setdefault(j, (attribute.kind, len(attribute.codes)))
             code = attribute.add(value, categorical)
-            self._flags[j], self._values = attribute.categorical, None
+            self._flags[j] = attribute.categorical
             if attribute.overflowed:
                 message = f"has more than {MAX_CATEGORIES:,} values; the later ones count as one value"
                 warnings.warn(f"column {self.names[j] if self.names else j!r} {message}", stacklevel=2)
@@ -193,7 +179,7 @@ class Schema:
                 raise located(error, name) from None
         return columns, values
 
-    def _admit_table(self, X: Any, y: Any, classes: Any, order: Any) -> tuple[Rows, np.ndarray]:
+    def _admit_table(self, X: Any, y: Any, classes: Any, order: Any) -> tuple[EncodedRows, np.ndarray]:
         table, labels = read_table(X), read_labels(y)
         if len(labels) != table.rows:
             raise DataError(f"X has {table.rows:,} rows but y has {len(labels):,} labels")
@@ -212,23 +198,19 @@ class Schema:
         self._numeric = self._numeric or all(attribute.kind == "number" for attribute in self.attributes)
         return rows, codes
 
-    def _rows(self, table: InputTable, order: np.ndarray | None, learning: bool) -> Rows:
+    def _rows(self, table: InputTable, order: np.ndarray | None, learning: bool) -> EncodedRows:
         places = match(table, self.names, len(self.attributes), learning)
         if self._numeric and table.matrix is not None:
-            return Rows((table.rows, table.width), order, table.matrix)
+            return EncodedRows(table.shape, order, table.matrix)
         code = self._admit_value if learning else self._encode_value
         return encode_table(table, places, self.attributes, self.names, code, order)
 
     def to_data(self) -> dict[str, Any]:
         """The schema as JSON values."""
-        columns = [
-            {"kind": item.kind, "values": [to_json(v) for v in item.codes], "overflowed": item.overflowed}
-            for item in self.attributes
-        ]
         return {
             "categorical": self.declaration,
             "names": self.names and list(self.names),
-            "columns": columns,
+            "columns": [attribute.to_data() for attribute in self.attributes],
             "classes": [to_json(label) for label in self.classes],
             "declared": self.declared,
         }
@@ -237,21 +219,15 @@ class Schema:
     def from_data(cls, data: Any) -> "Schema":
         """The inverse of `to_data`; ValueError for anything that it could not have written."""
         try:
-            schema = cls(data["categorical"])
-            names, attributes = data["names"], [_saved_attribute(item) for item in data["columns"]]
-            if names is not None and not (
-                isinstance(names, list)
-                and all(isinstance(name, str) for name in names)
-                and len(names) == len(set(names)) == len(attributes)
-            ):
-                raise ValueError("the names do not match the columns")
-            if not isinstance(data["declared"], bool):
-                raise ValueError("a field is out of range")
-            schema._add_columns(names, attributes)
+            schema, names = cls(data["categorical"]), data["names"]
+            attributes = [Attribute.from_data(item) for item in data["columns"]]
+            schema._add_columns(names and list(map(str, names)), attributes)
             schema._numeric = bool(attributes) and all(item.kind == "number" for item in attributes)
-            schema.target.codes.update(_saved_codes(data["classes"], MAX_CLASSES))
-            schema.classes += schema.target.codes
-            schema.target.declared = data["declared"]
+            for label in data["classes"]:
+                schema.target.admit_label(from_json(label), declaring=True)
+            schema.target.declared = data["declared"] is True
+            if schema.to_data() != data or (names is not None and len(schema.columns) != len(attributes)):
+                raise ValueError("a name or a value is repeated, or a field has the wrong type")
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(f"the saved schema is damaged: {error}") from error
         return schema
@@ -264,21 +240,3 @@ def _permutation(order: Any, rows: int) -> np.ndarray | None:
     if order.shape != (rows,) or (rows and not 0 <= order.min() <= order.max() < rows):
         raise ValueError(f"order must be a permutation of the {rows:,} rows")
     return order
-
-
-def _saved_codes(items: Any, limit: int) -> dict[Any, int]:
-    codes = {from_json(item): code for code, item in enumerate(items)}
-    if not isinstance(items, list) or not len(codes) == len(items) <= limit:
-        raise ValueError("a list of values is too long or repeats one")
-    return codes
-
-
-def _saved_attribute(data: Any) -> Attribute:
-    attribute = Attribute(data["kind"])
-    attribute.codes, attribute.overflowed = (
-        _saved_codes(data["values"], MAX_CATEGORIES),
-        data["overflowed"] is True,
-    )
-    if attribute.kind not in KINDS or (attribute.codes and not attribute.categorical):
-        raise ValueError(f"a column of kind {attribute.kind!r} is not valid")
-    return attribute

@@ -29,6 +29,10 @@ class InputTable:
     grows: bool = False  # its columns are the model's, in order, and then any that the model should gain
 
     @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, self.width
+
+    @property
     def matrix(self) -> np.ndarray | None:
         """The table itself, if it is one array of numbers or booleans."""
         is_matrix = isinstance(self.source, np.ndarray) and self.source.dtype.kind in "biuf"

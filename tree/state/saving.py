@@ -3,14 +3,13 @@
 `format` lists the arrays. A released version never changes its meaning; `migration` converts older ones.
 """
 
-import dataclasses
 import json
 import os
 import secrets
 import shutil
 import zipfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -22,29 +21,16 @@ from .store import Store
 from .validation import validated
 
 FORMAT, VERSION = "mcdiarmid", 2
+Saved = tuple[Schema, Store, dict[str, Any]]  # the last holds the caller's notes
 
 
-class Saved(NamedTuple):
-    """What a file holds."""
-
-    settings: Settings
-    schema: Schema
-    store: Store
-    notes: dict[str, Any]
-
-
-def write(model: Saved, path: str | os.PathLike[str]) -> None:
+def write(path: str | os.PathLike[str], schema: Schema, store: Store, notes: dict[str, Any]) -> None:
     """Save a model. If this fails at any point, a file that was there is unchanged."""
-    unpacked = packing.unpack(model.store.tree)
+    unpacked = packing.unpack(store.tree)
     members: dict[str, Any] = {name: narrowed(unpacked.pop(name)) for name in MEMBERS}
-    header = {
-        "format": FORMAT,
-        "version": VERSION,
-        "settings": _settings_data(model),
-        "schema": model.schema.to_data(),
-        "notes": model.notes,
-    }
-    members["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    settings = _settings_data(store.settings) | {"categorical": schema.declaration or None}
+    header = {"format": FORMAT, "version": VERSION, "settings": settings, "schema": schema.to_data()}
+    members["header"] = np.frombuffer(json.dumps(header | {"notes": notes}).encode(), np.uint8)
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
     try:
@@ -80,13 +66,9 @@ def read(path: str | os.PathLike[str]) -> Saved:
     )
 
 
-def _settings_data(model: Saved) -> dict[str, Any]:
-    data = {field.name: getattr(model.settings, field.name) for field in dataclasses.fields(Settings)}
-    data = {name: value.item() if isinstance(value, np.generic) else value for name, value in data.items()}
-    data["categorical"] = model.schema.declaration or None
-    if hasattr(data["rule"], "to_data"):
-        data["rule"] = data["rule"].to_data()
-    return data
+def _settings_data(settings: Settings) -> dict[str, Any]:
+    data = {name: x.item() if isinstance(x, np.generic) else x for name, x in vars(settings).items()}
+    return data | {"rule": data["rule"].to_data()} if hasattr(data["rule"], "to_data") else data
 
 
 def _model(header: dict[str, Any], members: Members) -> Saved:
@@ -99,4 +81,4 @@ def _model(header: dict[str, Any], members: Members) -> Saved:
     if header["version"] == 1:
         members = migration.from_version_1(header, members)
     tree = packing.pack(validated(members, settings, schema), settings)
-    return Saved(settings, schema, Store(settings, tree), dict(header["notes"]))
+    return schema, Store(settings, tree), dict(header["notes"])

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from ..data.schema import MAX_CATEGORIES
-from ..state.snapshot import NONE, EdgeValues, Node, Sets, Snapshot, Threshold
+from ..data.attributes import MAX_CATEGORIES
+from .snapshot import NONE, EdgeValues, Node, Sets, Snapshot, Threshold
 from .spelling import number, title
 
 LISTED = 8  # values that a shortened set shows
@@ -75,7 +75,7 @@ def _intervals(feature: str | int, edges: tuple[float, ...]) -> list[Branch]:
 
 def _sets(view: Snapshot, node: Node) -> list[Branch]:
     """Route every learned value, and one that is not, and group them by branch."""
-    values, test = view.schema.values[node.feature], node.test
+    values, test = view.schema.attributes[node.feature].codes, node.test
     assert test is not None
     codes = [*range(len(values)), MAX_CATEGORIES]
     if isinstance(test, Threshold):

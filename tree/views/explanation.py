@@ -9,9 +9,9 @@ import numpy as np
 
 from ..data.tables import read_table
 from ..data.values import plain
-from ..state.snapshot import Snapshot
 from .evidence import Certificate
 from .outline import Outline
+from .snapshot import Snapshot
 from .spelling import number, percent, printable
 
 
@@ -77,8 +77,9 @@ def explain(model: Predictor, row: Any) -> Explanation:
         branch = outline.branch(child)
         column = table.column(places.get(branch.feature, view.nodes[node].feature)).coded()
         value = plain(column.values[column.positions[0]]) if column.positions[0] >= 0 else None
-        evidence = outline.evidence(node), outline.certificate(node)
-        steps.append(Decision(node, branch.feature, value, str(branch), *evidence))
+        split = view.nodes[node].split
+        certificate = split if split and split.tested else None
+        steps.append(Decision(node, branch.feature, value, str(branch), str(split), certificate))
     return Explanation(
         steps=tuple(steps),
         node=end,

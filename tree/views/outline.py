@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from ..state.snapshot import Snapshot
 from .branches import Branch, branches
-from .evidence import Certificate, Pending, certificate, pending
+from .pending import Pending, pending
+from .snapshot import Snapshot
 from .spelling import counted, printable, shortened
 
 
@@ -24,12 +24,14 @@ class Outline:
     def __init__(self, view: Snapshot) -> None:
         self.view, self.nodes, self.root = view, view.nodes, view.root
         self._branches: dict[int, Branch] = {}
+        self._ids = view.members["nodes.id"].tolist()
+        self._parents = dict(zip(self._ids[1:], view.members["nodes.parent"][1:].tolist(), strict=True))
 
     @cached_property
     def depths(self) -> dict[int, int]:
         depths = {self.root: 0}
-        for node in self.nodes.values():
-            depths |= dict.fromkeys(node.children, depths[node.id] + 1)
+        for node, parent in self._parents.items():
+            depths[node] = depths[parent] + 1
         return depths
 
     def branch(self, node: int) -> Branch:
@@ -87,34 +89,32 @@ class Outline:
 
     @cached_property
     def rows(self) -> dict[int, int]:
-        own, tallied = {node.id: float(node.totals.sum()) for node in self.nodes.values()}, {}
-        for node in self.nodes.values():
-            for child, counts in zip(node.children, node.split.counts if node.split else (), strict=False):
-                tallied[child] = sum(counts)
-                # Take out what the child was given to predict with at first.
-                given = 0.5 if self.view.settings.rule is None else tallied[child] + 1
-                own[child] = max(own[child] - given, 0)
+        own = dict(zip(self._ids, self.view.members["nodes.totals"].sum(axis=1).tolist(), strict=True))
+        tallied, untested = self.view.counted(), self.view.settings.rule is None
+        for node, count in tallied.items():  # take out what it was given to predict with at first
+            own[node] = max(own[node] - (0.5 if untested else count + 1), 0)
         return {node: round(since) + tallied.get(node, 0) for node, since in self._summed(own).items()}
 
     @cached_property
     def shares(self) -> dict[int, float]:
-        shares, rows = {self.root: 1.0}, self.rows
-        for node in self.nodes.values():
-            total = max(sum(rows[child] for child in node.children), 1)
-            shares |= {child: shares[node.id] * rows[child] / total for child in node.children}
+        shares, rows, totals = {self.root: 1.0}, self.rows, defaultdict[int, int](int)
+        for node, parent in self._parents.items():
+            totals[parent] += rows[node]
+        for node, parent in self._parents.items():
+            shares[node] = shares[parent] * rows[node] / (totals[parent] or 1)
         return shares
 
     def _summed(self, values: dict[int, Any]) -> dict[int, Any]:
         """Add each node's value to all its ancestors', in place."""
-        for node in list(self.nodes)[:0:-1]:
-            values[self.nodes[node].parent] += values[node]
+        for node, parent in reversed(self._parents.items()):
+            values[parent] += values[node]
         return values
 
     def importances(self) -> np.ndarray:
         """By column: the gains of its splits, each times its node's share, scaled to sum to 1."""
-        result = np.zeros(len(self.view.schema.categorical))
-        for split in sorted((n.split for n in self.nodes.values() if n.split), key=lambda split: split.row):
-            result[split.feature] += split.gain * self.shares[split.node]
+        m, columns = self.view.members, len(self.view.schema.attributes)
+        weights = m["splits.gain"] * [self.shares[node] for node in m["splits.node"].tolist()]
+        result = np.bincount(m["splits.feature"], weights, columns)
         return result / (result.sum() or 1.0)
 
     def ranking(self) -> list[tuple[Any, float]]:
@@ -123,19 +123,13 @@ class Outline:
         order = np.argsort(-found, kind="stable")[: np.count_nonzero(found)]
         return [(self.view.column_name(column), float(found[column])) for column in order]
 
-    def certificate(self, node: int) -> Certificate | None:
-        return certificate(self.view, self.nodes[node].split)
-
     @cached_property
     def pending(self) -> dict[int, Pending]:
         return {leaf.node: leaf for leaf in pending(self.view)}
 
     def evidence(self, node: int) -> str:
         """Why a node was split, or why it has not been."""
-        if (split := self.nodes[node].split) is None:
-            return str(self.pending[node])
-        untested = f"untested: the highest gain ratio, {split.statistic:.4g} (n = {split.n:,})"
-        return str(self.certificate(node) or untested)
+        return str(self.nodes[node].split or self.pending[node])
 
     def heading(self) -> tuple[str, str, str]:
         """The learner, its size and its settings."""
@@ -172,8 +166,8 @@ class Outline:
             "purity": purity,
             "is_leaf": split is None,
             "feature": self.feature(node),
-            "gain": None if split is None else split.gain,
-            "n": self.pending[node].n if split is None else split.n,
+            "gain": split and split.gain,
+            "n": (split or self.pending[node]).n,
             "needs": leaf and leaf.needs,
             "evidence": self.evidence(node),
         }

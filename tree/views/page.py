@@ -14,8 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from ..state.snapshot import Snapshot, SplitRecord
+from .evidence import Certificate
 from .outline import Outline
+from .snapshot import Snapshot
 from .spelling import percent, printable, title
 
 CLASSES = 6  # the commonest that a node's bar and table of counts tell apart
@@ -56,16 +57,12 @@ def frame(view: Snapshot) -> str:
 
 def _node(outline: Outline, node: int, short: dict[Any, dict[float, str]]) -> dict[str, Any]:
     totals = outline.nodes[node].totals
-    seen = float(totals.sum())
+    shares = {k: totals[k] / seen for k in _commonest(totals)} if (seen := totals.sum()) >= 1 else {}
     data: dict[str, Any] = {
         "id": node,
         "depth": outline.depths[node],
         "reach": percent(outline.shares[node]),
-        "mix": [
-            (k, round(totals[k] / seen, 4), percent(totals[k] / seen))
-            for k in _commonest(totals)
-            if seen >= 1
-        ],
+        "mix": [(k, round(share, 4), percent(share)) for k, share in shares.items()],
         "evidence": outline.evidence(node),
     }
     if node != outline.root:
@@ -78,19 +75,17 @@ def _node(outline: Outline, node: int, short: dict[Any, dict[float, str]]) -> di
     return data | {"label": label, "progress": round(outline.pending[node].progress, 3)}
 
 
-def _split(outline: Outline, split: SplitRecord) -> dict[str, Any]:
-    node, counts, certificate = split.node, np.array(split.counts), outline.certificate(split.node)
+def _split(outline: Outline, split: Certificate) -> dict[str, Any]:
+    node, counts = split.node, np.array(split.counts)
     shown = _commonest(counts.sum(axis=0))
     rest = counts.sum(axis=1) - counts[:, shown].sum(axis=1)
     table = np.column_stack([counts[:, shown], rest]) if rest.any() else counts[:, shown]
     facts = {"Made at example": f"{split.row:,}", "Gain": f"{split.gain:.4g}"}
-    if certificate and certificate.rival is not None:
-        facts["Runner-up"] = title(certificate.rival)
-        facts["Its gain" if certificate.shortfall is None else "Its gain, at most"] = (
-            f"{certificate.rival_gain:.4g}"
-        )
+    if split.tested and split.rival is not None:
+        facts["Runner-up"] = title(split.rival)
+        facts["Its gain" if split.shortfall is None else "Its gain, at most"] = f"{split.rival_gain:.4g}"
     return {
-        "feature": title(outline.feature(node)),
+        "feature": title(split.feature),
         "below": outline.sizes[node],
         "reason": split.reason,
         "n": split.n,

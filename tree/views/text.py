@@ -3,8 +3,8 @@
 from collections import deque
 from collections.abc import Iterator
 
-from ..state.snapshot import Snapshot
 from .outline import Outline
+from .snapshot import Snapshot
 from .spelling import counted, percent, printable, title
 
 LEVELS = 16  # of indentation; a deeper subtree is continued further down, from the margin
@@ -28,10 +28,10 @@ def lines(
         stack = [(top, "", "")]
         while stack:
             node, lead, indent = stack.pop()
-            if node == top:
-                condition = (
-                    f"continued, at depth {outline.depths[node]:,}" if node != view.root else "all rows"
-                )
+            if node == view.root:
+                condition = "all rows"
+            elif node == top:
+                condition = f"continued, at depth {outline.depths[node]:,}"
             else:
                 branch = outline.branch(node)
                 condition = branch.text(short.get(branch.feature))

@@ -4,23 +4,18 @@ Nodes are known by their *ids*, which grow with age, so a parent's is below its 
 be consecutive. A split's *branches* are numbered as its children are listed. Columns and classes are codes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..data.schema import Schema
 from ..settings import Settings
-from . import format as F
-from .format import NONE, Members
-
-if TYPE_CHECKING:
-    from ..data.schema import Schema
-
-Counts = tuple[tuple[int, ...], ...]  # by branch and class
+from ..state import format as F
+from ..state.format import NONE, Members
+from .evidence import Certificate, Spending
 
 
 class Threshold(NamedTuple):
@@ -43,34 +38,6 @@ class EdgeValues(NamedTuple):
 
     values: tuple[float, ...]
     nearest: bool
-
-
-class SplitRecord(NamedTuple):
-    """An entry of the log of splits. `format.MEMBERS` says what each field means."""
-
-    node: int
-    feature: int
-    rival: int
-    reason: str
-    row: int
-    n: int
-    gain: float
-    rival_gain: float
-    nats: float
-    statistic: float
-    threshold: float
-    shortfall: float
-    round: int
-    check: int
-    columns: int
-    family: str
-    slots: int
-    subset: int
-    widest: int
-    declared: bool
-    classes: int
-    counts: Counts  # children that were added later have no row
-    rival_counts: Counts
 
 
 class LeafProgress(NamedTuple):
@@ -103,21 +70,19 @@ class Node(NamedTuple):
     label: int
     feature: int  # NONE at a leaf
     test: Threshold | Sets | EdgeValues | None
-    split: SplitRecord | None
+    split: Certificate | None
     progress: LeafProgress | None  # of a leaf that is learning
     retired: bool  # a leaf that the memory limit keeps from learning
 
 
-class _Nodes(Mapping[int, Node]):
+class _LazyNodes(Mapping[int, Node]):
     """Nodes by id, oldest first. Each is made when it is first asked for."""
 
     def __init__(self, ids: np.ndarray, make: Callable[[int], Node]) -> None:
-        self._positions, self._make, self._made = _positions(ids), make, {}
+        self._positions, self._make = _positions(ids), cache(make)
 
     def __getitem__(self, node: int) -> Node:
-        if node not in self._made:
-            self._made[node] = self._make(self._positions[node])
-        return self._made[node]
+        return self._make(self._positions[node])
 
     def __iter__(self) -> Iterator[int]:
         return iter(self._positions)
@@ -129,43 +94,36 @@ class _Nodes(Mapping[int, Node]):
 class Snapshot:
     """What `Learner.view` returns. The schema is the model's own, to which learning only adds."""
 
-    def __init__(
-        self, settings: Settings, schema: Schema, members: Members, memory: int, previews: dict[int, Any]
-    ) -> None:
-        self.settings, self.schema, self.memory = settings, schema, memory
+    def __init__(self, settings: Settings, schema: Schema, members: Members, drafts: dict[int, Any]) -> None:
+        self.settings, self.schema, self.members = settings, schema, members
         self.rows, self.rounds = int(members["tree.rows"]), int(members["tree.rounds"])
         self.limited, self._full = bool(members["tree.limited"]), bool(members["tree.full"])
         self.root = int(members["nodes.id"][0])
-        self.previews = MappingProxyType({node: _record(Preview, draft) for node, draft in previews.items()})
+        self.previews = MappingProxyType({node: _record(Preview, draft) for node, draft in drafts.items()})
         members["nodes.totals"].flags.writeable = False
-        self._members = members
         self._nodes, self._splits, self._leaves = (F.group(members, g) for g in ("nodes", "splits", "leaves"))
         self._table_ends = F.table_sizes(members).cumsum()
 
     @cached_property
-    def splits(self) -> tuple[SplitRecord, ...]:
+    def splits(self) -> tuple[Certificate, ...]:
         """The log of splits, oldest first."""
         return tuple(map(self._split, range(len(self._table_ends))))
 
     @cached_property
     def nodes(self) -> Mapping[int, Node]:
-        n, routes = self._nodes, self._members["codes.branch"]
+        n, routes = self._nodes, self.members["codes.branch"]
         by_parent, first, counts = F.siblings(np.searchsorted(n["id"], n["parent"]))
         splits, leaves = _positions(self._splits["node"]), _positions(self._leaves["node"])
         code_ends = n["codes"].cumsum()
 
-        def test(at: int, children: np.ndarray) -> Threshold | Sets | EdgeValues | None:
+        def test(at: int, children: np.ndarray) -> Threshold | Sets | EdgeValues:
             kind, missing = n["test"].item(at), n["missing"].item(at)
             if kind == F.THRESHOLD:
                 return Threshold(n["threshold"].item(at), missing)
             if kind == F.SETS:
                 listed = routes[code_ends[at] - n["codes"][at] : code_ends[at]]
                 return Sets(tuple(listed.tolist()), n["other"].item(at), missing)
-            return (
-                None
-                if kind == F.LEAF
-                else EdgeValues(tuple(n["value"][children].tolist()), kind == F.NEAREST)
-            )
+            return EdgeValues(tuple(n["value"][children].tolist()), kind == F.NEAREST)
 
         def make(at: int) -> Node:
             node, children = n["id"].item(at), by_parent[first[at] : first[at] + counts[at]]
@@ -176,13 +134,13 @@ class Snapshot:
                 totals=n["totals"][at],
                 label=n["label"].item(at),
                 feature=n["feature"].item(at),
-                test=test(at, children),
+                test=test(at, children) if len(children) else None,
                 split=self._split(splits[node]) if len(children) and node in splits else None,
                 progress=_record(LeafProgress, _row(self._leaves, leaves[node])) if node in leaves else None,
                 retired=n["retired"].item(at) or (self._full and not len(children) and node not in leaves),
             )
 
-        return _Nodes(n["id"], make)
+        return _LazyNodes(n["id"], make)
 
     def path(self, node: int) -> list[int]:
         """The nodes from the root down to this one."""
@@ -193,20 +151,39 @@ class Snapshot:
 
     def column_name(self, column: int) -> Any:
         """A column's name, or its index if the columns have none; None for NONE."""
-        return (
-            None
-            if column == NONE
-            else int(column)
-            if self.schema.names is None
-            else self.schema.names[column]
-        )
+        if column == NONE:
+            return None
+        return int(column) if self.schema.names is None else self.schema.names[column]
 
-    def _split(self, at: int) -> SplitRecord:
-        s = _row(self._splits, at)
-        cells = self._members["tables.counts"][self._table_ends[at - 1] if at else 0 : self._table_ends[at]]
+    def counted(self) -> dict[int, int]:
+        """By node: the examples that its parent's split counted on its branch. A later child has no entry."""
+        n, s = self._nodes, self._splits
+        by_parent, first, counts = F.siblings(np.searchsorted(n["id"], n["parent"]))
+        at, heights = np.searchsorted(n["id"], s["node"]), s["rival_branches"] + s["branches"]
+        row_of_cell = np.arange(heights.sum()).repeat(s["classes"].repeat(heights))
+        sums = np.bincount(row_of_cell, self.members["tables.counts"]).astype(np.int64)
+        branches = np.minimum(s["branches"], counts[at])
+        children = by_parent[F.runs(first[at], branches)]
+        rows = F.runs(heights.cumsum() - s["branches"], branches)
+        return dict(zip(n["id"][children].tolist(), sums[rows].tolist(), strict=True))
+
+    def _split(self, at: int) -> Certificate:
+        s, settings = _row(self._splits, at), self.settings
+        cells = self.members["tables.counts"][self._table_ends[at - 1] if at else 0 : self._table_ends[at]]
         table = tuple(map(tuple, cells.reshape(-1, s["classes"]).tolist()))
-        s |= {"rival_counts": table[: s["rival_branches"]], "counts": table[s["rival_branches"] :]}
-        return _record(SplitRecord, s | {"reason": F.REASONS[s["reason"]], "family": F.FAMILIES[s["family"]]})
+        s["family"] = F.FAMILIES[s["family"]]
+        s |= {
+            "feature": self.column_name(s["feature"]),
+            "rival": self.column_name(s["rival"]),
+            "rule": getattr(settings.rule, "name", str(settings.rule)),
+            "reason": F.REASONS[s["reason"]],
+            "classes": tuple(self.schema.classes[: s["classes"]]),
+            "counts": table[s["rival_branches"] :],
+            "rival_counts": table[: s["rival_branches"]],
+            "shortfall": s["shortfall"] if settings.near_best else None,
+            "spending": _record(Spending, s) if settings.rule == "certified" else None,
+        }
+        return _record(Certificate, vars(settings) | s)
 
 
 def _positions(ids: np.ndarray) -> dict[int, int]:
@@ -218,4 +195,4 @@ def _row(arrays: Members, at: int) -> dict[str, Any]:
 
 
 def _record(kind: Any, values: dict[str, Any]) -> Any:
-    return kind(*map(values.__getitem__, kind._fields))
+    return kind(*map(values.__getitem__, kind.__match_args__))

@@ -7,12 +7,12 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 
-from .dask import counts, shards, shuffling
-from .dask.driver import Driver
-from .data.factorize import factorize
-from .learner import Learner
-from .records import RecordModel
-from .settings import RULES, Settings
+from ..tree.dask import messages, shards, shuffling
+from ..tree.dask.driver import Driver
+from ..tree.data.factorize import factorize
+from ..tree.learner import Learner
+from ..tree.records import RecordModel
+from ..tree.settings import RULES, Settings
 
 
 def compile_all() -> None:
@@ -39,5 +39,5 @@ def _on_shards(table: pa.Table) -> None:
     model, part = Learner(Settings()), shuffling.shuffled(table, 0, table.column_names, 0, False)
     driver = Driver(model, shuffling.first_occurrences(model.schema, part))
     shard = shards.Shard(part, model.schema)
-    for _ in driver.steps(lambda request: [counts.count_shards(request, shard)], warm_up=8, growth=8):
+    for _ in driver.steps(lambda request: [messages.count_shards(request, shard)], warm_up=8, growth=8):
         pass
