@@ -20,7 +20,8 @@ PUBLIC = {
         "BoundedHoeffdingTreeClassifier",
     ],
     "tree.dask": ["fit", "Step"],
-    "tree.views.evidence": ["Certificate", "Spending", "Pending"],
+    "tree.views.evidence": ["Certificate", "Spending"],
+    "tree.views.pending": ["Pending"],
     "tree.views.explanation": ["Explanation", "Decision"],
     "bounds": ["Formula", "Bound", "from_sensitivity", "source", "plot_epsilon"],
     "proofs_check.search": ["attack", "Report", "Finding"],
@@ -79,7 +80,8 @@ def members(cls: type, listed: set[Any]) -> Iterator[tuple[str, str]]:
 
 
 def entry(name: str, thing: Any, listed: set[Any]) -> Iterator[str]:
-    is_record = dataclasses.is_dataclass(thing) or hasattr(thing, "_fields")
+    has_fields = dataclasses.is_dataclass(thing) or hasattr(thing, "_fields")
+    is_record = has_fields and not name.endswith("Classifier")  # whose fields are its parameters
     yield f"### {name}"
     if not is_record:
         yield f"`{name}{signature(thing)}`"
