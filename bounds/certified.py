@@ -48,6 +48,29 @@ subset_nats = Formula(
     rounded=ex.subset_nats + MARGIN * ex.slots * ex.log(ex.slots),  # scaled to the terms that cancel
     conditions=[2 * ex.size <= ex.slots],
 )
+log_tail = Formula(
+    "log_tail",
+    "At least ln(the chance that the table [[a, b], [c, d]], given its margins, has so high an a).",
+    ex.log_tail,
+    ex.cells,
+    rounded=ex.log_tail + MARGIN * (1 + sum(ex.cells)) * (1 + ex.log(1 + sum(ex.cells))),  # terms cancel
+    limits=dict.fromkeys(ex.cells, (0, 1e15)),
+    conditions=[ex.a * ex.d > ex.b * ex.c],
+)
+pooling_nats = Formula(
+    "pooling_nats",
+    "The logarithm of the number of ways to pool the classes into a first and a second group.",
+    ex.pooling_nats,
+    [ex.K],
+)
+wealth_nats = Formula(
+    "wealth_nats",
+    "Minus the logarithm of the wealth, from 1, after staking a share of it on each of many even bets.",
+    ex.wealth_nats,
+    [ex.won, ex.lost, ex.stake],
+    rounded=ex.wealth_nats + MARGIN * (1 + ex.won + ex.lost),  # scaled to the terms that cancel
+    limits={ex.stake: (1e-9, 0.9)},
+)
 margin_gini = Formula(
     "margin_gini",
     "The sharp Gini epsilon at level exp(-nats), plus the bias of sample Gini impurity.",

@@ -57,6 +57,24 @@ share_nats = -log(share)
 # One equal share for each size of subset up to slots/2, divided equally among the subsets of that size.
 subset_nats = log(floor(slots / 2)) + loggamma(slots + 1) - loggamma(size + 1) - loggamma(slots - size + 1)
 
+# Fisher's exact test. Given its margins, the table [[a, b], [c, d]] is hypergeometric. If a*d > b*c, each
+# further term of the upper tail of a is at most `tail_ratio` times the one before.
+a, b, c, d = cells = sympy.symbols("a b c d", nonnegative=True)
+tail_ratio = b * c / ((a + 1) * (d + 1))
+log_factorials = (
+    [loggamma(n + 1) for n in (a + b, c + d, a + c, b + d)],
+    [loggamma(n + 1) for n in (*cells, sum(cells))],
+)
+log_tail = sum(log_factorials[0]) - sum(log_factorials[1]) - log(1 - tail_ratio)
+
+# The ways to pool K classes into a first and a second group: ln(2**K - 2).
+pooling_nats = K * log(2) + log(1 - 2 ** (1 - K))
+
+# Minus the logarithm of a gambler's wealth, from 1, after staking a share of it on each of many even bets.
+won, lost = sympy.symbols("won lost", nonnegative=True)
+stake = sympy.Symbol("stake", positive=True)
+wealth_nats = -won * log(1 + stake) - lost * log(1 - stake)
+
 # Without real gain, P(N * mutual information > B) <= exp(-B) * (e*B/dof)**dof for B > dof.
 # beta is the B at which that tail is exp(-nats): the root of beta_equation above dof.
 beta_equation = B - dof - dof * log(B / dof) - nats

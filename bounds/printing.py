@@ -119,6 +119,9 @@ class Language:
             base, power = factor.as_base_exp()
             if self.has_log2 and factor.func is sympy.log and constant.has(1 / sympy.log(2)):
                 base, constant = log2(*base.args, evaluate=False), constant * sympy.log(2)
+            if not power.is_number:
+                above.append(self._apply("pow", self.spell(base), self.spell(power)))
+                continue
             if power.q == 2:
                 rooted.append(base ** sympy.sign(power))
                 power = sympy.Integer(int(power))

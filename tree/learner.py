@@ -59,6 +59,7 @@ class Learner:
         self.require_classes(classes)
         rows, codes = self.schema.admit(X, y, classes, order)
         self.declare_classes()
+        self.store.expect(ordered=order is None)
         out = np.empty(len(rows) if predict else 0, np.int32)
         rows = rows.row_major()
         for span in rows.spans(len(self.schema.classes), np.float64):

@@ -27,6 +27,7 @@ class RecordModel:
     def _adopt(self, learner: Learner) -> None:
         learner.schema.name_columns()
         learner.declare_classes()
+        learner.store.expect(ordered=True)
         self.learner_, self._pinned = learner, PinnedModel()
 
     def learn_one(self, x: Record, y: Any) -> None:

@@ -35,6 +35,7 @@ class Settings:
     delta: float = 0.01
     tolerance: float | None = None
     leaves: str = "bayes"
+    adapt: bool = True
     s: int = 100
     max_memory_mb: float = 1024
     categorical: Any = None
@@ -42,7 +43,9 @@ class Settings:
     def __post_init__(self) -> None:
         _choose("learner", self.learner, ("mcdiarmid", "dtfs"))
         _choose("criterion", self.criterion, ("gini", "gain"))
-        _choose("leaves", self.leaves, ("bayes", "majority"))
+        _choose("leaves", self.leaves, ("bayes", "recent", "majority"))
+        if self.adapt not in (True, False):
+            raise ValueError(f"adapt must be True or False, not {self.adapt!r}")
         _between("delta", self.delta, 0, 1)
         _between("max_memory_mb", self.max_memory_mb, 0, math.inf)
         if self.tolerance is not None:
@@ -62,7 +65,12 @@ class Settings:
     @property
     def bayes(self) -> bool:
         """Whether the leaves predict with naive Bayes."""
-        return self.leaves == "bayes" and self.learner != "dtfs"
+        return self.leaves != "majority" and self.learner != "dtfs"
+
+    @property
+    def adapts(self) -> bool:
+        """Whether the tree follows drift in rows that come in order."""
+        return bool(self.adapt) and self.rule == "certified" and self.learner != "dtfs"
 
     @property
     def near_best(self) -> bool:

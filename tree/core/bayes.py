@@ -23,11 +23,12 @@ FIRST_WEIGHT = 0.6
 SHRINK = 0.4  # examples added to a count and to its expectation, so that a rare slot says little
 RATE, CALM = 0.4, 4.0  # a step is RATE times the gradient over sqrt(CALM + the squared gradients so far)
 UNSEEN = 0.5  # examples' worth of probability that is spread over all classes
+TUNED, RAREST = 4096, 32  # the weights are tuned on so many first rows, and later on one in RAREST
 _F = np.float32
 
 
 @inline
-def _log(x: Lanes) -> Lanes:
+def fast_log(x: Lanes) -> Lanes:
     """ln x to within 1e-3, from the bits of x."""
     bits = reinterpret(x, np.int32)
     m = reinterpret((bits & 0x7FFFFF) | 0x3F800000, _F) - 1
@@ -36,7 +37,7 @@ def _log(x: Lanes) -> Lanes:
 
 
 @inline
-def _exp(x: float) -> float:
+def fast_exp(x: float) -> float:
     """e to the x to within a relative 1e-3, for x from -40 to 0, likewise."""
     power = _F(x * (1 / math.log(2)) + 127)
     whole = np.int32(power)
@@ -48,10 +49,10 @@ def _exp(x: float) -> float:
 
 
 @inline
-def tuning(rows: int) -> bool:
-    """Whether to tune the weights on this row: on all at first, and on one in 32 in the long run."""
+def thinned(rows: int, first: int, rarest: int) -> bool:
+    """Whether to take the row after so many: all of the first, and one in `rarest` in the long run."""
     chance = (((int(rows) & 0xFFFFFF) * 0x9E3779) & 0xFFFFFF) + 1  # spread evenly, whatever the data's period
-    return chance * min(rows, 32 << 12) <= 1 << 36
+    return chance * min(rows, rarest * first) <= first << 24
 
 
 @inline
@@ -129,11 +130,11 @@ def _score(tree: Tree, scratch: Scratch, leaf: int, start: int, end: int) -> int
             pooled = pooled + load(scratch.ratios[j], a, LANES)
         for j in range(start, end):
             found, expected = load(scratch.ratios[j], a, LANES), pooled * (scratch.options[j].mass / everyone)
-            store(scratch.ratios[j], a, LANES, _log((found + SHRINK) / (expected + SHRINK)))
+            store(scratch.ratios[j], a, LANES, fast_log((found + SHRINK) / (expected + SHRINK)))
     best, top = 0, -math.inf
     for j in range(start, end):
         option = scratch.options[j]
-        terms = _log(spread(_F(option.total))) * (1 / LANES)
+        terms = fast_log(spread(_F(option.total))) * (1 / LANES)
         for a in range(0, len(weights), LANES):
             terms = terms + load(weights, a, LANES) * load(scratch.ratios[j], a, LANES)
         option.score = total(terms) + tree.leaves[leaf].sparse_weight * option.sparse
@@ -149,22 +150,22 @@ def _normalise(scratch: Scratch, start: int, end: int) -> None:
         top = max(top, scratch.options[j].score)
     for j in range(start, end):
         gap = scratch.options[j].score - top
-        odds = scratch.options[j].score = where(gap > -40, _exp(max(gap, -40.0)), 0.0)
+        odds = scratch.options[j].score = where(gap > -40, fast_exp(max(gap, -40.0)), 0.0)
         whole += odds
     for j in range(start, end):
         scratch.options[j].score /= whole
 
 
 @inline
-def write_probabilities(totals: Vector, options: Records, likeliest: int, out: Vector) -> None:
+def write_probabilities(tree: Tree, node: int, options: Records, likeliest: int, out: Vector) -> None:
     """Probabilities, none of them 0: the options' if there are any, or else the shares of a node's totals."""
-    seen = 0.0
-    for count in totals[: len(out)]:
+    totals, classes, seen = tree.totals[node], tree.head[0].classes, 0.0
+    for count in totals:
         seen += count
     spare = UNSEEN / (seen + 1) if seen else 1.0
     scale = (1 - spare) / seen if seen and not len(options) else 0.0
-    for k in range(len(out)):
-        out[k] = totals[k] * scale + spare / len(out)
+    for k in range(classes):
+        out[k] = totals[k] * scale + spare / classes
     for option in options:
         out[option.k] += option.score * (1 - spare)
     # A tie is broken here, so that the likeliest class is the same in any order of the classes.
@@ -218,6 +219,6 @@ def flush_predictions(tree: Tree, scratch: Scratch, labels: Vector, probabilitie
                 _tune(tree, scratch, leaf, start, end, query.y)
             else:
                 options = scratch.options[start:end]
-                write_probabilities(tree.totals[query.node], options, likeliest, probabilities[query.i])
+                write_probabilities(tree, query.node, options, likeliest, probabilities[query.i])
         start = end
     scratch.used[0].options = 0

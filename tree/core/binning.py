@@ -73,8 +73,8 @@ def _blurred(tree: Tree, leaf: int, a: int, keys: Array) -> float:
     rows, start, edges = min(tree.leaves[leaf].sampled, SAMPLE), tree.columns[a].edge, tree.edges[leaf]
     firsts, off_first, off_edge = keys[0, :BINS], keys[1, :BINS], keys[1, BINS : 2 * BINS]
     firsts[:], keys[1, : 2 * BINS], most = math.nan, 0.0, 0.0
-    for row in range(rows):
-        x = tree.sample[leaf, row, a]
+    for age in range(rows, 0, -1):
+        x = tree.sample[leaf, (tree.leaves[leaf].sampled - age) % SAMPLE, a]
         if not math.isnan(x):
             j = bin_of(edges, start, x)
             firsts[j] = x if math.isnan(firsts[j]) else firsts[j]

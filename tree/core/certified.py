@@ -4,7 +4,19 @@ import math
 
 from ...bounds import generated
 from ..jit.compilation import helper, inline
-from .layout import BY_REAL_GAIN, NONE, ORDERED, ROUNDING, SUBSETS, Record, Tree, Workspace
+from .dependence import LOST, WON, swap_test_passes
+from .layout import (
+    BY_EXACT_TEST,
+    BY_INFORMATION,
+    NONE,
+    ORDERED,
+    ROUNDING,
+    SINGLE,
+    SUBSETS,
+    Record,
+    Tree,
+    Workspace,
+)
 from .proposals import best_column, name_rival, propose
 from .splitting import BOUND, FOUND
 
@@ -16,31 +28,37 @@ ARGUMENTS = 5  # with a tolerance: real gain, McDiarmid, and three confidence re
 
 beta, radius, shortfall = helper(generated.beta), helper(generated.radius), helper(generated.shortfall)
 share_nats, subset_nats = helper(generated.share_nats), helper(generated.subset_nats)
+log_tail, pooling_nats = helper(generated.log_tail), helper(generated.pooling_nats)
 margin_gini, margin_gain = helper(generated.margin_gini), helper(generated.margin_gain)
 
 
 @inline
 def test(tree: Tree, workspace: Workspace, leaf: int, split: Record) -> None:
-    """Split on the best candidate if its gain is real and, given a tolerance, near the best.
+    """Split on the best candidate if its gain is real and, given a tolerance, near the best. Where the labels
+    have been seen to depend on their past, only columns that pass the swap test take part.
 
-    Rests on the claims real-gain-tail, shares-sum and subset-shares-sum. A tolerance adds margins, bias,
-    root-gain and radius-and-shortfall.
+    Rests on the claims exact-tail (real-gain-tail in DTFS), shares-sum, subset-shares-sum and swap-test. A
+    tolerance adds margins, bias, root-gain and radius-and-shortfall.
     """
     head, near_best = tree.head[0], not math.isnan(tree.head[0].tolerance)
     check_nats = _check_nats(head, split)
     column_nats = check_nats + math.log(split.columns)
+    for a in range(split.columns if split.swap_id != NONE else 0):
+        if not swap_test_passes(tree, leaf, a):
+            workspace.gains[FOUND, a] = -math.inf
     a = best_column(workspace, FOUND, NONE)
     while a != NONE:
         propose(tree, workspace, leaf, split, a)
         name_rival(workspace, split, BOUND)
+        if split.swap_id != NONE:
+            split.won, split.lost = tree.votes[leaf, WON, a], tree.votes[leaf, LOST, a]
         split.nats = column_nats + _candidate_nats(split)
-        split.statistic = _information(workspace, split.branches)
-        split.threshold = beta(float((split.branches - 1) * workspace.counted[0].classes), split.nats)
+        split.statistic, split.threshold = _real_gain(workspace, split)
         if near_best:
             split.shortfall = _shortfall(head, split, check_nats)
         if split.statistic - ROUNDING * split.n > split.threshold:
             if not near_best or split.shortfall + ROUNDING <= head.tolerance:
-                split.reason = BY_REAL_GAIN
+                split.reason = BY_INFORMATION if split.family == SINGLE else BY_EXACT_TEST
             return
         # A many-valued column can lead by chance alone. It must not keep the others waiting.
         if split.slots <= 4 or split.family == ORDERED or split.statistic < column_nats:
@@ -61,6 +79,22 @@ def _candidate_nats(split: Record) -> float:
     if split.family == SUBSETS:
         return subset_nats(float(split.slots), float(split.subset))
     return math.log(2 * split.slots - 3) if split.family == ORDERED else 0.0
+
+
+@inline
+def _real_gain(workspace: Workspace, split: Record) -> tuple[float, float]:
+    """The statistic and the threshold. Two branches take Fisher's exact test, with the classes pooled by the
+    branch that they lean to. DTFS's many take N times the mutual information."""
+    classes, merged, left, right = workspace.counted[0].classes, workspace.merged, 0.0, 0.0
+    if split.family == SINGLE:
+        return _information(workspace, split.branches), beta(
+            float((split.branches - 1) * classes), split.nats
+        )
+    for k in range(classes):
+        if merged[k, 0] * merged[-1, 1] > merged[k, 1] * merged[-1, 0]:
+            left, right = left + merged[k, 0], right + merged[k, 1]
+    surprise = -log_tail(left, right, merged[-1, 0] - left, merged[-1, 1] - right)
+    return max(surprise, 0.0), split.nats + pooling_nats(float(classes))
 
 
 @inline
@@ -121,4 +155,5 @@ def catch_up(state: Record) -> None:
 def schedule(state: Record, split: Record) -> None:
     """Checks that are unlikely to pass are skipped for speed. Their shares go unused."""
     progress = split.statistic / split.threshold if split.feature != NONE else 0.0
+    progress = progress if state.swap_id == NONE else 1.0  # the votes may pass at any time
     _skip_to(state, state.n * max(HASTE / max(progress, 0.2), 1.0))

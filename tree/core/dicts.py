@@ -22,7 +22,7 @@ from ..jit.cpython import (
     next_item,
     type_of,
 )
-from . import dtfs, mcdiarmid, predictor
+from . import dtfs, forgetting
 from .layout import DONE, Array, Scratch, Tree
 
 DECLINED, LEARNED, NEEDS_ROOM = -1, 0, 1  # after the last, the row is learned too
@@ -119,7 +119,8 @@ def learn_mcdiarmid(address: Any, x: Any, y: Any) -> int:
     tree, scratch, workspace, r = pinned_at(address)
     usual = _read_example(tree, scratch, r, address_of(x), address_of(y))
     return _outcome(
-        usual and mcdiarmid.learn(tree, scratch, workspace, r.X, r.code, r.categorical, r.code[:0], _int64(0))
+        usual
+        and forgetting.learn(tree, scratch, workspace, r.X, r.code, r.categorical, r.code[:0], _int64(0))
     )
 
 
@@ -139,7 +140,7 @@ def predict(address: Any, x: Any, scored: Any) -> int:
     ready = tree.head[0].rows and tree.head[0].classes == r.probabilities.shape[1]
     if not ready or not _read(tree, scratch, r, address_of(x), IN_PREDICTION):
         return _outcome(0)
-    predictor.predict(
+    forgetting.predict(
         tree, scratch, r.X, r.code, r.code[:0], r.probabilities[: int(address_of(scored) == r.true)]
     )
     return r.code[0]

@@ -7,6 +7,7 @@ the same examples then choose among the candidates. With a rule, later ones do.
 import math
 
 from ..jit.compilation import helper, inline, kernel
+from .dependence import follow
 from .grower import add_child, reach_leaf
 from .histogram import count_class, keep_row
 from .layout import (
@@ -215,6 +216,7 @@ def _learn_row(tree: Tree, workspace: Workspace, node: int, row: Vector, k: int)
     if state.round_id == NONE:
         keep_row(tree, leaf, row, k)
     else:
+        follow(tree, leaf, row, k)
         _count(tree, leaf, row, k)
     due = state.sampled == tree.head[0].sample if state.round_id == NONE else state.n >= state.due
     return due and _try_expand(tree, workspace, leaf)

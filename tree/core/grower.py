@@ -5,6 +5,7 @@ import math
 from ..jit.compilation import helper, inline
 from .bayes import FIRST_WEIGHT
 from .binning import stale
+from .dependence import hand_over
 from .inheritance import WHOLE, inherit_leaf
 from .layout import (
     BELOW,
@@ -73,8 +74,11 @@ def add_branch(tree: Tree, index: int, row: Vector) -> int:
 @inline
 def reach_leaf(tree: Tree, node: int, row: Vector) -> int:
     """The node that learns a row whose path ends here. It is made and opened if need be."""
-    if tree.nodes[node].leaf < 0 and not tree.head[0].full:
-        node = node if tree.nodes[node].test == LEAF else add_branch(tree, node, row)
+    if tree.nodes[node].leaf < 0:
+        head = tree.head[0]
+        if head.limited and head.rows >= head.review_at:  # it may deserve to learn again
+            head.review_at, head.out_of_capacity = NONE, True
+        node = node if tree.nodes[node].test == LEAF or head.full else add_branch(tree, node, row)
         open_leaf(tree, node)
     return unsigned(node)
 
@@ -138,6 +142,7 @@ def _split(tree: Tree, workspace: Workspace, leaf: int, split: Record) -> None:
 def _redraw(tree: Tree, workspace: Workspace, leaf: int) -> None:
     """Fix new candidates. After the warm-up, that starts a round."""
     old, new = tree.leaves[leaf], inherit_leaf(tree, workspace, leaf, tree.leaves[leaf].node, WHOLE)
+    hand_over(tree, leaf, new)
     state, waited = tree.leaves[new], old.patience + old.n
     if old.round_id == NONE and waited < WARM_UP:  # until then, `patience` counts the rows so far
         state.patience, state.due = waited, min(3 * waited, WARM_UP - waited)

@@ -29,6 +29,8 @@ Record = Any  # one of its elements; writing a field writes the array
 BINS = 16  # of a numeric column in one leaf
 SAMPLE = 64  # rows that a leaf keeps, for its next bin edges
 DENSE = 256
+SCALES = 8  # lengths of block in which a leaf looks for clustered labels
+LENGTHS = 4  # of the windows in which a node looks for drift
 BLOCK = 256  # rows that are routed together
 ROUNDING = 1e-12  # gains closer than this are equal, and a test must pass by more than this
 NONE = -1  # no histogram, route, round, row or column
@@ -51,9 +53,9 @@ UNOPENED, RETIRED = -1, -2
 # Split.family: what the column's candidates were
 SINGLE, ORDERED, SUBSETS = range(3)
 # Split.reason
-WAITING, BY_GAP, BY_TIE_BREAK, BY_REAL_GAIN, BY_GAIN_RATIO = range(5)
+WAITING, BY_GAP, BY_TIE_BREAK, BY_INFORMATION, BY_GAIN_RATIO, BY_EXACT_TEST = range(6)
 # Tree.pools
-NODES, LEAVES, HISTOGRAMS, ROUTES, SPLITS, COUNTS = range(6)
+NODES, LEAVES, HISTOGRAMS, ROUTES, SPLITS, COUNTS, CHANGES = range(7)
 
 
 @inline
@@ -80,6 +82,8 @@ HEAD = record(
     rows="i8",  # learned so far
     rounds="i8",  # started so far
     created="i8",  # nodes made so far
+    swap_tests="i8",  # begun so far
+    review_at="i8",  # the row from which retired leaves may be reconsidered; NONE when that is to be done
     epsilon="i8",  # address of the compiled bound of a PER_TEST rule
     spare="i8",  # bytes that are left under the memory limit
     delta="f8",
@@ -89,13 +93,42 @@ HEAD = record(
     flags="i4",  # how many columns are FLAG
     codes="i4",  # the most that a categorical column can have
     declared="i4",  # how many classes the population has; 0 if that is unknown
+    stale="i4",  # the id of a node whose subtree is to be replaced, or NONE
     rule="i1",
     entropy="?",  # the criterion: information gain, or else Gini
     bayes="?",
     dtfs="?",
+    ordered="?",  # the rows at hand are in their own order, and not shuffled
+    adapt="?",  # stale subtrees are replaced
+    experts="i1",  # how many `forgetting` pools, once it is awake; 0 if it never wakes
     out_of_capacity="?",  # another row could overrun the arrays
     limited="?",  # leaves have been retired
     full="?",  # there is no memory for another leaf's statistics
+)
+EPOCH = record(
+    index="i8",  # epochs begun so far
+    ends="i8",  # the row from which the next is due
+    watch_at="i8",  # the next row that every node on its path counts
+    alert="i8",  # so does every row before this one
+    restless="i8",  # before this row, only long windows may raise an alarm
+    planted="i8",  # the row at which the root was last replaced
+)
+RECENT = record(
+    looks="i8",  # rows that `order` has looked at,
+    looked_at="i8",  # ... and the latest
+    repeats="f8",  # a fading sum that shows dependent labels,
+    repeats_variance="f8",
+    shifts="f8",  # ... and one that shows drifting columns
+    shifts_variance="f8",
+    rows="i8",  # that the experts have learned
+    run="i8",  # how many of them have just repeated the label before
+    gradients="f8",  # fading sum of the squared gradients of the experts' weights
+    previous="i4",  # the latest label,
+    looked="i4",  # ... and the latest that was looked at
+    ring="i4",  # rows that are kept of each class,
+    columns="i4",  # ... and their columns
+    returned="?",  # a class has come back after another
+    awake="?",
 )
 WANTED = record(**SIZES)  # what a row needs, if the arrays are too small for it
 POOL = record(
@@ -125,6 +158,33 @@ NODE = record(
     test="i1",
     missing="i1",
 )
+MONITOR = record(
+    scale="f8",  # at a split: 1 / the sum of its totals,
+    purity="f8",  # ... and the sum of their squared shares; 0 until they are first needed
+    errors="f8",  # at a leaf: the majority class's errors, as of the latest reviews of the memory
+    n="i4",  # rows counted in this epoch
+    n_next="i4",  # ... that are in the next reference,
+    wrong_next="i4",  # ... and that the next rule got wrong
+    n_before="i4",  # the reference: rows of the epoch before,
+    wrong_before="i4",  # ... that the tested rule got wrong
+    tested="u2",  # this leaf's label when the epoch before began,
+    next="u2",  # ... and when this one did
+    last="u2",  # the latest label counted
+)
+WINDOW = record(wrong="i4", turns="i4", loss="f8")  # turns: labels unlike the one before
+CHANGE = record(
+    row="i8",
+    node="i8",  # its id
+    epoch="i8",
+    nats="f8",  # ln(1 / the level of the test)
+    statistic="f8",
+    depth="i4",
+    window="i4",  # its index among those of its length, in the epoch
+    n="i4",
+    wrong="i4",
+    n_before="i4",
+    wrong_before="i4",
+)
 STATISTICS = record(
     n="i8",  # examples counted in this round
     due="i8",  # n at the next check
@@ -133,10 +193,16 @@ STATISTICS = record(
     patience="i8",  # n at which to ask whether the candidates still suit the data
     sampled="i8",  # rows ever put in the sample, which is a ring
     born="i8",  # rows that the tree had learned when counting began
+    repeats="i8",  # examples of this round, among those in order, with the label of the one before
+    ordered="i8",  # how many were in order
+    swap_id="i8",  # index of its swap test in the whole tree; NONE until it needs one
+    frozen="i8",  # n when the voting counts were copied
     gradients="f8",  # running sum of the squared gradients of the Bayes weights
     sparse_weight="f4",  # the one Bayes weight of all sparse columns
     node="i4",  # in returned statistics, the next of the chain
     columns="i4",  # columns that existed when the round began
+    last="i4",  # the latest label
+    unpaired="?",  # the swap test holds a row that is in no pair yet
 )
 SPLIT = record(
     row="i8",
@@ -145,6 +211,9 @@ SPLIT = record(
     check="i8",
     at="i8",  # in `counts`: the rival's branch-by-class table, then the split's
     node="i8",  # its id
+    swap_id="i8",  # as in the leaf; unless it is NONE, the column's votes follow
+    won="i8",
+    lost="i8",
     gain="f8",
     rival_gain="f8",
     nats="f8",  # ln(1 / the level of the test)
@@ -182,6 +251,8 @@ class Tree(NamedTuple):
 
     head: Records  # one HEAD
     wanted: Records  # one WANTED
+    epoch: Records  # one EPOCH
+    recent: Records  # one RECENT
     pools: Records  # POOL
     columns: Records  # COLUMN
     order: Array  # the dense WIDE columns, grouped as HEAD says
@@ -191,7 +262,11 @@ class Tree(NamedTuple):
     ids: Array  # by node: how many nodes were made before it
     values: Array  # by node: the value on the edge that leads to it
     totals: Array  # by node and class: examples seen or inherited; for prediction only
+    monitors: Records  # MONITOR, by node
+    windows: Records  # WINDOW, by node and length
     leaves: Records  # STATISTICS
+    label_counts: Array  # by leaf: rows by class that show whether labels cluster in time
+    votes: Array  # by leaf: rows by column for the swap test
     histogram_of: Array  # by leaf and class
     n_slots: Array  # by leaf and column: edges or categories fixed for the round; NONE if it is removed
     edges: Array  # by leaf: bin edges padded with infinity, or DTFS's edge values
@@ -200,9 +275,18 @@ class Tree(NamedTuple):
     weights: Array  # by leaf and dense column: how far naive Bayes trusts the column
     histograms: Array  # counts of this round, the only thing that a test reads
     priors: Array  # by histogram: inherited counts; for prediction only
+    voting: Array  # by histogram: an earlier copy, from which the swap test votes
     routes: Array
     splits: Records  # SPLIT, oldest first
     counts: Array
+    changes: Records  # CHANGE, oldest first
+    # The rest serve `order` and `forgetting`, for prediction only. Their columns are the dense ones.
+    column_trends: Array  # rows by column
+    class_trends: Array  # rows by class
+    highs: Array  # by class, ever or lately, and column: the share of values above a pivot
+    trust: Array  # by expert: its weight
+    neighbours: Array  # by column: a ring of the latest rows of each class; empty while asleep
+    slopes: Array  # fresh or stale, by class and input: the linear expert
 
 
 @bundled
@@ -218,6 +302,10 @@ class Scratch(NamedTuple):
     options: Records  # OPTION
     queries: Records  # QUERY, at the index of its first option
     ratios: Array  # by option and dense column: counts, and then log likelihood ratios
+    inputs: Array  # of the linear expert
+    distances: Array  # from a row to each neighbour
+    opinions: Array  # by expert and class: log probabilities
+    chances: Array  # two rows by class: the leaf's probabilities, and the experts' pool
 
 
 @bundled

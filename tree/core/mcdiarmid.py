@@ -3,10 +3,13 @@
 from ..jit.compilation import helper, inline, kernel
 from ..jit.intrinsics import prefetch
 from ..jit.lanes import where
-from .bayes import flush_predictions, queue_prediction, tuning
+from .bayes import RAREST, TUNED, flush_predictions, queue_prediction, thinned
+from .dependence import follow
+from .drift import observe
 from .grower import reach_leaf, try_split
 from .histogram import count_class, count_row, keep_row
 from .layout import BLOCK, DONE, NONE, PER_TEST, Array, Scratch, Tree, Vector, Workspace, unsigned
+from .order import notice
 from .pools import needs_room
 from .routing import descend, look_ahead, outgrows_cache, route
 from .widening import first_misfit, widen
@@ -30,6 +33,7 @@ def _learn_row(tree: Tree, scratch: Scratch, node: int, row: Vector, k: int) -> 
     head.rows += 1
     if leaf < 0:
         return False
+    follow(tree, leaf, row, k)
     count_row(tree, scratch, leaf, row, k)
     state = tree.leaves[leaf]
     state.n += 1
@@ -50,6 +54,7 @@ def _learn_block(
 ) -> int:
     """Learn rows that fit, and predict all but the first `predicted`. Returns how many there was room for."""
     head, large, predicts = tree.head[0], outgrows_cache(tree), tree.head[0].bayes or len(out) > 0
+    adapts, notices = head.adapt and head.ordered, (head.adapt or head.experts > 0) and head.ordered
     route(tree, scratch, X, 0, len(X))
     for i in range(len(X)):
         if needs_room(head):
@@ -59,9 +64,13 @@ def _learn_block(
         prefetch(X, i + BLOCK)
         row, k = X[i], unsigned(y[i])
         node = descend(tree, scratch.where[i], row)  # it may have split since it was reached
+        if notices:
+            notice(tree, row, k)
+        if adapts:
+            observe(tree, node, k)
         if predicts:
-            place = i if predicted <= i < len(out) else NONE
-            _predict_row(tree, scratch, node, row, place, where(tuning(head.rows), k, NONE), out)
+            place, tunes = i if predicted <= i < len(out) else NONE, thinned(head.rows, TUNED, RAREST)
+            _predict_row(tree, scratch, node, row, place, where(tunes, k, NONE), out)
         node = reach_leaf(tree, node, row)
         if _learn_row(tree, scratch, node, row, k):
             flush_predictions(tree, scratch, out, tree.totals[:0])

@@ -88,8 +88,9 @@ def one_branch_each(workspace: Workspace, present: int, entropy: bool) -> float:
 @inline
 def put_smaller_side_first(workspace: Workspace, present: int) -> None:
     """Make side 0 the one with fewer slots, or else fewer examples. Empty slots are on side 1."""
-    balance, side = 0.0, workspace.side
+    slots, examples, side = 0, 0.0, workspace.side
     for slot in workspace.ranked[:present]:
-        balance += (1 - 2 * side[slot]) * (1 + workspace.table[-1, slot] / (2 * workspace.counted[0].n))
-    for slot in workspace.ranked[: present if balance > 0 else 0]:
+        sign = 1 - 2 * side[slot]
+        slots, examples = slots + sign, examples + sign * workspace.table[-1, slot]
+    for slot in workspace.ranked[: present if (slots, examples) > (0, 0.0) else 0]:
         side[slot] = 1 - side[slot]

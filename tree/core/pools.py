@@ -34,6 +34,8 @@ def new_node(tree: Tree, parent: int, value: float) -> int:
     node = tree.nodes[index]
     node.test, node.leaf, node.parent = LEAF, UNOPENED, parent
     node.child, node.threshold, tree.values[index] = index, np.inf, value
+    monitor, above = tree.monitors[index], tree.monitors[parent]
+    monitor.tested, monitor.next = above.tested, above.next
     tree.ids[index] = tree.head[0].created
     tree.head[0].created += 1
     return index
@@ -53,7 +55,10 @@ def new_statistics(tree: Tree, node: int) -> int:
     state.n = state.check = state.sampled = state.patience = state.sparse_weight = 0
     state.due, state.round_id, state.born, state.gradients = 1, NONE, head.rows, 0.0
     state.node, state.columns = node, head.columns
+    state.repeats = state.ordered = state.frozen = state.unpaired = 0
+    state.swap_id = state.last = NONE
     tree.nodes[node].leaf = leaf
+    tree.label_counts[leaf] = 0.0
     tree.histogram_of[leaf, :] = NONE
     tree.edges[leaf, : head.edges] = np.inf
     for a in range(head.columns):
@@ -72,6 +77,7 @@ def _new_histogram(tree: Tree, leaf: int, k: int) -> int:
         account(tree, pool, 1)
         tree.histograms[index, :cells] = 0
         tree.priors[index, :cells] = 0
+        tree.voting[index, :cells] = 0
     tree.histogram_of[leaf, k] = index
     return index
 

@@ -29,9 +29,7 @@ def predict(tree: Tree, scratch: Scratch, X: Array, labels: Array, ids: Array, p
             if len(ids):
                 ids[i] = tree.ids[node]
             if len(probabilities):  # these stand unless the leaf has Bayes options
-                write_probabilities(
-                    tree.totals[node], scratch.options[:0], tree.nodes[node].label, probabilities[i]
-                )
+                write_probabilities(tree, node, scratch.options[:0], tree.nodes[node].label, probabilities[i])
             if bayes and tree.nodes[node].leaf >= 0 and queue_prediction(tree, scratch, node, X[i], i, NONE):
                 flush_predictions(tree, scratch, labels, probabilities)
     flush_predictions(tree, scratch, labels, probabilities)

@@ -23,6 +23,7 @@ def blank_proposal(tree: Tree, workspace: Workspace, leaf: int) -> Record:
     split.gain = split.rival_gain = split.statistic = 0.0
     split.nats = split.threshold = split.shortfall = math.nan
     split.widest, split.rival_branches = 2, 0
+    split.swap_id, split.won, split.lost = state.swap_id, 0, 0
     count_classes(tree, workspace, leaf)
     fill_missing(tree, leaf, tree.histograms)
     if workspace.counted[0].classes > 1:

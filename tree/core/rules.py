@@ -2,7 +2,8 @@
 
 from ..jit.compilation import helper, kernel
 from . import certified, table1
-from .layout import CERTIFIED, Record, Tree, Workspace
+from .dependence import DOUBT, begin_swap_test, dependent
+from .layout import CERTIFIED, NONE, WAITING, Record, Tree, Workspace
 from .proposals import blank_proposal
 
 
@@ -35,6 +36,13 @@ def check(tree: Tree, workspace: Workspace, leaf: int) -> Record:
         certified.catch_up(state)
     split = evaluate_split(tree, workspace, leaf)
     if head.rule == CERTIFIED:
+        if (
+            split.reason != WAITING
+            and state.swap_id == NONE
+            and dependent(state, tree.label_counts[leaf], DOUBT)
+        ):
+            begin_swap_test(tree, leaf)
+            split.reason = WAITING
         certified.schedule(state, split)
     else:
         table1.schedule(head, state, split)

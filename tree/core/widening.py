@@ -99,7 +99,7 @@ def _fit(head: Record, column: Record, x: float, categorical: bool, classes: int
         column.categorical, column.seen = categorical, head.rows == 0  # its first code is 0
         column.state = FLAG if head.rows == 0 and not head.dtfs else WIDE
     if column.state == FLAG and x != 0 and x != 1:
-        column.state = WIDE
+        column.state, column.seen = WIDE, 2
     if column.state != WIDE:
         slots = 2 if column.state == FLAG else 0
     elif column.categorical:
@@ -223,6 +223,8 @@ def widen(tree: Tree, scratch: Scratch, workspace: Workspace, X: Array, k: int, 
     if not _within_capacity(tree, workspace):
         return False
     _move_counts(tree, workspace, tree.histograms, start)
+    if tree.voting.shape[1]:
+        _move_counts(tree, workspace, tree.voting, start)
     if head.bayes:
         _move_counts(tree, workspace, tree.priors, start)
     for leaf in range(tree.pools[LEAVES].used):

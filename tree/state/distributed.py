@@ -36,6 +36,7 @@ def freeze(store: Store, X: Array, y: Array, categorical: Array, rows: int) -> F
 
     A leaf asks for rows until its sample is full of its own round's.
     """
+    store.expect(ordered=False)
     store.run(kernels.widen_for, X, y, categorical)
     store.allow(rows)
     tree = store.tree
@@ -110,6 +111,7 @@ def _added(parts: Sequence[NodeCounts]) -> NodeCounts:
 def learn_rows(store: Store, X: Array, y: Array, categorical: Array) -> Array:
     """Learn rows as one machine does, and leave every leaf open. Returns the prediction before each."""
     predicted = np.empty(len(y), np.int32)
+    store.expect(ordered=False)
     store.learn(X, y, categorical, predicted)
     store.run(kernels.try_splits)
     return predicted

@@ -13,7 +13,7 @@ NONE = -1  # no node, column, branch or round
 EMPTY, BINARY, GENERAL = range(3)  # columns.state
 LEAF, THRESHOLD, SETS, NEAREST, EQUAL = range(5)  # nodes.test
 FAMILIES = {0: "single", 1: "ordered", 2: "subsets"}  # splits.family
-REASONS = {1: "gap", 2: "tie-break", 3: "real gain", 4: "untested"}  # splits.reason
+REASONS = {1: "gap", 2: "tie-break", 3: "real gain", 4: "untested", 5: "real gain"}  # splits.reason
 HUGE = 2**62
 WIDEST = 8196  # more slots or branches than any column can have
 
@@ -34,6 +34,9 @@ MEMBERS = {
     "tree.dense": Member("int", "", "the columns before the first sparse one", _COUNT),
     "tree.limited": Member("bool", "", "leaves have been retired at the memory limit"),
     "tree.full": Member("bool", "", "there is no memory for another leaf"),
+    "tree.swap_tests": Member("int", "", "swap tests begun", _COUNT, 0),
+    "tree.review_at": Member("int", "", "the row from which retired leaves are reconsidered", _INDEX, 0),
+    "tree.stale": Member("int", "", "the id of a node whose subtree is about to be replaced", _INDEX, NONE),
     "columns.state": Member("int", "columns", "values so far: 0 none, 1 only zeros and ones, 2 any", (0, 3)),
     "columns.categorical": Member("bool", "columns", "it has had values, and they are category codes"),
     "columns.slots": Member("int", "columns", "its slots in a histogram", (0, WIDEST)),
@@ -54,7 +57,9 @@ MEMBERS = {
     "splits.node": Member("int", "splits", "the id of the node that was split; oldest first", _COUNT),
     "splits.feature": Member("int", "splits", "the column chosen", (0, "columns")),
     "splits.rival": Member("int", "splits", "the runner-up column", (NONE, "columns")),
-    "splits.reason": Member("int", "splits", "1 gap, 2 tie-break, 3 real gain, 4 untested", (1, 5)),
+    "splits.reason": Member(
+        "int", "splits", "1 gap, 2 tie-break, 3 beta, 4 untested, 5 Fisher's test", (1, 6)
+    ),
     "splits.row": Member("int", "splits", "examples that the tree had learned"),
     "splits.n": Member("int", "splits", "examples that the test counted"),
     "splits.gain": Member("float64", "splits", "of the split"),
@@ -74,6 +79,9 @@ MEMBERS = {
     "splits.classes": Member("int", "splits", "columns of its two tables", (2, HUGE)),
     "splits.branches": Member("int", "splits", "rows of its own table", (2, WIDEST)),
     "splits.rival_branches": Member("int", "splits", "rows of the runner-up's table", (0, WIDEST)),
+    "splits.swap_id": Member("int", "splits", "the index of its swap test, if it took one", _INDEX, NONE),
+    "splits.won": Member("int", "splits", "pairs that its column's vote got right", _COUNT, 0),
+    "splits.lost": Member("int", "splits", "pairs that it got wrong", _COUNT, 0),
     "tables.counts": Member("int", "cells", "by split: the runner-up's table, then its own", _COUNT),
     "leaves.node": Member("int", "leaves", "the id of each leaf that is learning; increasing", _COUNT),
     "leaves.round": Member("int", "leaves", "its round's index, once its candidates are fixed", _INDEX),
@@ -90,6 +98,15 @@ MEMBERS = {
     "leaves.sampled": Member("int", "leaves", "examples ever put in its sample", _COUNT),
     "leaves.held": Member("int", "leaves", "the latest of those, which `sample` holds", _COUNT),
     "leaves.candidates": Member("int", "leaves, columns", "edges or categories fixed", (NONE, WIDEST)),
+    "leaves.ordered": Member("int", "leaves", "examples of this round that came in order", _COUNT, 0),
+    "leaves.repeats": Member("int", "leaves", "those with the label of the one before", _COUNT, 0),
+    "leaves.last": Member("int", "leaves", "the latest of those labels", (NONE, "classes"), NONE),
+    "leaves.label_counts": Member(
+        "float64", "leaves, blocks, classes", "how they cluster in time", _COUNT, 0
+    ),
+    "leaves.swap_id": Member("int", "leaves", "the index of its swap test, if it needs one", _INDEX, NONE),
+    "leaves.frozen": Member("int", "leaves", "n when its voting counts were copied", _COUNT, 0),
+    "leaves.unpaired": Member("bool", "leaves", "its swap test holds the first row of a pair", None, False),
     "edges.value": Member("float64", "edges", "by leaf, then by column: its edges"),
     "sample.rows": Member("float64", "examples, columns", "by leaf, oldest first; NaN is missing"),
     "sample.label": Member("int", "examples", "the class of each", (0, "classes")),
@@ -100,6 +117,112 @@ MEMBERS = {
     "bayes.total": Member("float32", "priors", "by histogram: the examples that it inherited", _COUNT),
     "bayes.counts": Member("float32", "priors, slots", "those examples, by column and slot", _COUNT),
     "bayes.weights": Member("float32", "weights, dense", "by leaf: its trust in each dense column", _COUNT),
+    "swaps.votes": Member(
+        "float64", "swaps, tallies, columns", "by swap test: won, lost, the row held", None, 0
+    ),
+    "swaps.total": Member(
+        "float32", "voting", "by histogram of those leaves: its voting copy's total", _COUNT, 0
+    ),
+    "swaps.counts": Member("float32", "voting, slots", "that copy, by column and slot", _COUNT, 0),
+}
+
+
+def _counters(name: str, shape: str, meanings: dict[str, str], floats: str = "") -> None:
+    """Members that are 0 in an older file. They are integers from 0, unless listed as floats."""
+    for field, meaning in meanings.items():
+        real = field in floats.split()
+        MEMBERS[f"{name}.{field}"] = Member(
+            "float64" if real else "int", shape, meaning, None if real else _COUNT, 0
+        )
+
+
+_counters(
+    "epoch",
+    "",
+    {
+        "index": "epochs of drift detection begun",
+        "ends": "the row from which the next is due",
+        "watch_at": "the next row that every split on its path counts",
+        "alert": "so does every row before this one",
+        "restless": "before this row, only long windows raise alarms",
+        "planted": "the row at which the root was last replaced",
+    },
+)
+_counters(
+    "monitors",
+    "nodes",
+    {
+        "errors": "its majority class's errors, as of the latest reviews",
+        "n": "rows that it counted in this epoch",
+        "n_next": "those in its next reference",
+        "wrong_next": "those that the next rule got wrong",
+        "n_before": "rows in its reference",
+        "wrong_before": "those that the tested rule got wrong",
+        "tested": "its label in the tested rule",
+        "next": "its label in the next rule",
+        "last": "the latest label that it counted",
+    },
+    "errors",
+)
+_counters(
+    "windows",
+    "nodes, lengths",
+    {
+        "wrong": "the tested rule's errors",
+        "turns": "changes of label",
+        "loss": "the Brier loss of its leaves, less its own",
+    },
+    "loss",
+)
+_counters(
+    "changes",
+    "changes",
+    {
+        "row": "examples that the tree had learned at the alarm; oldest first",
+        "node": "the id of the node whose subtree was replaced",
+        "depth": "that node's depth",
+        "epoch": "the index of the epoch",
+        "window": "the index of the window, among those of its length",
+        "n": "rows in the window",
+        "wrong": "errors in the window",
+        "n_before": "rows in the reference",
+        "wrong_before": "errors in the reference",
+        "nats": "ln(1 / the level of the test)",
+        "statistic": "at most ln(1 / the chance of so many errors)",
+    },
+    "nats statistic",
+)
+_counters(
+    "recent",
+    "",
+    {
+        "looks": "rows looked at for signs that their order matters",
+        "looked_at": "the latest of them",
+        "looked": "the latest of their labels",
+        "returned": "1 once a class has come back after another",
+        "repeats": "a fading sum that shows dependent labels",
+        "repeats_variance": "its variance",
+        "shifts": "a fading sum that shows drifting columns",
+        "shifts_variance": "its variance",
+        "awake": "1 once the experts are in use",
+        "rows": "rows that they have learned",
+        "previous": "the latest label",
+        "run": "how often it has just been repeated",
+        "gradients": "their weights' summed squared gradients",
+        "ring": "rows that are kept of each class",
+        "columns": "the columns of those rows",
+    },
+    "repeats repeats_variance shifts shifts_variance gradients",
+)
+MEMBERS |= {
+    "experts.trust": Member("float64", "experts", "each one's weight in the pool", _COUNT, 0),
+    "experts.column_trends": Member("float64", "figures, watched", "running figures of each column", None, 0),
+    "experts.class_trends": Member("float64", "rows, kinds", "running figures of each class", _COUNT, 0),
+    "experts.highs": Member("float64", "kinds, spans, watched", "shares of values above a pivot", None, 0),
+    "experts.neighbours": Member("float32", "kept, places", "by column: each class's latest rows", None, 0),
+    "experts.slopes": Member(
+        "float32", "ages, outputs, inputs", "the linear expert, fresh and stale", None, 0
+    ),
 }
 
 

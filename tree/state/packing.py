@@ -35,6 +35,7 @@ def structure(tree: Tree) -> Members:
     records = {
         "tree": tree.head.reshape(()),
         "nodes": nodes,
+        "changes": tree.changes[: tree.pools[L.CHANGES].used],
         "splits": splits,
         "leaves": tree.leaves[learning(tree)],
     }
@@ -85,6 +86,18 @@ def _examples(tree: Tree, m: Members, leaves: Array) -> tuple[Array, Array]:
     return leaves.repeat(held), runs(m["leaves.sampled"] - held, held) % max(tree.head[0].sample, 1)
 
 
+def _experts(tree: Tree) -> Members:
+    classes, dense, ring = tree.head[0].classes, tree.head[0].dense, tree.recent[0].ring
+    return {
+        "experts.trust": tree.trust.copy(),
+        "experts.column_trends": tree.column_trends[:, :dense].copy(),
+        "experts.class_trends": tree.class_trends[:, :classes].copy(),
+        "experts.highs": tree.highs[:classes, :, : tree.column_trends[:, :dense].shape[1]].copy(),
+        "experts.neighbours": tree.neighbours[:, : classes * ring].copy(),
+        "experts.slopes": tree.slopes[:, :classes, : 1 + dense].copy(),
+    }
+
+
 def unpack(tree: Tree) -> Members:
     """A copy of all that a tree has learned."""
     m, head, leaves = structure(tree), tree.head[0], learning(tree).astype(np.int64)
@@ -102,18 +115,31 @@ def unpack(tree: Tree) -> Members:
     sparse = columns[head.dense :][slots[head.dense :] > 0]
     derived = sparse["offset"] + sparse["width"] - 1  # their missing values, which may be out of date
     counts[:, derived] = priors[:, derived] = 0
-    return m | {
-        "edges.value": tree.edges.take(_edges(tree, m, leaves)),
-        "sample.rows": tree.sample[*examples, : head.columns],
-        "sample.label": tree.sample_classes[examples],
-        "histograms.node": m["leaves.node"][owners],
-        "histograms.label": labels,
-        "histograms.total": counts[:, :1].ravel(),
-        "histograms.counts": counts.take(cells, axis=1),
-        "bayes.total": priors[:, 0],
-        "bayes.counts": priors.take(cells, axis=1),
-        "bayes.weights": weights,
-    }
+    used, swapping = len(m["nodes.id"]), m["leaves.swap_id"] != L.NONE
+    records = {"epoch": tree.epoch.reshape(()), "recent": tree.recent.reshape(())}
+    for name, r in (records | {"monitors": tree.monitors[:used], "windows": tree.windows[:used]}).items():
+        m |= {key: r[field].astype(F.MEMBERS[key].dtype) for key, field in _shared(name, r).items()}
+    voting = tree.voting[histograms[swapping[owners]]] if swapping.any() else np.zeros((0, head.cells), "f4")
+    return (
+        m
+        | _experts(tree)
+        | {
+            "leaves.label_counts": tree.label_counts[leaves, :, : head.classes],
+            "swaps.votes": tree.votes[leaves[swapping], :, : head.columns],
+            "swaps.total": voting[:, 0],
+            "swaps.counts": voting.take(cells, axis=1),
+            "edges.value": tree.edges.take(_edges(tree, m, leaves)),
+            "sample.rows": tree.sample[*examples, : head.columns],
+            "sample.label": tree.sample_classes[examples],
+            "histograms.node": m["leaves.node"][owners],
+            "histograms.label": labels,
+            "histograms.total": counts[:, :1].ravel(),
+            "histograms.counts": counts.take(cells, axis=1),
+            "bayes.total": priors[:, 0],
+            "bayes.counts": priors.take(cells, axis=1),
+            "bayes.weights": weights,
+        }
+    )
 
 
 def _records(m: Members, name: str, blank: L.Records) -> L.Records:
@@ -183,6 +209,15 @@ def pack(m: Members, settings: Settings) -> Tree:
         totals=m["nodes.totals"].astype(float),
         splits=_records(m, "splits", np.zeros(len(tables), L.SPLIT)),
         counts=m["tables.counts"],
+        changes=_records(m, "changes", np.zeros(len(m["changes.row"]), L.CHANGE)),
+        monitors=_records(m, "monitors", np.zeros(len(ids), L.MONITOR)),
+        windows=_records(m, "windows", np.zeros(m["windows.loss"].shape, L.WINDOW)),
+        epoch=_records(m, "epoch", tree.epoch),
+        recent=_records(m, "recent", tree.recent),
+        label_counts=m["leaves.label_counts"].copy(),
+        votes=np.zeros((leaves, *m["swaps.votes"].shape[1:])),
+        voting=np.zeros((histograms, head.cells), np.float32),
+        **{name: array.copy() for name, array in F.group(m, "experts").items() if array.size},
         leaves=_records(m, "leaves", np.zeros(leaves, L.STATISTICS)),
         n_slots=m["leaves.candidates"].astype(np.int32),
         edges=np.full((leaves, head.edges), np.inf),
@@ -201,6 +236,12 @@ def pack(m: Members, settings: Settings) -> Tree:
         histograms
     )
     tree.histograms[:, 0], tree.histograms[:, cells] = m["histograms.total"], m["histograms.counts"]
+    swapping = m["leaves.swap_id"] != L.NONE
+    tree.votes[swapping], voting = (
+        m["swaps.votes"],
+        np.flatnonzero(np.isin(m["histograms.node"], m["leaves.node"][swapping])),
+    )
+    tree.voting[voting, 0], tree.voting[voting[:, None], cells] = m["swaps.total"], m["swaps.counts"]
     if head.bayes:
         tree.priors[:, 0], tree.priors[:, cells] = m["bayes.total"], m["bayes.counts"]
     tree.pools["used"] = tree.pools["live"] = [

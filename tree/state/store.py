@@ -9,13 +9,14 @@ import numba
 import numpy as np
 
 from ...bounds import generated
-from ..core import dtfs, mcdiarmid, predictor, rules
+from ..core import dtfs, forgetting, mcdiarmid, predictor, rules
 from ..core import layout as L
 from ..core.layout import Array, Scratch, Tree, Workspace
 from ..jit.compilation import c_function, entry
 from ..settings import Settings
 from . import allocation, packing
-from .retirement import MemoryLimitWarning, require_one_leaf, retire
+from .pruning import replace_stale
+from .retirement import MemoryLimitWarning, require_one_leaf, review
 
 NO_CODES, NO_PROBABILITIES = np.zeros(0, np.int32), np.zeros((0, 0))
 State = tuple[Tree, Scratch, Workspace]
@@ -44,7 +45,7 @@ def _entry(kernel: Any, counter: np.dtype[Any], values: Any = None) -> Callable[
     if kernel is rules.preview:
         return entry(kernel, tree, workspace, numba.int64)
     rows, codes = numba.types.Array(numba.from_dtype(values), 2, "C", readonly=True), numba.int32[::1]
-    if kernel is predictor.predict:
+    if kernel in (predictor.predict, forgetting.predict):
         return entry(kernel, tree, scratch, rows, codes, codes, numba.float64[:, ::1])
     return entry(kernel, tree, scratch, workspace, rows, codes, numba.bool_[::1], codes, numba.int64)
 
@@ -62,7 +63,7 @@ class Store:
         if settings.bound is not None:
             self.head.epsilon = _compiled(settings.bound).address
         if tree is not None:
-            self.state = allocation.Plan(tree, self.limit).carry_out(tree)
+            self.state = allocation.plan_for(tree, self.limit).carry_out(tree)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restored, (self.settings, packing.unpack(self.tree), int(self.head.declared))
@@ -102,10 +103,23 @@ class Store:
             self.make_room(_counting_in(self.tree, np.int64))
 
     def learn(self, X: Array, y: Array, categorical: Array, out: Array = NO_CODES) -> None:
-        """Learn rows in order. Unless `out` is empty, it gets the prediction made before each."""
+        """Learn rows one after another. Unless `out` is empty, it gets the prediction made before each."""
+
+        def learn(tree: Tree, *arguments: Any) -> int:
+            module = (
+                dtfs if self.settings.learner == "dtfs" else forgetting if len(tree.neighbours) else mcdiarmid
+            )
+            return _entry(module.learn, tree.histograms.dtype, X.dtype)(tree, *arguments)
+
         self.allow(len(X))
-        kernel = dtfs.learn if self.settings.learner == "dtfs" else mcdiarmid.learn
-        self.run(_entry(kernel, self.tree.histograms.dtype, X.dtype), X, y, categorical, out)
+        self.run(learn, X, y, categorical, out)
+
+    def expect(self, ordered: bool) -> None:
+        """Say whether the rows to come are in their own order. Shuffled ones show no drift or dependence."""
+        self.tree.head["ordered"] = ordered
+        if not ordered and len(self.tree.neighbours):
+            self.tree.recent["awake"] = False
+            self.make_room()
 
     def run(self, kernel: Callable[..., int], *arguments: Array) -> None:
         """Call a kernel that changes the tree, and give it room, until it is done."""
@@ -123,7 +137,9 @@ class Store:
         """Fill the outputs that are given. With no example learned, the label is -1."""
         if self.rows:
             tree = self.tree
-            predict = _entry(predictor.predict, tree.histograms.dtype, X.dtype)
+            predict = _entry(
+                (forgetting if len(tree.neighbours) else predictor).predict, tree.histograms.dtype, X.dtype
+            )
             predict(tree, allocation.scratch(tree), X, labels, nodes, probabilities)
         else:
             labels[:], nodes[:], probabilities[:] = -1, 0, 1 / max(probabilities.shape[1], 1)
@@ -139,17 +155,19 @@ class Store:
         return found
 
     def make_room(self, tree: Tree | None = None) -> None:
-        """Enlarge the arrays as far as they must be, having retired leaves if that would pass the limit."""
+        """Replace a stale subtree, review the leaves if memory is short, and enlarge the arrays."""
         tree = tree or self.tree
-        plan, limited = allocation.Plan(tree, self.limit), tree.head["limited"].item()
+        plan, head = allocation.plan_for(tree, self.limit), allocation.fields(tree.head[0])
         tree.wanted.fill(0)  # if this fails, the next row may want less
         require_one_leaf(plan)
+        if head["stale"] != L.NONE:
+            tree = replace_stale(tree)
         over = plan.memory(tree.pools["live"].tolist()) > self.limit
-        self.state = plan.carry_out(retire(tree, plan) if over else tree)
-        if over and not limited:
+        self.state = plan.carry_out(review(tree, plan) if over or head["review_at"] == L.NONE else tree)
+        if over and not head["limited"]:
             warnings.warn(
                 f"the model has reached max_memory_mb={self.settings.max_memory_mb:g}: "
-                "from now on its least promising leaves predict but no longer split",
+                "from now on its least promising leaves predict, but do not split while others are busier",
                 MemoryLimitWarning,
                 stacklevel=2,
             )

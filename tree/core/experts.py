@@ -1,0 +1,160 @@
+"""Two predictors with a short memory: the nearest of each class's latest rows, and a linear model.
+
+Each class is forgotten only as its own rows arrive, so one that is merely absent is kept. Both can also
+answer from *stale* knowledge, as it was up to LAG rows ago. They write probabilities to `chances[POOL]`.
+"""
+
+import math
+
+import numpy as np
+
+from ..jit.compilation import helper, inline
+from ..jit.lanes import LANES, convert, indices, load, spread, store, total, where
+from .bayes import fast_exp
+from .layout import Scratch, Tree, Vector
+from .order import DEVIATION, KEPT, MEAN, VALUES
+
+OWN, POOL = range(2)  # rows of Scratch.chances
+FRESH, STALE = range(2)
+LAG = 64
+NEIGHBOURS, FEWEST = 512, 16  # rows that are kept of all classes together, and at least of each
+SETTLING = 256  # rows over which a column's mean and deviation are averaged
+CAP = 3.0  # deviations: the most that one column can say
+STEP = 0.1
+_F = np.float32
+
+
+@inline
+def softmax(tree: Tree, odds: Vector) -> None:
+    classes, top, whole = tree.head[0].classes, -math.inf, 0.0
+    for k in range(classes):
+        top = max(top, odds[k])
+    for k in range(classes):
+        odds[k] = fast_exp(max(odds[k] - top, -40.0))
+        whole += odds[k]
+    for k in range(classes):
+        odds[k] *= 1 / whole
+
+
+@inline
+def _ring(tree: Tree) -> int:
+    """How many rows are kept of each class: a power of 2."""
+    ring = NEIGHBOURS // 2
+    while ring > FEWEST and ring * tree.head[0].classes > NEIGHBOURS:
+        ring //= 2
+    return ring
+
+
+@inline
+def _scale(tree: Tree, a: int) -> float:
+    return 1 / max(tree.column_trends[DEVIATION, a], 1e-30)
+
+
+@helper
+def _standardise(tree: Tree, scratch: Scratch, row: Vector) -> None:
+    """The linear model's inputs: 1, and then each numeric column in deviations from its mean."""
+    scratch.inputs[0] = 1
+    for a in range(tree.head[0].dense):
+        z = (row[a] - tree.column_trends[MEAN, a]) * _scale(tree, a)
+        scratch.inputs[1 + a] = where((z == z) & ~tree.columns[a].categorical, min(max(z, -CAP), CAP), 0.0)
+
+
+@helper
+def measure(tree: Tree, scratch: Scratch, row: Vector) -> None:
+    """Standardise a row, and find its distance to each kept one. Both experts answer for that row."""
+    _standardise(tree, scratch, row)
+    distances, places = scratch.distances, tree.head[0].classes * _ring(tree)
+    distances[:places] = 0.1
+    for a in range(tree.head[0].dense):
+        x, scale, kept = (
+            _F(row[a]),
+            _F(where(tree.columns[a].categorical, CAP, _scale(tree, a))),
+            tree.neighbours[a],
+        )
+        for j in range(0, places if x == x else 0, LANES):
+            gap = (load(kept, j, LANES) - x) * scale
+            gap = where(gap < 0, 0 - gap, gap)
+            store(distances, j, LANES, load(distances, j, LANES) + where(gap < CAP, gap, CAP))
+
+
+@inline
+def nearest(tree: Tree, scratch: Scratch, age: int) -> None:
+    """Each class's kept rows count as their distance ** -16. The oldest count as twice as far."""
+    ring, chances, whole = _ring(tree), scratch.chances[POOL], 1e-300
+    for k in range(tree.head[0].classes):
+        count, sums = int(tree.class_trends[KEPT + FRESH, k]), spread(0.0)
+        unknown = min(count - int(tree.class_trends[KEPT + age, k]), ring)
+        for j in range(0, ring, LANES):
+            ago = (((count - 1 - j) & (ring - 1)) - indices()) & (ring - 1)
+            far = load(scratch.distances, k * ring + j, LANES) * (convert(ago - unknown, _F) * (1 / ring) + 1)
+            near = convert(where((ago >= unknown) & (ago < min(count, ring)), 1 / far, 0), np.float64)
+            for _ in range(4):
+                near = near * near
+            sums = sums + near
+        chances[k] = total(sums)
+        whole += chances[k]
+    for k in range(tree.head[0].classes):
+        chances[k] /= whole
+
+
+@helper
+def linear(tree: Tree, scratch: Scratch, age: int) -> None:
+    for k in range(tree.head[0].classes):
+        sums = spread(_F(0))
+        for a in range(0, len(scratch.inputs), LANES):
+            sums = sums + load(tree.slopes[age, k], a, LANES) * load(scratch.inputs, a, LANES)
+        scratch.chances[POOL, k] = total(sums)
+    softmax(tree, scratch.chances[POOL])
+
+
+@helper
+def _step(tree: Tree, scratch: Scratch, y: int, intercepts: bool) -> None:
+    """One gradient step of the linear model, on the inputs at hand."""
+    linear(tree, scratch, FRESH)
+    inputs, squares = scratch.inputs, spread(_F(0))
+    for a in range(0, len(inputs), LANES):
+        squares = squares + load(inputs, a, LANES) * load(inputs, a, LANES)
+    rate, inputs[0] = STEP / math.sqrt(total(squares)), intercepts
+    for k in range(tree.head[0].classes):
+        slopes, step = tree.slopes[FRESH, k], _F(rate * ((k == y) - scratch.chances[POOL, k]))
+        for a in range(0, len(inputs), LANES):
+            store(slopes, a, LANES, load(slopes, a, LANES) + load(inputs, a, LANES) * step)
+
+
+@inline
+def _keep(tree: Tree, row: Vector, y: int) -> None:
+    trends, kept, ring = tree.column_trends, tree.class_trends[KEPT + FRESH], _ring(tree)
+    place = y * ring + (int(kept[y]) & (ring - 1))
+    kept[y] += 1
+    for a in range(tree.head[0].dense):
+        tree.neighbours[a, place] = row[a]
+        if abs(row[a]) < 1e30:
+            n = trends[VALUES, a] = min(trends[VALUES, a] + 1, SETTLING)
+            gap = row[a] - trends[MEAN, a] + 1e-30  # so that nothing fades to a denormal
+            trends[MEAN, a] += gap / n
+            trends[DEVIATION, a] += (abs(gap) * (n > 1) + 1e-30 - trends[DEVIATION, a]) / n
+
+
+@helper
+def absorb(tree: Tree, scratch: Scratch, row: Vector, y: int) -> None:
+    """Learn a row. Each class in turn also rehearses a kept one, so that the absent are not unlearned.
+
+    Only rehearsals move the intercepts, which would otherwise follow the latest labels.
+    """
+    head, recent, ring = tree.head[0], tree.recent[0], _ring(tree)
+    if ring != recent.ring or head.dense != recent.columns:  # the kept rows no longer fit
+        recent.ring, recent.columns, tree.class_trends[KEPT : KEPT + 2] = ring, head.dense, 0.0
+    _standardise(tree, scratch, row)
+    _step(tree, scratch, y, False)
+    _keep(tree, row, y)
+    kept, classes = tree.class_trends[KEPT + FRESH], head.classes
+    k = recent.rows % classes
+    if kept[k]:
+        chance = ((recent.rows & 0xFFFFFF) * 0x9E3779) & 0xFFFFFF
+        place = k * ring + (chance * min(int(kept[k]), ring) >> 24)
+        _standardise(tree, scratch, tree.neighbours[:, place])
+        _step(tree, scratch, k, True)
+    for k in range(classes if recent.rows % LAG == 0 else 0):
+        tree.class_trends[KEPT + STALE, k] = kept[k]
+        for a in range(len(scratch.inputs)):
+            tree.slopes[STALE, k, a] = tree.slopes[FRESH, k, a]
