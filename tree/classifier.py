@@ -12,7 +12,7 @@ from .data.values import TEXT
 from .learner import Learner
 from .settings import Settings
 from .views import explanation, page, text
-from .views.evidence import Certificate
+from .views.evidence import Certificate, Change
 from .views.explanation import Explanation
 from .views.outline import Outline
 from .views.pending import Pending
@@ -51,6 +51,10 @@ class TreeClassifierMixin:
     def certificates(self) -> list[Certificate]:
         """The evidence for each tested split, oldest first."""
         return self._fitted().certificates()
+
+    def changes(self) -> list[Change]:
+        """The drift alarms, oldest first. Each replaced a subtree, whose certificates went with it."""
+        return self._fitted().changes()
 
     def pending(self) -> list[Pending]:
         """What each leaf has seen, and how far it is from splitting."""

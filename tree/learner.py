@@ -12,7 +12,7 @@ from .data.targets import distinct_labels
 from .settings import Settings
 from .state import packing, saving
 from .state.store import Store
-from .views.evidence import Certificate
+from .views.evidence import Certificate, Change
 from .views.pending import Pending, pending
 from .views.snapshot import Snapshot
 
@@ -117,6 +117,10 @@ class Learner:
     def certificates(self) -> list[Certificate]:
         """The evidence for each tested split, oldest first."""
         return [split for split in self.view(previews=False).splits if split.tested]
+
+    def changes(self) -> list[Change]:
+        """The drift alarms, oldest first."""
+        return list(self.view(previews=False).changes)
 
     def pending(self) -> list[Pending]:
         """What each leaf has seen, and how far it is from splitting. Looking decides nothing."""

@@ -15,7 +15,9 @@ from ..data.schema import Schema
 from ..settings import Settings
 from ..state import format as F
 from ..state.format import NONE, Members
-from .evidence import Certificate, Spending
+from .evidence import Certificate, Change, Spending
+
+_TESTS = {3: "information", 5: "exact"}  # by splits.reason
 
 
 class Threshold(NamedTuple):
@@ -110,6 +112,12 @@ class Snapshot:
         return tuple(map(self._split, range(len(self._table_ends))))
 
     @cached_property
+    def changes(self) -> tuple[Change, ...]:
+        """The log of drift alarms, oldest first."""
+        log, settings = F.group(self.members, "changes"), vars(self.settings)
+        return tuple(_record(Change, settings | _row(log, at)) for at in range(len(log["row"])))
+
+    @cached_property
     def nodes(self) -> Mapping[int, Node]:
         n, routes = self._nodes, self.members["codes.branch"]
         by_parent, first, counts = F.siblings(np.searchsorted(n["id"], n["parent"]))
@@ -182,7 +190,11 @@ class Snapshot:
             "rival_counts": table[: s["rival_branches"]],
             "shortfall": s["shortfall"] if settings.near_best else None,
             "spending": _record(Spending, s) if settings.rule == "certified" else None,
+            "test": _TESTS.get(s["reason"]),
+            "swap_id": None if s["swap_id"] == NONE else s["swap_id"],
         }
+        certified = "independent" if s["swap_id"] is None else "dependent"
+        s["promise"] = {"real gain": certified, "gap": "one test"}.get(s["reason"], "none")
         return _record(Certificate, vars(settings) | s)
 
 
