@@ -23,7 +23,7 @@ from numba.extending import (
 )
 
 T = TypeVar("T", bound=type)
-ROOM = 2048  # bytes for a pinned bundle
+ROOM = 4096  # bytes for a pinned bundle
 _intrinsic: Any = intrinsic
 
 
