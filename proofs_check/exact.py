@@ -17,6 +17,8 @@ from .measures import Table, entropy, gini
 
 DIGITS = 40
 EQUAL = Fraction(1, 10**12)  # gains closer than this are equal, and the first column wins
+STAKES = [Fraction(3, 4 << j) for j in range(4)]  # of the swap test
+WINDOWS = [64, 256, 1024, 4096]  # rows that a drift alarm can test
 
 mp: Any = mpmath.mp.clone()
 mp.dps = DIGITS
@@ -113,6 +115,41 @@ def candidate_share(columns: int, family: str, slots: int, subset: int) -> Fract
 
 def nats(delta: float, share: Fraction) -> Any:
     return -mp.log(delta * real(share))
+
+
+def log_tail(a: int, b: int, c: int, d: int) -> Any:
+    """The logarithm of a geometric series above Fisher's upper tail of [[a, b], [c, d]]; 0 unless ad > bc."""
+    if a * d <= b * c:
+        return mp.zero
+    chance = mp.binomial(a + b, a) * mp.binomial(c + d, c) / mp.binomial(a + b + c + d, a + c)
+    return mp.log(chance / real(1 - Fraction(b * c, (a + 1) * (d + 1))))
+
+
+def fisher(table: Table) -> Any:
+    """The exact test's statistic for two branches, with the classes pooled by the branch that they lean to."""
+    left, right = map(sum, table)
+    leaning = [(x, y) for x, y in zip(*table, strict=True) if x * right > y * left]
+    a, b = sum(x for x, _ in leaning), sum(y for _, y in leaning)
+    return max(-log_tail(a, b, left - a, right - b), mp.zero)
+
+
+def fisher_threshold(classes_seen: int, nats: Any) -> Any:
+    return nats + mp.log(2**classes_seen - 2)
+
+
+def swap_share(swap_test: int, columns: int) -> Fraction:
+    """The share of delta for one stake on one column in one swap test."""
+    return _share(swap_test, 4) / (columns * len(STAKES))
+
+
+def log_wealth(won: int, lost: int) -> Any:
+    """The swap test's statistic: the logarithm of the wealth, from 1, at the best of the stakes."""
+    return max(won * mp.log(real(1 + stake)) + lost * mp.log(real(1 - stake)) for stake in STAKES)
+
+
+def alarm_share(epoch: int, window: int, depth: int) -> Fraction:
+    """The share of delta for one window of one length, at one node of this depth."""
+    return _share(epoch, 16) * _share(window, 16) * _share(depth, 3) / (2**depth * len(WINDOWS))
 
 
 def shortfall(
