@@ -126,7 +126,7 @@ def log_tail(a: int, b: int, c: int, d: int) -> Any:
 
 
 def fisher(table: Table) -> Any:
-    """The exact test's statistic for two branches, with the classes pooled by the branch that they lean to."""
+    """The exact test's statistic for two branches. Classes are pooled by the branch that they lean to."""
     left, right = map(sum, table)
     leaning = [(x, y) for x, y in zip(*table, strict=True) if x * right > y * left]
     a, b = sum(x for x, _ in leaning), sum(y for _, y in leaning)
