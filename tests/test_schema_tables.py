@@ -156,6 +156,28 @@ def test_a_time_is_the_same_number_in_any_unit_or_zone():
     assert out.tolist() == [[1714564800.123] * 4, [1714564801.123] * 4]
 
 
+@pytest.mark.parametrize("gaps", [False, True])
+def test_a_slice_of_any_arrow_column_is_read_as_its_copy_is(gaps):
+    rng = np.random.default_rng(0)
+    numbers = pa.array(rng.integers(50, size=9000), mask=rng.random(9000) < 0.1 * gaps)
+    text = numbers.cast(pa.string())
+    columns = [
+        *map(numbers.cast, ["int8", "int64", "uint64", "float32", "float64", "bool", pa.decimal128(22, 2)]),
+        *map(numbers.cast, ["timestamp[ms]", "duration[s]", "time64[us]"]),
+        *map(text.cast, ["string", "large_string", "string_view", "binary", "large_binary"]),
+        numbers.cast("int32").cast("date32"),
+        text.dictionary_encode(),
+        numbers.dictionary_encode(),
+        pa.nulls(9000),
+    ]
+    for column in columns:
+        chunked = pa.chunked_array([column[:13], column[13:4500], column[4500:]])
+        for rows in slice(3, 4400), slice(4501, None), slice(1001, 8000), slice(8990, None):
+            expected = admitted(Schema(), pa.table({"x": pa.array(column[rows].to_pylist(), column.type)}))
+            for whole_column in column, chunked:
+                assert_array_equal(admitted(Schema(), pa.table({"x": whole_column})[rows]), expected)
+
+
 def test_a_column_has_no_kind_until_it_has_a_value():
     schema = Schema()
     admitted(schema, np.full((2, 2), nan))

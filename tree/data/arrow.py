@@ -98,7 +98,8 @@ def _coded(dictionary: Any, categorical: bool = False) -> Coded:
 
 
 def _few_strings(array: pa.Array) -> Coded | None:
-    _, offsets, data = array.cast(pa.large_string()).buffers()
+    array = array.cast(pa.large_string())
+    _, offsets, data = array.buffers()
     offsets = np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
     if not (found := factorize(np.frombuffer(data, np.uint8), offsets)):
         return None
