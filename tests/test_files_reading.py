@@ -5,13 +5,16 @@ import datetime as dt
 import gzip
 import io
 import json
+import lzma
 import math
+import tarfile
 import zipfile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from mcdiarmid.cli.reading.data_file import FileColumn
+from mcdiarmid.cli.reading.detection import check_target
 from mcdiarmid.cli.reading.formats import open_data_file
 from mcdiarmid.cli.reading.reader import Reader
 
@@ -116,6 +119,10 @@ SAME = {
     "row names": "".join(f'"{i}" ' * (i > 0) + line for i, line in enumerate(ALIGNED.splitlines(True))),
     "NA throughout": TIDY.replace("\n,no", "\nNA,no").replace(",,", ",NA,"),
     "zip": zipped({"a/": "", "a/b.csv": TIDY, "__MACOSX/a/._b.csv": "x"}),
+    "zip with a hidden file": zipped({"b.csv": TIDY, ".DS_Store": "x"}),
+    "bzip2 at another level": bz2.compress(TIDY.encode(), 1),
+    "header as numpy writes it": "# " + ALIGNED,
+    "aligned with spaces and a tab": ALIGNED.replace(" Oslo", "\tOslo"),
     "zipped Parquet": zipped({"a": parquet(ROWS)}),
     "bzip2": bz2.compress(TIDY.encode()),
     "plain ARFF": PLAIN_ARFF,
@@ -197,6 +204,9 @@ REFUSED = {
     "holds 2 files": zipped({"train.csv": TIDY, "test.csv": TIDY}),
     "line 1 is not one whole JSON object": '// export\n{"x": 1}\n',
     "LIBSVM": "+1 1:0.5 7:1\n-1 2:1\n",
+    "is LIBSVM": "1" + "\t123:0.5" * 50_000 + "\n",
+    "an xz": lzma.compress(TIDY.encode()),
+    "tar archive": gzip.compress(tarfile.TarInfo("a.csv").tobuf() + TIDY.encode()),
     "row 1 has an unclosed quote": 'x,class\n1,"a\n2,"b"\n3,"a"\n',
     "row 2, column 'x': 'oops'.*row 1, column 'z': 'nil'.*--missing.*--categorical.*--ignore": (
         "x,z,class\n1,nil,a\noops,2,b\n3,3,a\n"
@@ -231,6 +241,15 @@ def test_labels_and_categories_stay_as_written(read):
     assert read('{"x": true, "class": 1.50}\n') == {"x": ["true"], "class": ["1.50"]}
 
 
+def test_r_escapes_a_quote_with_a_backslash(read):
+    assert read('"c" "class"\n"1" "a \\"b\\" c" "x"\n"2" "\\"" "y"\n')["c"] == ['a "b" c', '"']
+
+
+def test_a_label_that_looks_missing_is_a_class_only_with_a_warning():
+    with pytest.warns(UserWarning, match="'NA' is a class.*--missing"):
+        check_target("y", pa.array(["no", "NA", "yes"]))
+
+
 def test_numbers_among_words_are_categories_only_with_a_warning(read):
     with pytest.warns(UserWarning, match="column 'doors' is read as categories, since it holds 'many'"):
         assert read("doors,class\n" + "2,a\n4,a\nmany,b\n" * 5)["doors"][:3] == ["2", "4", "many"]
@@ -245,6 +264,8 @@ def test_numbers_among_words_are_categories_only_with_a_warning(read):
         lambda i: f"{1000 + i}-{chr(65 + i % 26) * 3}",
         lambda i: "C" * (i % 30 == 1) + str(5000 + i),
         lambda i: str(100 + i) + "A" * (i % 3 == 0),
+        lambda i: "C" * (i == 50) + str(5000 + i),
+        lambda i: "V" * (i % 20 == 1) + str(10 + i / 4),
         "10.0.0.{}".format,
     ],
 )
@@ -254,7 +275,8 @@ def test_codes_are_categories(read, code):
 
 
 @pytest.mark.parametrize(
-    "first", ["2024/01/13", "2024.1.13", "13/01/2024", "1/13/2024 12:00 AM", "13 Jan 2024"]
+    "first",
+    ["2024/01/13", "2024.1.13", "13/01/2024", "1/13/2024 12:00 AM", "13 Jan 2024", "2024-01-13 00:00:00 UTC"],
 )
 def test_dates_that_can_be_read_only_one_way_are_times(read, first):
     assert read(f"t,class\n{first},a\n,a\n")["t"] == [1705104000.0, None]

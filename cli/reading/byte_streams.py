@@ -3,6 +3,7 @@
 import io
 import os
 import queue
+import re
 import shutil
 import sys
 import tempfile
@@ -19,7 +20,7 @@ import pyarrow as pa
 T = TypeVar("T")
 
 BLOCK = 1 << 20  # bytes, or characters, read at a time
-_CODECS = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
+_CODECS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
 class _Pipe(io.RawIOBase):
@@ -105,7 +106,8 @@ class InputFile(ExitStack):
 
 
 def _only_member(archive: zipfile.ZipFile) -> Any:
-    names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+    """The table in an archive, apart from folders and hidden files."""
+    names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.[^/]*$", name)]
     if {"[Content_Types].xml", "mimetype"} & set(names):
         raise ValueError("the file is a workbook; save it as CSV")
     if len(names) != 1:

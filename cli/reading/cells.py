@@ -22,7 +22,7 @@ _MISSING_NUMBER = (*MISSING_TEXT, *MISSING_WORDS, "-", "--", ".", "–", "—")
 
 _SPACES = " '’\u00a0\u202f"
 _GROUPERS = {".": "," + _SPACES, ",": "." + _SPACES}
-ISO_TIME = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[-+]\d\d(:?\d\d)?)?)?$"
+ISO_TIME = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z| UTC|[-+]\d\d(:?\d\d)?)?)?$"
 _CLOCKS = ("", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
 
 
@@ -116,6 +116,7 @@ def _require(text: pa.Array, readable: pa.Array) -> None:
 def _iso_times(text: pa.Array) -> pa.Array:
     """ISO 8601 as seconds. A time with no zone is taken as UTC."""
     _require(text, matches(text, ISO_TIME))
+    text = pc.replace_substring(text, " UTC", "") if holds(text, b"U") else text
     zoned = matches(text, r":\d\d(\.\d+)?[-+Z]")
     unit = "ns" if matches(text, r"\.\d{7}").true_count else "us"
     try:

@@ -30,6 +30,8 @@ def _records(lines: Iterator[str], separator: str, more: Iterator[str]) -> Itera
     """The cells of each line. Only a quote that is properly closed may run on into later lines, or `more`."""
     for line in lines:
         line = line.strip(" \n") + "\n"
+        if separator == " ":  # as R and aligned tables write it
+            line = line.replace('\\"', '""').replace("\t", " ").strip() + "\n"
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         if cells and cells[-1].endswith("\n"):
             onward = chain([line], lines, more)
@@ -101,6 +103,8 @@ class DelimitedFile(TextFile):
         return "".join(lines)
 
     def parse_plain(self, block: str) -> pa.RecordBatch | None:
+        if self.separator == " " and ("\t" in block or "\\" in block):
+            return None
         batch = split_cells(block, len(self.names.all), delimiter=self.separator, newlines_in_values=True)
         if any(cells.unique().to_pylist() != [""] for cells in batch.columns[self._width :]):
             return None
@@ -158,6 +162,8 @@ def _is_header(cells: list[str], rows: list[list[str]], wanted: set[str]) -> boo
 
 def _fitted(names: list[str], rows: list[list[str]], from_r: bool) -> list[str]:
     """With nameless columns for rows that end in separators, or begin with a name as R writes them."""
+    if names[0] == "#" and {len(row) for row in rows} == {len(names) - 1}:  # a comment, as numpy writes it
+        return names[1:]
     surplus = [row[len(names) :] for row in rows if len(row) > len(names)]
     if len(surplus) >= min(2, len(rows)) > 0 and not "".join(chain(*surplus)).strip():
         return names + [""] * max(map(len, surplus))

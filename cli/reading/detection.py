@@ -9,7 +9,7 @@ import warnings
 import pyarrow as pa
 
 from .arrow_tools import first_true, holds, matches, pc
-from .cells import ISO_TIME, dated, number_pattern
+from .cells import ISO_TIME, MISSING_WORDS, dated, number_pattern
 from .column_names import listed
 
 FEW = 20  # distinct values: this many could well be categories, even if they are numbers
@@ -52,7 +52,8 @@ def holds_categories(name: str, text: pa.Array) -> bool:
         _most(units) and len(pc.replace_substring_regex(others.filter(units), r"\PL", "").unique()) <= 3
     )
     whole = not matches(numbers, r"^\d+$").false_count
-    codes = whole and not measured and matches(others, _CODE).true_count >= 3
+    prefixed = not matches(others, r"^[A-Z]+[-/. ]?\d\d").false_count  # C536379, V57.1
+    codes = not measured and whole + prefixed + (matches(others, _CODE).true_count >= 3) >= 2
     nearly_all = (
         numeric.true_count >= 9 * numeric.false_count or numeric.true_count > numeric.false_count == 1
     )
@@ -88,6 +89,8 @@ def check_target(name: str, labels: pa.Array) -> None:
     """Refuse a target that is a quantity or an ID."""
     values = labels.drop_null().unique()
     count, rows = len(values), len(labels)
+    if words := [word for word in values.to_pylist() if word in MISSING_WORDS and word.lower() != "none"]:
+        warnings.warn(f"the label {words[0]!r} is a class; if it means no label, see --missing", stacklevel=1)
     numeric = _most(looks_numeric(values))
     fractional = (
         numeric and matches(values, r"[.,]\d*[1-9]").true_count > 0 and count > max(5, min(FEW, rows // 2))

@@ -16,9 +16,11 @@ from .data_file import DataFile, read_block
 from .delimited import DelimitedFile
 from .json_lines import JsonLinesFile, is_json_lines
 
-_REFUSED = {
-    r"\s*\[\s*\{": "one JSON array; write it as JSON Lines, one object a line",
-    r"(#.*\n)*[-+\d.,]+( +(\d+|qid):[-+\d.eE]+)+ *(#.*)?\n": "in LIBSVM format; convert it to ARFF",
+_REFUSED = {  # by their first bytes
+    rb"\xd0\xcf\x11\xe0": "a workbook; save it as CSV",
+    rb"\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|(?s:.{257})ustar *\0": "an xz, 7z, rar or tar archive; unpack it",
+    rb"(\xef\xbb\xbf)?\s*\[\s*\{": "one JSON array; write it as JSON Lines, one object a line",
+    rb"(#.*\n)*[-+\d.,]+([ \t]+(\d+|qid):[-+\d.eE]+)+\s*([#\n]|[\w:]*$)": "LIBSVM; convert it to ARFF",
 }
 
 
@@ -50,8 +52,9 @@ def _open(
         from .parquet_files import ParquetFiles
 
         return ParquetFiles(source, open_parquet(path if file is None else source.seekable(file)))
-    if file.peek().startswith(b"\xd0\xcf\x11\xe0"):
-        raise ValueError("the file is a workbook; save it as CSV")
+    for pattern, complaint in _REFUSED.items():
+        if re.match(pattern, file.peek()):
+            raise ValueError(f"the file is {complaint}")
     try:
         text = io.TextIOWrapper(file, encoding)
     except LookupError:
@@ -59,13 +62,8 @@ def _open(
     head = read_block(text).removeprefix("\ufeff")
     if "\0" in head[:8]:  # as in UTF-16, where it is valid UTF-8 too
         raise UnicodeDecodeError(encoding, b"\0", 0, 1, "not text")
-    for pattern, complaint in _REFUSED.items():
-        if re.match(pattern, head):
-            raise ValueError(f"the file is {complaint}")
     if is_arff(head):
         return ArffFile(source, text, head)
-    return (
-        JsonLinesFile(source, text, head)
-        if is_json_lines(head)
-        else DelimitedFile(source, text, head, expected, header)
-    )
+    if is_json_lines(head):
+        return JsonLinesFile(source, text, head)
+    return DelimitedFile(source, text, head, expected, header)

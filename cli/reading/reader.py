@@ -85,8 +85,8 @@ class Reader:
                     words.update(as_text(cells.filter(present.is_null())).unique().to_pylist())
         if undated:
             warnings.warn(
-                f"{listed(undated, len(undated))}: read as categories, since day, month and year could be "
-                "in more than one order; write dates as 2024-12-31, or see --categorical and --ignore",
+                f"{listed(undated, len(undated))}: read as categories, since the dates do not read in just "
+                "one way; write dates as 2024-12-31, or see --categorical and --ignore",
                 stacklevel=1,
             )
         return texts, words
