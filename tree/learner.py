@@ -61,10 +61,30 @@ class Learner:
         self.declare_classes()
         self.store.expect(ordered=order is None)
         out = np.empty(len(rows) if predict else 0, np.int32)
-        rows = rows.row_major()
+        rows, renumbered, evicted = rows.row_major(), set(), []
         for span in rows.spans(len(self.schema.classes), np.float64):
-            self.store.learn(rows.lean_block(span), codes[span], self.schema.categorical, out[span])
+            at, block = span.start, None
+            while at < min(span.stop, len(rows)):
+                rest = slice(at, span.stop)
+                if block is None:
+                    for j in renumbered:
+                        rows.recode(j, rest, self.schema.attributes[j].readmit, j in evicted)
+                    block = rows.lean_block(rest)
+                learned = self.store.learn(block, codes[rest], self.schema.categorical, out[rest])
+                evicted = self.evict()
+                at, block = at + learned, None if evicted else block[learned:]
+                renumbered.update(evicted)
         return out
+
+    def evict(self) -> list[int]:
+        """Let idle categories give up their codes, if the tree asks. Returns the columns that are renumbered.
+
+        It asks at a value with no code, so no later row of a batch has been given a new one in that column.
+        """
+        stays = self.store.evict()
+        for j, flags in stays.items():
+            self.schema.attributes[j].keep(flags.tolist())
+        return list(stays)
 
     @property
     def wants_classes(self) -> bool:

@@ -40,6 +40,8 @@ class RecordModel:
                 outcome = self._learn_declined(x, y)
             if outcome == NEEDS_ROOM:
                 self.learner_.store.make_room()
+            if self.learner_.evict():
+                self._pinned = PinnedModel()
 
     def predict_one(self, x: Record) -> Any:
         """The likeliest label, or None before any learning."""

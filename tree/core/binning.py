@@ -104,6 +104,8 @@ def stale(tree: Tree, leaf: int, keys: Array) -> bool:
     quick = head.rule == CERTIFIED and math.isnan(head.tolerance)  # other tests need long rounds
     for a in range(head.columns):
         column = tree.columns[a]
+        if head.rule == CERTIFIED and tree.n_slots[leaf, a] == NONE:  # an eviction took it out of the round
+            return True
         if column.state == WIDE and (head.rule == CERTIFIED or not column.categorical):
             lost = _unknown(tree, leaf, a) if column.categorical else _blurred(tree, leaf, a, keys)
             spare = quick and (column.categorical or tree.n_slots[leaf, a] < BINS // 2)

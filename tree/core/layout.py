@@ -102,6 +102,7 @@ HEAD = record(
     adapt="?",  # stale subtrees are replaced
     experts="i1",  # how many `forgetting` pools, once it is awake; 0 if it never wakes
     out_of_capacity="?",  # another row could overrun the arrays
+    eviction_due="?",  # some column's TURNOVER is due
     limited="?",  # leaves have been retired
     full="?",  # there is no memory for another leaf's statistics
 )
@@ -146,6 +147,15 @@ COLUMN = record(
     seen="i4",  # category codes met so far
     state="i1",
     categorical="?",
+)
+TURNOVER = record(
+    clock="i8",  # values since the column became crowded,
+    misses="i8",  # ... and those that had no code
+    since="i8",  # the clock at the latest eviction,
+    freed="i8",  # ... and the codes that it freed
+    pace="f8",  # the share of new values until those were used up; 0 before that
+    excess="f8",  # misses beyond what that pace allows
+    due="?",
 )
 NODE = record(
     threshold="f8",
@@ -280,6 +290,8 @@ class Tree(NamedTuple):
     splits: Records  # SPLIT, oldest first
     counts: Array
     changes: Records  # CHANGE, oldest first
+    turnover: Records  # TURNOVER, by column; empty unless the tree adapts and has a crowded column
+    last_met: Array  # likewise, one histogram: by code of a crowded column, its clock when it was last met
     # The rest serve `order` and `forgetting`, for prediction only. Their columns are the dense ones.
     column_trends: Array  # rows by column
     class_trends: Array  # rows by class

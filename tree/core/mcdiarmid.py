@@ -12,6 +12,7 @@ from .layout import BLOCK, DONE, NONE, PER_TEST, Array, Scratch, Tree, Vector, W
 from .order import notice
 from .pools import needs_room
 from .routing import descend, look_ahead, outgrows_cache, route
+from .turnover import note_codes
 from .widening import first_misfit, widen
 
 
@@ -68,6 +69,8 @@ def _learn_block(
             notice(tree, row, k)
         if adapts:
             observe(tree, node, k)
+        if len(tree.turnover):
+            note_codes(tree, scratch, row)
         if predicts:
             place, tunes = i if predicted <= i < len(out) else NONE, thinned(head.rows, TUNED, RAREST)
             _predict_row(tree, scratch, node, row, place, where(tunes, k, NONE), out)

@@ -138,7 +138,7 @@ def _plan(tree: Tree, columns: Array, start: int, row: Vector, categorical: Arra
 def _move_counts(tree: Tree, workspace: Workspace, histograms: Array, start: int) -> None:
     head, wanted, old = tree.head[0], tree.wanted[0], workspace.cells
     low = 1 if start == 0 else tree.columns[start].offset if start < head.columns else head.cells
-    for h in range(tree.pools[HISTOGRAMS].used):
+    for h in range(len(histograms)):
         new = histograms[h]
         old[0] = new[0]
         for cell in range(low, max(head.cells, wanted.cells)):
@@ -222,11 +222,13 @@ def widen(tree: Tree, scratch: Scratch, workspace: Workspace, X: Array, k: int, 
     _plan(tree, workspace.columns, start, row, categorical)
     if not _within_capacity(tree, workspace):
         return False
-    _move_counts(tree, workspace, tree.histograms, start)
+    used = tree.pools[HISTOGRAMS].used
+    _move_counts(tree, workspace, tree.histograms[:used], start)
+    _move_counts(tree, workspace, tree.last_met, start)
     if tree.voting.shape[1]:
-        _move_counts(tree, workspace, tree.voting, start)
+        _move_counts(tree, workspace, tree.voting[:used], start)
     if head.bayes:
-        _move_counts(tree, workspace, tree.priors, start)
+        _move_counts(tree, workspace, tree.priors[:used], start)
     for leaf in range(tree.pools[LEAVES].used):
         _move_leaf(tree, workspace, leaf, start)
     _adopt(tree, workspace.columns, start)

@@ -6,10 +6,11 @@ data frame's categorical of numbers). It is None while the column has held nothi
 
 import math
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, Self
 
 from .errors import DataError
-from .values import TEXT, from_json, to_json
+from .values import TEXT, from_json, plain, to_json
 
 MAX_CATEGORIES = 8192
 KINDS = (None, "number", "text", "boolean", "category")
@@ -38,6 +39,11 @@ class Attribute:
     def categorical(self) -> bool:
         return self.kind not in (None, "number")
 
+    @property
+    def full(self) -> bool:
+        """Whether a new value can only get the shared code."""
+        return self.overflowed and len(self.codes) == MAX_CATEGORIES
+
     def look_up(self, value: Any) -> float | None:
         """A plain value as the core takes it; None if it is new, and DataError if it does not belong."""
         if value is None:
@@ -55,7 +61,7 @@ class Attribute:
             raise DataError(f"{value!r:.60} is not a boolean, but the column holds booleans")
         if self.kind == "category" and (twin := _other_spelling(value)) in self.codes:
             raise DataError(f"{value!r} was given as {twin!r} before; use one type for both")
-        return MAX_CATEGORIES if self.overflowed else None
+        return MAX_CATEGORIES if self.full else None
 
     def encode(self, value: Any) -> float:
         """As `look_up`, for prediction. A column with no kind has nothing to say."""
@@ -74,9 +80,23 @@ class Attribute:
             return MAX_CATEGORIES
         return self.codes.setdefault(bool(value) if self.kind == "boolean" else value, len(self.codes))
 
-    def restore(self, kind: str | None, size: int) -> None:
+    def keep(self, stays: list[bool]) -> None:
+        """Keep only the values whose codes stay, and renumber them from 0."""
+        values = list(compress(self.codes, stays))
+        self.codes.clear()
+        self.codes.update(zip(values, range(len(values)), strict=True))
+
+    def readmit(self, value: Any) -> float:
+        """The code of a value that was admitted before `keep`. It is not checked again."""
+        if type(value) is not str and (value := plain(value)) is None:
+            return math.nan
+        if len(self.codes) == MAX_CATEGORIES:
+            return self.codes.get(value, MAX_CATEGORIES)
+        return self.codes.setdefault(value, len(self.codes))
+
+    def restore(self, kind: str | None, size: int, overflowed: bool) -> None:
         """Undo `add`: go back to when the column had this kind and this many categories."""
-        self.kind, self.overflowed = kind, False
+        self.kind, self.overflowed = kind, overflowed
         while len(self.codes) > size:
             self.codes.popitem()
 

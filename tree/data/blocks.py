@@ -5,6 +5,7 @@ sources written over some of its columns.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -83,6 +84,7 @@ class EncodedRows:
     matrix: Any = None  # there is one if there are no sources
     sources: dict[int, ColumnSource] = field(default_factory=dict)
     flips: np.ndarray | None = None  # the columns of a matrix of bytes in which 0 and 1 change places
+    values: dict[int, list[Any]] = field(default_factory=dict)  # of each source with positions
 
     def __post_init__(self) -> None:
         layout = []  # it holds bare addresses, of arrays that `sources` keeps alive
@@ -113,6 +115,16 @@ class EncodedRows:
         cells = CELLS * (8 if self._in_bytes or self._lie_as(*unconverted) else 1)
         size = max(cells // max(self.shape[1], classes, 1), 16)
         return [slice(at, at + size) for at in range(0, len(self), size)]
+
+    def recode(self, j: int, span: slice, code: Callable[[Any], float], anew: bool) -> None:
+        """Ask for the codes that column j lacks in these rows, in order. `anew` first discards them all."""
+        (positions, codes), values = self.sources[j], self.values[j]
+        assert codes is not None and self.order is None
+        if anew:
+            codes[:] = -1
+        present = positions[span][positions[span] >= 0]
+        lacking = list(dict.fromkeys(present[codes[present] < 0].tolist()))
+        codes[lacking] = [code(values[position]) for position in lacking]
 
     def _piece(self, span: slice) -> np.ndarray:
         matrix, rows = self.matrix, span if self.order is None else self.order[span]

@@ -61,6 +61,7 @@ def encode_table(
         left = [j for j in left if attributes[j].kind != "number"]
         matrix, flips, left = _flipped(matrix, left, attributes, code, order)
     sources: dict[int, ColumnSource] = {}
+    values: dict[int, list[Any]] = {}
     for j in left:
         try:
             column = table.column(places[j])
@@ -72,10 +73,10 @@ def encode_table(
                     sources[j] = column.array, None
             else:
                 column = column.coded()
-                sources[j] = column.positions, translate(column, code, j, order)
+                sources[j], values[j] = (column.positions, translate(column, code, j, order)), column.values
         except UNREADABLE as error:
             raise located(error, names[j] if names else j, getattr(error, "row", None)) from None
-    return EncodedRows((table.rows, len(places)), order, matrix, sources, flips)
+    return EncodedRows((table.rows, len(places)), order, matrix, sources, flips, values)
 
 
 def _flipped(

@@ -2,7 +2,7 @@
 
 The core takes float64: a number as it is, NaN for missing, and a category's *code*. Codes count from 0
 in the order that values are first learned, so they do not depend on how a stream is cut into batches.
-Code MAX_CATEGORIES stands for every value without one of its own.
+Code MAX_CATEGORIES stands for every value without one of its own. Only an eviction renumbers codes.
 """
 
 import warnings
@@ -37,7 +37,7 @@ class Schema:
         self.classes = self.target.classes
         self._flags = np.zeros(0, bool)  # `categorical`, and room to grow
         self._numeric = False  # every column is known to hold numbers
-        self._undo: dict[int, tuple[str | None, int]] = {}  # each changed column's earlier kind and size
+        self._undo: dict[int, tuple[str | None, int, bool]] = {}  # what restores each changed column
 
     @property
     def categorical(self) -> np.ndarray:
@@ -103,8 +103,8 @@ class Schema:
         try:
             return admit(*arguments)
         except BaseException:
-            for j, (kind, size) in self._undo.items():
-                self.attributes[j].restore(kind, size)
+            for j, before in self._undo.items():
+                self.attributes[j].restore(*before)
                 self._flags[j] = self.attributes[j].categorical
             if self.names:
                 for name in self.names[width:]:
@@ -141,13 +141,18 @@ class Schema:
         codes, is_text = attribute.codes, attribute.kind == "text" and type(value) is str
         if is_text and j in self._undo and len(codes) < MAX_CATEGORIES:
             return codes.setdefault(value, len(codes))  # the usual case, with nothing to check
+        if is_text and attribute.full:
+            return codes.get(value, MAX_CATEGORIES)
         code = attribute.look_up(value := plain(value))
         if code is None:
-            self._undo.setdefault(j, (attribute.kind, len(attribute.codes)))
+            overflowed = attribute.overflowed
+            self._undo.setdefault(j, (attribute.kind, len(attribute.codes), overflowed))
             code = attribute.add(value, categorical)
             self._flags[j] = attribute.categorical
-            if attribute.overflowed:
-                message = f"has more than {MAX_CATEGORIES:,} values; the later ones count as one value"
+            if attribute.overflowed and not overflowed:
+                message = (
+                    f"has more than {MAX_CATEGORIES:,} values; those that find no place count as one value"
+                )
                 warnings.warn(f"column {self.names[j] if self.names else j!r} {message}", stacklevel=2)
         return code
 

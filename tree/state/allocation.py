@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import dependence, experts, forgetting, order
+from ..core import dependence, experts, forgetting, order, turnover
 from ..core import layout as L
 from ..core.layout import Array, Scratch, Tree, Workspace
 from ..data.attributes import MAX_CATEGORIES
@@ -62,6 +62,7 @@ def _tree_specs(size: dict[str, Any]) -> Specs:
     """For a pooled array, the shape is that of one item."""
     columns, dense, classes, bayes = size["columns"], size["dense"], size["classes"], size["bayes"]
     certified, awake = size["rule"] == L.CERTIFIED, size["awake"]
+    crowded = int(size["adapt"] and size["slots"] > turnover.CROWDED + 1)
     watched = size["adapt"] or size["experts"] > 0
     return {
         "columns": ((columns,), L.COLUMN),
@@ -90,6 +91,8 @@ def _tree_specs(size: dict[str, Any]) -> Specs:
         "splits": ((), L.SPLIT),
         "counts": ((), "i8"),
         "changes": ((), L.CHANGE),
+        "turnover": ((columns * crowded,), L.TURNOVER),
+        "last_met": ((crowded, size["cells"] * crowded), "f8"),
         "column_trends": ((order.COLUMN_ROWS, dense * watched), "f8"),
         "class_trends": ((order.CLASS_ROWS, classes * watched), "f8"),
         "highs": ((classes * watched, 2, dense), "f8"),

@@ -214,7 +214,21 @@ _counters(
     },
     "repeats repeats_variance shifts shifts_variance gradients",
 )
+_counters(
+    "turnover",
+    "followed",
+    {
+        "clock": "by column, once one has over 4,096 categories: its values since it had",
+        "misses": "those that had no code",
+        "since": "its clock at the latest eviction",
+        "freed": "the codes that were then freed",
+        "pace": "the share of new values until they were used up",
+        "excess": "misses beyond what that pace allows",
+    },
+    "pace excess",
+)
 MEMBERS |= {
+    "turnover.last_met": Member("int", "marked, marks", "by slot: the clock at its latest value", _COUNT, 0),
     "experts.trust": Member("float64", "experts", "each one's weight in the pool", _COUNT, 0),
     "experts.column_trends": Member("float64", "figures, watched", "running figures of each column", None, 0),
     "experts.class_trends": Member("float64", "rows, kinds", "running figures of each class", _COUNT, 0),

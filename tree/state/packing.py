@@ -117,6 +117,7 @@ def unpack(tree: Tree) -> Members:
     counts[:, derived] = priors[:, derived] = 0
     used, swapping = len(m["nodes.id"]), m["leaves.swap_id"] != L.NONE
     records = {"epoch": tree.epoch.reshape(()), "recent": tree.recent.reshape(())}
+    records["turnover"] = tree.turnover[: head.columns]
     for name, r in (records | {"monitors": tree.monitors[:used], "windows": tree.windows[:used]}).items():
         m |= {key: r[field].astype(F.MEMBERS[key].dtype) for key, field in _shared(name, r).items()}
     voting = tree.voting[histograms[swapping[owners]]] if swapping.any() else np.zeros((0, head.cells), "f4")
@@ -125,6 +126,7 @@ def unpack(tree: Tree) -> Members:
         | _experts(tree)
         | {
             "leaves.label_counts": tree.label_counts[leaves, :, : head.classes],
+            "turnover.last_met": tree.last_met[:, cells[: tree.last_met.size]].astype(np.int64),
             "swaps.votes": tree.votes[leaves[swapping], :, : head.columns],
             "swaps.total": voting[:, 0],
             "swaps.counts": voting.take(cells, axis=1),
@@ -214,6 +216,8 @@ def pack(m: Members, settings: Settings) -> Tree:
         windows=_records(m, "windows", np.zeros(m["windows.loss"].shape, L.WINDOW)),
         epoch=_records(m, "epoch", tree.epoch),
         recent=_records(m, "recent", tree.recent),
+        turnover=_records(m, "turnover", np.zeros(len(m["turnover.clock"]), L.TURNOVER)),
+        last_met=np.zeros((len(m["turnover.last_met"]), head.cells)),
         label_counts=m["leaves.label_counts"].copy(),
         votes=np.zeros((leaves, *m["swaps.votes"].shape[1:])),
         voting=np.zeros((histograms, head.cells), np.float32),
@@ -242,6 +246,8 @@ def pack(m: Members, settings: Settings) -> Tree:
         np.flatnonzero(np.isin(m["histograms.node"], m["leaves.node"][swapping])),
     )
     tree.voting[voting, 0], tree.voting[voting[:, None], cells] = m["swaps.total"], m["swaps.counts"]
+    if len(tree.last_met):
+        tree.last_met[:, cells] = m["turnover.last_met"]
     if head.bayes:
         tree.priors[:, 0], tree.priors[:, cells] = m["bayes.total"], m["bayes.counts"]
     tree.pools["used"] = tree.pools["live"] = [

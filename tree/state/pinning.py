@@ -73,7 +73,7 @@ class PinnedModel:
             item, keys[j], names[j] = attributes[j], key, id(key)
             categories[j] = 0 if item.kind == "number" else id(item.codes)
             if item.kind == "text":
-                allowed[j] = dicts.ALWAYS if item.overflowed else dicts.IN_PREDICTION
+                allowed[j] = dicts.ALWAYS if item.full else dicts.IN_PREDICTION
         row, self.probabilities = self._row[:columns], np.empty((1, len(schema.classes)))
         X = row[None]
         X.setflags(write=False)

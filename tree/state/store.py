@@ -14,7 +14,7 @@ from ..core import layout as L
 from ..core.layout import Array, Scratch, Tree, Workspace
 from ..jit.compilation import c_function, entry
 from ..settings import Settings
-from . import allocation, packing
+from . import allocation, eviction, packing
 from .pruning import replace_stale
 from .retirement import MemoryLimitWarning, require_one_leaf, review
 
@@ -89,6 +89,10 @@ class Store:
         return self.state[0].head["classes"].item()
 
     @property
+    def eviction_due(self) -> bool:
+        return self.state[0].head["eviction_due"].item()
+
+    @property
     def memory(self) -> int:
         """The bytes that count towards the limit."""
         return self.limit - int(self.head.spare) if self.rows else 0
@@ -102,8 +106,11 @@ class Store:
         if self.rows + rows >= 2**32 - 1 and self.tree.histograms.dtype == np.uint32:
             self.make_room(_counting_in(self.tree, np.int64))
 
-    def learn(self, X: Array, y: Array, categorical: Array, out: Array = NO_CODES) -> None:
-        """Learn rows one after another. Unless `out` is empty, it gets the prediction made before each."""
+    def learn(self, X: Array, y: Array, categorical: Array, out: Array = NO_CODES) -> int:
+        """Learn rows one after another. Unless `out` is empty, it gets the prediction made before each.
+
+        Returns how many were learned: all, unless `evict` must be called first.
+        """
 
         def learn(tree: Tree, *arguments: Any) -> int:
             module = (
@@ -112,7 +119,20 @@ class Store:
             return _entry(module.learn, tree.histograms.dtype, X.dtype)(tree, *arguments)
 
         self.allow(len(X))
-        self.run(learn, X, y, categorical, out)
+        self.tree.head["eviction_due"] = False  # in case one was interrupted
+        at = self.run(learn, X, y, categorical, out)
+        return len(X) if at == L.DONE else at
+
+    def evict(self) -> dict[int, Array]:
+        """Drop idle categories, where that is due. Returns, by column that lost some, which codes stay."""
+        stays = {}
+        if self.eviction_due:
+            for a in np.flatnonzero(self.tree.turnover["due"]).tolist():
+                if found := eviction.evict(self.tree, a):
+                    self.state = allocation.plan_for(found[0], self.limit).carry_out(found[0])
+                    stays[a] = found[1]
+            self.tree.head["eviction_due"] = False
+        return stays
 
     def expect(self, ordered: bool) -> None:
         """Say whether the rows to come are in their own order. Shuffled ones show no drift or dependence."""
@@ -121,11 +141,14 @@ class Store:
             self.tree.recent["awake"] = False
             self.make_room()
 
-    def run(self, kernel: Callable[..., int], *arguments: Array) -> None:
-        """Call a kernel that changes the tree, and give it room, until it is done."""
+    def run(self, kernel: Callable[..., int], *arguments: Array) -> int:
+        """Call a kernel that changes the tree, and give it room, until it is done or an eviction is due."""
         at = 0
         while (at := kernel(*self.state, *arguments, at)) != L.DONE:
             self.make_room()
+            if self.eviction_due:
+                break
+        return at
 
     def predict(
         self,

@@ -94,7 +94,7 @@ class _LazyNodes(Mapping[int, Node]):
 
 
 class Snapshot:
-    """What `Learner.view` returns. The schema is the model's own, to which learning only adds."""
+    """What `Learner.view` returns. The schema is the model's own, so use a view before learning more."""
 
     def __init__(self, settings: Settings, schema: Schema, members: Members, drafts: dict[int, Any]) -> None:
         self.settings, self.schema, self.members = settings, schema, members
