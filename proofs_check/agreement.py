@@ -1,17 +1,11 @@
-"""Claims that the compiled learners agree with their references, and the streams that put them to the test.
-
-A *stream* is made to be awkward: a concept that needs a deep tree, copied columns whose gains tie
-exactly, missing values, and values and classes that arrive late.
-"""
+"""Claims that the compiled learners agree with their references."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
 from hypothesis import HealthCheck, Phase, given, reject, settings
 from hypothesis import strategies as st
 
@@ -19,11 +13,9 @@ from ..bounds import K, N, from_sensitivity
 from .claims import Evidence, claim, require
 from .lockstep import PROBABILITY, Lockstep
 from .reference.dtfs import TooClose
+from .streams import CLASSES, Stream, in_time_order, streams
 from .twins import DTFSTwins, TreeTwins, depth
 
-Array = np.ndarray
-GRID = 840  # the mean of up to 8 multiples of this is a whole number, so ties between edges are exact
-CLASSES = 4
 OWN_RULE = from_sensitivity("own", (K + 2) / (8 * N))
 RULES = {"hoeffding": "hoeffding", "own": OWN_RULE, "sharp": "sharp", "paper": "paper"}
 CERTIFIED: list[dict[str, Any]] = [  # settings of the default learner
@@ -34,63 +26,6 @@ CERTIFIED: list[dict[str, Any]] = [  # settings of the default learner
     {"tolerance": 0.4, "classes": range(CLASSES)},
     {"tolerance": 3.0, "classes": range(CLASSES), "criterion": "gain"},
 ]
-
-
-@dataclass(frozen=True)
-class Stream:
-    """For each column, `kinds` has "category", "integer", "grid" or "real", and `values` how many it has."""
-
-    kinds: Sequence[str]
-    values: Sequence[int]
-    classes: int
-    noise: float
-    missing: float
-    late: float  # the share of the stream that lacks the last class and each column's last value
-    copied: bool  # whether the last column repeats the first
-    seed: int
-    drift: int = 0  # how many times the values of every second column move up by 1
-
-    @property
-    def categorical(self) -> list[bool]:
-        return [kind == "category" for kind in self.kinds]
-
-    def draw(self, rows: int) -> tuple[Array, Array]:
-        rng, values, early = np.random.default_rng(self.seed), np.array(self.values), int(self.late * rows)
-        codes = rng.integers(values, size=(rows, len(values)))
-        codes[:early] %= values - 1
-        # A decision list: each column settles the class of some rows, and leaves the rest to the next.
-        y = np.full(rows, len(values))
-        for a in rng.permutation(len(values)):
-            y = np.where((y == len(values)) & (codes[:, a] % 3 == 1), rng.integers(len(values)), y)
-        y = np.where(rng.random(rows) < self.noise, rng.integers(self.classes, size=rows), y % self.classes)
-        y[:early] %= max(self.classes - 1, 2)
-        kinds = np.array(self.kinds)
-        X = np.where(kinds == "grid", GRID, 1) * codes + (kinds == "real") * rng.normal(0, 0.3, codes.shape)
-        X[:, 1::2] += np.arange(rows)[:, None] * (self.drift + 1) // rows
-        gone = (rng.random(X.shape) < self.missing) & (rng.random(len(values)) < 0.7)
-        gone[:early] = rng.random(len(values)) < self.missing  # some columns start empty
-        X[gone] = np.nan
-        X[(rng.random(X.shape) < self.missing / 10) & (kinds != "category")] = rng.choice([-np.inf, np.inf])
-        if self.copied and self.kinds[0] == self.kinds[-1]:
-            X[:, -1] = X[:, 0]
-        return X, y
-
-
-@st.composite
-def streams(
-    draw: st.DrawFn, kinds: Sequence[str] = ("category",), values: Sequence[int] = (3, 2, 4, 5)
-) -> Stream:
-    columns = draw(st.sampled_from([4, 5, 3, 2, 1]))
-    return Stream(
-        kinds=draw(st.tuples(*[st.sampled_from(kinds)] * columns)),
-        values=draw(st.tuples(*[st.sampled_from(values)] * columns)),
-        classes=draw(st.sampled_from([3, 2, CLASSES])),
-        noise=draw(st.sampled_from([0.1, 0.0, 0.4, 1.0])),
-        missing=draw(st.sampled_from([0.0, 0.05, 0.3])),
-        late=draw(st.sampled_from([0.0, 0.05, 0.4])),
-        copied=draw(st.booleans()),
-        seed=draw(st.integers(0, 2**32)),
-    )
 
 
 def loose_settings(rule: str, criterion: str, tolerant: bool) -> st.SearchStrategy[dict[str, Any]]:
@@ -142,6 +77,7 @@ def _compare(
         except TooClose:
             reject()
         tally.update(["streams", *["splits"] * len(twins.splits), *(split.reason for split in twins.splits)])
+        tally["swap test"] += sum(made.swap_id is not None for made in twins.core.certificates())
         tally["depth"] = max(tally["depth"], depth(twins.core))
 
     agree()  # pyright: ignore[reportCallIssue]
@@ -154,10 +90,13 @@ def compare_trees(chosen: st.SearchStrategy[dict[str, Any]], rows: int, examples
     return _compare(lambda stream, own: TreeTwins(len(stream.kinds), **own), cases, rows, examples)
 
 
-def compare_dtfs(chosen: st.SearchStrategy[dict[str, Any]], rows: int, examples: int) -> Counter[str]:
+def compare_dtfs(
+    chosen: st.SearchStrategy[dict[str, Any]], rows: int, examples: int, ordered: bool = False
+) -> Counter[str]:
     """Raises `Failed` unless DTFS and its reference agree."""
     sized = st.builds(lambda own, s: own | {"s": s}, chosen, st.sampled_from([8, 5, 3, 2]))
-    cases = st.tuples(streams(("grid", "real", "category")), sized)
+    mixed = streams(("grid", "real", "category"))
+    cases = st.tuples(in_time_order(mixed) if ordered else mixed, sized)
     return _compare(lambda stream, own: DTFSTwins(stream.categorical, **own), cases, rows, examples)
 
 
@@ -175,21 +114,20 @@ def run_in_lockstep(
     return pair
 
 
-def compare_default(rows: int, examples: int) -> list[Lockstep]:
+def compare_default(source: st.SearchStrategy[Stream], rows: int, examples: int) -> list[Lockstep]:
     """`run_in_lockstep` on streams, settings and batches that Hypothesis chooses."""
     pairs: list[Lockstep] = []
 
     @_search(examples)
     @given(
-        streams(("real", "category", "integer"), (2, 3, 4, 9, 16)),
-        st.sampled_from([0, 2, 20]),
+        source,
+        st.sampled_from(["bayes", "recent"]),
         st.builds(dict.__or__, st.sampled_from(CERTIFIED), st.sampled_from([{"delta": 0.5}, {}])),
         st.sets(st.integers(1, rows - 1), min_size=2, max_size=8),
         st.sampled_from([0, 10, rows // 4]),
     )
-    def agree(stream: Stream, drift: int, chosen: dict[str, Any], cuts: set[int], arrival: int) -> None:
-        with suppress(TooClose):
-            pairs.append(run_in_lockstep(replace(stream, drift=drift), rows, chosen, cuts, arrival))
+    def agree(stream: Stream, leaves: str, chosen: dict[str, Any], cuts: set[int], arrival: int) -> None:
+        pairs.append(run_in_lockstep(stream, rows, chosen | {"leaves": leaves}, cuts, arrival))
 
     agree()  # pyright: ignore[reportCallIssue]
     return pairs
@@ -210,12 +148,24 @@ def _any_rule(rules: Sequence[str], criterion: str) -> st.SearchStrategy[dict[st
 
 @claim(Evidence.SEARCHED)
 def core_is_the_specification(deep: bool) -> str:
-    """With the certified rule and Bayes leaves, the compiled tree makes the same splits at the same examples
-    as a plain Python specification, and nearly the same probabilities, however the stream is cut."""
-    sizes = [(150, 500), (1500, 300), (10_000, 40)] if deep else [(150, 60), (1200, 50), (6000, 6)]
-    pairs = [pair for rows, examples in sizes for pair in compare_default(rows, examples)]
+    """With the certified rule and Bayes leaves, the compiled tree makes the same splits and raises the same
+    alarms at the same examples as a plain Python specification, and gives nearly the same probabilities,
+    however the stream is cut."""
+    mixed = streams(("real", "category", "integer"), (2, 3, 4, 9, 16))
+    rising = st.builds(replace, mixed, drift=st.sampled_from([0, 2, 20]))
+    narrow = streams(("real", "category", "integer"), (3, 2, 4), widths=(2, 3))
+    plan = [  # streams, their rows, and how many of them: quick, and deep
+        (rising, 150, 40, 500),
+        (rising, 1200, 20, 300),
+        (rising, 10_000, 0, 30),
+        (in_time_order(mixed), 600, 20, 300),
+        (in_time_order(narrow, flips=(0.6,)), 4500, 5, 60),
+        (in_time_order(narrow, flips=(0.3, 0.7)), 15_000, 0, 20),
+    ]
+    pairs = [pair for source, rows, *n in plan if n[deep] for pair in compare_default(source, rows, n[deep])]
     total, deepest = sum((pair.tally for pair in pairs), Counter[str]()), max(pair.depth for pair in pairs)
     events = "splits at a threshold", "splits by a set", "splits of a 0/1 column", "restarts"
+    events += "swap tests passed", "alarms", "pooled predictions"
     require(deepest >= 3 and all(total[event] for event in events), f"too little was exercised: {total}")
     return (
         f"Hypothesis: {len(pairs):,} streams, trees up to {deepest} deep, "
@@ -244,4 +194,5 @@ def core_is_dtfs(deep: bool) -> str:
     for criterion in "gini", "gain":
         tallies.append(compare_dtfs(_any_rule([*RULES], criterion), 400, examples))
         tallies.append(compare_dtfs(_any_rule(["certified"], criterion), 1500, examples // 2))
-    return _report(tallies, ["gain ratio", "gap", "tie-break", "real gain"])
+        tallies.append(compare_dtfs(_any_rule(["certified"], criterion), 800, examples // 2, ordered=True))
+    return _report(tallies, ["gain ratio", "gap", "tie-break", "real gain", "swap test"])

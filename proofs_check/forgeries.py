@@ -8,9 +8,10 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from . import exact
-from .agreement import OWN_RULE, Stream
+from .agreement import OWN_RULE
 from .certificates import faults, verify
 from .claims import Evidence, claim, require
+from .streams import Stream
 from .twins import learner
 
 if TYPE_CHECKING:

@@ -12,9 +12,10 @@ import numpy as np
 import numpy.typing as npt
 
 from .claims import require
+from .reference.adaptive import DefaultTree
 from .reference.binning import Row
-from .reference.dtfs import TooClose
-from .reference.grower import DefaultTree, Node
+from .reference.drift import Alarm
+from .reference.grower import Node
 from .twins import learner
 
 Array = npt.NDArray[Any]
@@ -40,7 +41,7 @@ def _rows(X: Array) -> list[Row]:
 
 
 class Lockstep:
-    """`tally` counts what has been exercised, and `error` is the largest difference between probabilities."""
+    """`tally` counts what has been exercised. `error` is the largest difference between probabilities."""
 
     def __init__(self, categorical: Sequence[bool], classes: Sequence[int] = (), **settings: Any) -> None:
         names = [f"x{j}" for j, flag in enumerate(categorical) if flag]
@@ -48,6 +49,7 @@ class Lockstep:
         self.reference = DefaultTree(names, classes, **settings)
         self.tally: Counter[str] = Counter()
         self.depths, self.error = {0: 0}, 0.0
+        self.made: dict[int, Node] = {}  # the node that split at each row
 
     @property
     def depth(self) -> int:
@@ -61,18 +63,20 @@ class Lockstep:
         codes = self.core.learn(
             InputTable(X, list(rows[0]), *X.shape, grows=True), y, self.classes, predict=True
         )
-        made = {certificate.row: certificate for certificate in self.core.certificates()}
         probes = [*X[-20:].tolist(), [NOVEL] * X.shape[1], [math.nan] * X.shape[1]]
         for i, (row, label, code) in enumerate(zip(rows, y.tolist(), codes.tolist(), strict=True)):
             if tree.rows:
                 self._same_label(code, tree.probabilities(row))
-            rounds, node = tree.rounds, tree.learn(row, label)
-            certificate = made.get(tree.rows)
-            _same(f"a split at row {tree.rows}", [certificate is not None], [node.split is not None])
+            old = tree.sort(row).leaf
+            node = tree.learn(row, label)
             if node.split:
-                self._same_split(certificate, node)
+                self.made[tree.rows] = node
+                self.depths |= {child.index: self.depths[node.index] + 1 for child in node.children}
                 probes += self._around_split(node, X[i].tolist())
-            self.tally["restarts"] += 0 < rounds < tree.rounds and not node.split
+            self.tally["restarts"] += old.round is not None and node.leaf.round not in (None, old.round)
+            self.tally["pooled predictions"] += tree.order.matters
+        self._same_alarms()
+        self._same_splits(since=tree.rows - len(rows))
         _same(
             "nodes and classes",
             [self.core.n_nodes, self.core.schema.classes],
@@ -85,22 +89,32 @@ class Lockstep:
         near_best = 0 <= code < len(p) and p[code] >= max(p) - 2 * PROBABILITY
         require(near_best, f"after row {self.reference.rows} the core predicts {code}, and the reference {p}")
 
+    def _same_alarms(self) -> None:
+        changes, alarms = self.core.changes(), self.reference.alarms
+        _same("the alarms' rows", [[change.row for change in changes]], [[alarm.row for alarm in alarms]])
+        for change, alarm in zip(changes, alarms, strict=True):
+            _same("an alarm", [getattr(change, name) for name in Alarm._fields], alarm)
+        self.tally["alarms"] = len(alarms)
+
+    def _same_splits(self, since: int) -> None:
+        """A split's certificate goes when its subtree is replaced."""
+        nodes, certificates = self.reference.nodes, self.core.certificates()
+        latest = {node.index: row for row, node in self.made.items() if node.split and node.index in nodes}
+        _same("the splits' rows", [[made.row for made in certificates]], [sorted(latest.values())])
+        for made in certificates:
+            if made.row > since:
+                self._same_split(made, self.made[made.row])
+
     def _same_split(self, made: Any, node: Node) -> None:
         check: Any = node.split
-        first, second = check.counts
-        tied = made.spending.subset >= 3 and sum(first) == sum(second)
-        if tied and made.counts == (
-            second,
-            first,
-        ):  # rounding tells the core which of two equal sets is first
-            raise TooClose
         _same(
             f"the split at row {made.row}",
             [made.node, made.spending.round, made.feature, made.spending.slots, made.counts],
             [node.index, node.leaf.round, check.column, node.leaf.bins[check.column].slots, check.counts],
         )
         _same(f"the test at row {made.row}", [made.nats, *_numbers(made)], [check.nats, *_numbers(check)])
-        self.depths |= {child.index: self.depths[node.index] + 1 for child in node.children}
+        _same(f"the swap test at row {made.row}", [made.swap_id, made.won, made.lost], check.votes)
+        self.tally["swap tests passed"] += made.swap_id is not None
         column = self.reference.columns[check.column]
         kind = "of a 0/1 column" if column.binary else "by a set" if column.categorical else "at a threshold"
         self.tally[f"splits {kind}"] += 1
@@ -115,7 +129,7 @@ class Lockstep:
 
     def _same_leaves(self) -> None:
         """Leaves that have not split must be as far into their rounds, with the same leading candidates."""
-        leaves = [node for node in self.reference.nodes if not node.split]
+        leaves = [node for node in self.reference.nodes.values() if not node.split]
         for pending, node in zip(self.core.pending(), leaves, strict=True):
             what, check = (
                 f"node {node.index} after row {self.reference.rows}",

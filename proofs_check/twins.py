@@ -106,6 +106,9 @@ class DTFSTwins:
             looks = rule != "certified" or self._looks(X[i : i + 1], y[i : i + 1])
             if split := self.reference.learn(x, k, looks):
                 self.splits.append(split)
+        if rule == "certified":
+            votes = [(c.swap_id, c.won, c.lost) for c in self.core.certificates()]
+            _same_splits(votes, self.reference.votes)
         if rule is None:
             made = [(s.row, s.feature, s.n) for s in self.core.view(previews=False).splits]
             _same_splits(made, [split[:3] for split in self.splits])

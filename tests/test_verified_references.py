@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 from mcdiarmid.bounds import BOUNDS, K, N, from_sensitivity
 from mcdiarmid.proofs_check import agreement, exact, reference, registry
-from mcdiarmid.proofs_check.agreement import GRID, RULES, Stream, loose_settings, streams
+from mcdiarmid.proofs_check.agreement import RULES, loose_settings
 from mcdiarmid.proofs_check.claims import Failed
 from mcdiarmid.proofs_check.reference.dtfs import ReferenceDTFS, TooClose
 from mcdiarmid.proofs_check.reference.table1 import ReferenceTree
+from mcdiarmid.proofs_check.streams import CLASSES, GRID, Stream, streams
 from mcdiarmid.proofs_check.twins import DTFSTwins, TreeTwins, depth
 from mcdiarmid.tree.learner import Learner
 
@@ -163,7 +164,7 @@ class Session(RuleBasedStateMachine):
 
     @rule(
         row=st.lists(st.sampled_from([0, 1, 2, 6, np.nan]), min_size=5, max_size=5),
-        labels=st.lists(st.integers(0, agreement.CLASSES - 1), min_size=1, max_size=6),
+        labels=st.lists(st.integers(0, CLASSES - 1), min_size=1, max_size=6),
     )
     def odd_rows(self, row, labels):
         self.learn(self.scale * np.array([row[: self.X.shape[1]]] * len(labels), float), np.array(labels))

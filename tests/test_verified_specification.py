@@ -5,10 +5,10 @@ The claim `core-is-the-specification` covers the rest. A slightly changed specif
 
 import numpy as np
 import pytest
-from mcdiarmid.proofs_check.agreement import Stream
 from mcdiarmid.proofs_check.claims import Failed
 from mcdiarmid.proofs_check.lockstep import Lockstep
 from mcdiarmid.proofs_check.reference import bayes, binning, certified, grower
+from mcdiarmid.proofs_check.streams import Stream
 
 RNG = np.random.default_rng
 
@@ -34,7 +34,7 @@ def new_categories(share, values):
 
 
 def some_new_categories():
-    return new_categories(0.22, 2)
+    return new_categories(0.3, 2)
 
 
 def rising_numbers():

@@ -10,6 +10,7 @@ from .binning import Bins, Row
 FIRST_WEIGHT = 0.6
 SHRINK = 0.4  # added to a count and to its expectation
 RATE, CALM = 0.4, 4.0  # a step is RATE times the gradient over sqrt(CALM + the squared gradients so far)
+TUNED, RAREST = 4096, 32  # the weights are tuned on so many first rows, and later on one in RAREST
 CLOSE_ENOUGH = 0.005  # a row whose class has all but this much of the probability moves no weight
 UNSEEN = 0.5  # examples' worth of probability that is spread over all classes
 NEGLIGIBLE, INHERITED = 0.5, 300  # the fewest and the most examples of a class that a new leaf takes over
@@ -18,9 +19,9 @@ COOLING = 0.15  # the part of the squared gradients that it takes over
 Counts = dict[Any, float]
 
 
-def tunes(rows: int) -> bool:
-    """Whether the row after so many tunes the weights: with frequency 4,096 / rows, and at least 1 / 32."""
-    return (rows * 0x9E3779 % 2**24 + 1) / 2**24 * min(rows, 32 * 4096) <= 4096
+def thinned(rows: int, first: int, rarest: int) -> bool:
+    """Whether to take the row after so many: with frequency first / rows, and at least 1 / rarest."""
+    return (rows * 0x9E3779 % 2**24 + 1) / 2**24 * min(rows, rarest * first) <= first
 
 
 class Bayes:

@@ -25,7 +25,8 @@ class Column:
     codes: dict[Any, int] = field(default_factory=dict)
 
     def see(self, x: Any) -> None:
-        self.binary &= x in (0, 1)
+        if self.binary and x not in (0, 1):
+            self.binary, self.known = False, 0 if self.empty else 2
         self.empty &= x is None
         if self.categorical and x is not None:
             self.known = max(self.known, 1 if self.binary else x + 1)
@@ -33,6 +34,10 @@ class Column:
     @property
     def needs_sample(self) -> bool:
         return not (self.categorical or self.binary or self.empty)
+
+    def first_bins(self) -> "Bins":
+        """Bins for a leaf that has seen none of its values."""
+        return Bins(self, [0] if self.binary else [])
 
     def bins(self, values: list[float]) -> "Bins":
         """Bins for a new round, from values that came before it."""

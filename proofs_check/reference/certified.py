@@ -12,6 +12,7 @@ from typing import NamedTuple
 from .. import exact
 from ..measures import Table
 from .binning import Bins
+from .dependence import SwapTest
 
 EQUAL = float(exact.EQUAL)
 FEW_SLOTS, EXHAUSTIVE = 4, 12  # occupied slots whose partitions are all tried: without a tolerance, and with
@@ -35,6 +36,7 @@ class Check(NamedTuple):
     threshold: float
     shortfall: float | None
     passed: bool
+    votes: tuple[int | None, int, int]  # the swap test's index, and the column's pairs won and lost
 
 
 def branch_counts(histogram: Table, left: Collection[int]) -> Table:
@@ -106,9 +108,14 @@ class Rule:
         return Candidate(family, left, top, max(top, bound))
 
     def check(
-        self, bins: dict[str, Bins], histograms: Mapping[str, Table], round_: int, j: int
+        self,
+        bins: dict[str, Bins],
+        histograms: Mapping[str, Table],
+        round_: int,
+        j: int,
+        swap: SwapTest | None,
     ) -> Check | None:
-        """Check j of a round. None if no candidate separates examples of two classes."""
+        """Check j of a round. None if no column that passes any swap test separates two classes."""
         totals = exact.class_totals(next(iter(histograms.values())))
         classes = sorted((k for k, total in enumerate(totals) if total), key=lambda k: -totals[k])
         if len(classes) < 2:
@@ -118,13 +125,17 @@ class Rule:
         }
         check_share = exact.check_share(round_, j, self.tolerance is not None)
         check_nats, column_nats = (exact.nats(self.delta, check_share / m) for m in (1, len(histograms)))
-        untried, result = list(best), None
+        untried = [a for a in best if not swap or swap.passes(a, len(histograms), self.delta)]
+        result = None
         while untried:
             a = untried.pop(exact.first_best({i: Fraction(best[b].gain) for i, b in enumerate(untried)}))
             family, left, slots = best[a].family, best[a].left, bins[a].slots
             share = check_share * exact.candidate_share(len(histograms), family, slots, len(left))
             table, nats = branch_counts(histograms[a], left), exact.nats(self.delta, share)
-            statistic, threshold = float(exact.information(table)), float(exact.beta(len(classes), nats))
+            statistic, threshold = (
+                float(exact.fisher(table)),
+                float(exact.fisher_threshold(len(classes), nats)),
+            )
             passed = real = statistic > threshold
             shortfall = None
             if self.tolerance is not None:
@@ -133,7 +144,8 @@ class Rule:
                     exact.shortfall(table, rival, self.criterion, self.declared, 2, nats, check_nats)
                 )
                 passed = real and shortfall <= self.tolerance
-            result = Check(a, left, table, float(nats), statistic, threshold, shortfall, passed)
+            votes = swap.votes(a) if swap else (None, 0, 0)
+            result = Check(a, left, table, float(nats), statistic, threshold, shortfall, passed, votes)
             # A column of many values can lead by chance alone, and must not keep the others waiting.
             if real or family == "ordered" or slots <= FEW_SLOTS or statistic < column_nats:
                 break

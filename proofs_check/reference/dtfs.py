@@ -13,6 +13,7 @@ from typing import Any
 
 from .. import exact
 from ..measures import Table, entropy
+from .dependence import SwapTest, dependent
 from .table1 import Split
 
 Example = tuple[Sequence[Any], Any]
@@ -32,6 +33,8 @@ class Node:
     candidates: dict[int, list[Any]] | None = None
     counts: Counter[tuple[int, int, Any]] = field(default_factory=Counter)  # by column, edge and class
     n: int = 0
+    labels: list[Any] = field(default_factory=list)  # of those counted
+    swap: SwapTest | None = None
     round: int = -1
     patience: int = 0
     attribute: int = -1
@@ -59,8 +62,9 @@ class ReferenceDTFS:
     ) -> None:
         self.categorical, self.s, self.rule, self.criterion = categorical, s, rule, criterion
         self.delta, self.tolerance, self.declared = delta, tolerance, bool(classes)
-        self.root, self.rows, self.rounds = Node(), 0, 0
+        self.root, self.rows, self.rounds, self.swap_tests = Node(), 0, 0, 0
         self.classes = dict.fromkeys(classes)  # in order of arrival
+        self.votes: list[tuple[int | None, int, int]] = []  # of each split's swap test
 
     def learn(self, x: Sequence[Any], y: Any, looks: bool = True) -> Split | None:
         """`looks` is False where the certified rule makes no check, as it may skip any of its schedule."""
@@ -84,6 +88,7 @@ class ReferenceDTFS:
             return None
         edges = {a: list(self._edges(stored, a)) for a in range(len(x))}
         leaf.candidates, leaf.counts, leaf.n = {a: e for a, e in edges.items() if len(e) > 1}, Counter(), 0
+        leaf.labels, leaf.swap = [], None
         if self.rule is None:
             return self._by_gain_ratio(leaf, stored)
         leaf.round, leaf.patience = self.rounds, max(100 * self.s, 32 * leaf.patience)
@@ -128,8 +133,12 @@ class ReferenceDTFS:
         return edges
 
     def _count(self, leaf: Node, x: Sequence[Any], y: Any) -> None:
+        branches = {a: self._follow(edges, a, x) for a, edges in (leaf.candidates or {}).items()}
+        if leaf.swap:
+            leaf.swap.see(branches, y, leaf.counts, leaf.n)
         leaf.n += 1
-        leaf.counts.update((a, self._follow(edges, a, x), y) for a, edges in (leaf.candidates or {}).items())
+        leaf.labels.append(y)
+        leaf.counts.update((a, branch, y) for a, branch in branches.items())
 
     def _tables(self, leaf: Node) -> dict[int, Table]:
         """The tables of the candidates that separate the counted examples, if those differ in class."""
@@ -172,7 +181,8 @@ class ReferenceDTFS:
             return None
         tables, share = self._tables(leaf), exact.check_share(leaf.round, check, self.tolerance is not None)
         gains = {a: exact.gain(table, self.criterion) for a, table in tables.items()}
-        nats, untried = exact.nats(self.delta, share / len(self.categorical)), dict(gains)
+        nats = exact.nats(self.delta, share / (columns := len(self.categorical)))
+        untried = {a: gains[a] for a in gains if not leaf.swap or leaf.swap.passes(a, columns, self.delta)}
         while untried:
             best = exact.first_best(untried)
             table, statistic = tables[best], exact.information(tables[best])
@@ -182,6 +192,9 @@ class ReferenceDTFS:
                 levels = nats, exact.nats(self.delta, share)
                 shortfall = exact.shortfall(table, rival, self.criterion, self.declared, widest, *levels)
                 near = self.tolerance is None or shortfall <= self.tolerance
+                if near and not leaf.swap and dependent(leaf.labels):
+                    leaf.swap, self.swap_tests = SwapTest(self.swap_tests), self.swap_tests + 1
+                    return None
                 return self._expand(leaf, best, "real gain") if near else None
             if len(table) == 2 or statistic < nats:  # else its many edges may be why it leads
                 return None
@@ -190,5 +203,6 @@ class ReferenceDTFS:
 
     def _expand(self, leaf: Node, a: int, reason: str) -> Split:
         leaf.attribute, leaf.edges = a, (leaf.candidates or {})[a]
+        self.votes.append(leaf.swap.votes(a) if leaf.swap else (None, 0, 0))
         leaf.children = [Node() for _ in leaf.edges]
         return Split(self.rows, a, leaf.n, reason, sorted(map(tuple, self._tables(leaf)[a])))

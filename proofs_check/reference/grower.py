@@ -1,4 +1,4 @@
-"""The default learner, slowly: the specification that the compiled McDiarmid tree is held to.
+"""How the default learner grows its tree. `adaptive` adds what it does about drift.
 
 A leaf counts in *rounds*. A round's bins are fixed from earlier rows alone, and its counts start at zero.
 At each *check* the leaf splits if the certified rule allows it, and may start a new round if not.
@@ -12,11 +12,12 @@ from math import inf
 from typing import Any
 
 from .. import exact
-from .bayes import Bayes, Counts, tunes
+from .bayes import RAREST, TUNED, Bayes, Counts, thinned
 from .binning import BINS, Bins, Column, Row
 from .certified import Check, Rule
+from .dependence import Cells, SwapTest, dependent
 
-WARM_UP = 1, 4, 16, 32  # the root draws bins after so many rows, and its first round follows the last
+WARM_UP = 1, 4, 16, 32  # a leaf that knows nothing draws bins after so many rows; a round follows the last
 SAMPLE = 64  # the latest rows of a leaf, from which new bins are drawn
 REPLAYED = 0.5  # the worth of each of them to a new leaf's predictions
 FUTILE = 28  # checks up to here are skipped
@@ -39,11 +40,19 @@ class Leaf:
 
     def __init__(self, bins: dict[str, Bins], sample: Sequence[tuple[Row, int]] = ()) -> None:
         self.bins, self.bayes = bins, Bayes(bins)
-        self.counts: Counter[tuple[str, int, int]] = Counter()  # by column, slot and class
+        self.counts: Cells = Counter()
+        self.labels: list[int] = []
         self.seen: Counter[int] = Counter()  # by class
-        self.sample, self.sampled = deque(sample, SAMPLE), len(sample)
+        self.sample = deque(sample, SAMPLE)
+        self.swap: SwapTest | None = None
         self.round: int | None = None  # its index in the whole tree; None in the warm-up
         self.due, self.patience = check_after(FUTILE), PATIENCE
+
+    def histograms(self, classes: int) -> dict[str, list[list[int]]]:
+        tables = {a: [[0] * classes for _ in range(bins.slots)] for a, bins in self.bins.items()}
+        for (a, cell, k), n in self.counts.items():
+            tables[a][self.bins[a].slot(cell)][k] += n
+        return tables
 
 
 @dataclass
@@ -51,10 +60,19 @@ class Node:
     """A leaf until it has children. It then keeps its last round's bins, to send rows on by their slot."""
 
     index: int
-    totals: Counts
-    leaf: Leaf
+    totals: Counts = field(default_factory=lambda: defaultdict(float))  # by class, inherited or counted
+    leaf: Leaf = field(default_factory=lambda: Leaf({}))
+    label: int = 0  # the first of its commonest classes, as of when it last had any
     split: Check | None = None
     children: list["Node"] = field(default_factory=list)
+
+    def add(self, counts: Counts) -> None:
+        for k, n in counts.items():
+            self.totals[k] += n
+        self.label = max(sorted(self.totals), key=self.totals.__getitem__)
+
+    def reset(self) -> None:
+        self.totals, self.leaf, self.split, self.children = defaultdict(float), Leaf({}), None, []
 
     def branch(self, a: str, x: Any) -> int | None:
         """The branch that a value takes, if the node splits on its column."""
@@ -63,7 +81,7 @@ class Node:
         return int(self.leaf.bins[a].slot(x) not in self.split.left)
 
 
-class DefaultTree:
+class GrowingTree:
     """`classes` declares the classes. A column joins the tree with the first row that names it."""
 
     def __init__(
@@ -77,65 +95,76 @@ class DefaultTree:
         self.categorical, self.rule = categorical, Rule(criterion, delta, tolerance, bool(classes))
         self.classes = {label: k for k, label in enumerate(classes)}
         self.columns: dict[str, Column] = {}
-        self.nodes = [Node(0, defaultdict(float), Leaf({}))]
-        self.rows = self.rounds = 0
+        self.nodes, self.created = {0: Node(0)}, 1
+        self.rows = self.rounds = self.swap_tests = 0
 
     def sort(self, x: Row) -> Node:
-        return self._sort(self._encode(x))
+        return self._path(self._encode(x))[-1]
 
     def probabilities(self, x: Row) -> list[float]:
-        node = self._sort(row := self._encode(x))
+        node = self._path(row := self._encode(x))[-1]
+        if not node.totals:
+            return [1 / len(self.classes)] * len(self.classes)
         return node.leaf.bayes.probabilities(row, node.totals, len(self.classes))
 
     def learn(self, x: Row, y: Any) -> Node:
         """Returns the node that counted the example, which may have split since."""
-        row, k = self._admit(x), self.classes.setdefault(y, len(self.classes))
-        node = self._sort(row)
-        leaf = node.leaf
-        if tunes(self.rows):
-            leaf.bayes.tune(row, k, node.totals)
-        self.rows += 1
-        node.totals[k] += 1
-        leaf.bayes.count(row, k)
-        leaf.seen[k] += 1
-        leaf.counts.update((a, bins.slot(row.get(a)), k) for a, bins in leaf.bins.items())
-        soon = leaf.due - leaf.seen.total() < SAMPLE
-        if soon and any(column.needs_sample for column in self.columns.values()):
-            leaf.sample.append((row, k))
-            leaf.sampled += 1
-        if leaf.round is None and self.rows in WARM_UP:
-            node.leaf = self._successor(node, starts_round=self.rows == WARM_UP[-1])
-        elif leaf.round is not None and leaf.seen.total() == leaf.due:
-            self._attend(node)
+        row, k = self._admit(x, y)
+        self._count(node := self._path(row)[-1], row, k)
         return node
 
     def check(self, leaf: Leaf) -> Check | None:
         """What the leaf's next check would find in its present counts."""
         if leaf.round is None:
             return None
-        histograms = {
-            a: [[leaf.counts[a, slot, k] for k in self.classes.values()] for slot in range(bins.slots)]
-            for a, bins in leaf.bins.items()
-        }
-        return self.rule.check(leaf.bins, histograms, leaf.round, exact.check_at(leaf.due)[0])
+        j = exact.check_at(leaf.due)[0]
+        return self.rule.check(leaf.bins, leaf.histograms(len(self.classes)), leaf.round, j, leaf.swap)
+
+    def _count(self, node: Node, row: Row, k: int) -> None:
+        if not node.totals:
+            node.leaf = Leaf({a: column.first_bins() for a, column in self.columns.items()})
+        leaf = node.leaf
+        if thinned(self.rows, TUNED, RAREST):
+            leaf.bayes.tune(row, k, node.totals)
+        self.rows += 1
+        node.add({k: 1})
+        leaf.bayes.count(row, k)
+        cells = {a: bins.cell(row.get(a)) for a, bins in leaf.bins.items()}
+        if leaf.swap:
+            leaf.swap.see(cells, k, leaf.counts, len(leaf.labels))
+        leaf.labels.append(k)
+        leaf.seen[k] += 1
+        leaf.counts.update((a, cell, k) for a, cell in cells.items())
+        soon = leaf.due - leaf.seen.total() < SAMPLE
+        if soon and any(column.needs_sample for column in self.columns.values()):
+            leaf.sample.append((row, k))
+        if leaf.round is None and (age := sum(node.totals.values())) in WARM_UP:
+            node.leaf = self._successor(node, starts_round=age == WARM_UP[-1])
+        elif leaf.round is not None and leaf.seen.total() == leaf.due:
+            self._attend(node)
 
     def _attend(self, node: Node) -> None:
         """Split a leaf that is due, or set its next check, or start it afresh."""
         leaf, n, check = node.leaf, node.leaf.due, self.check(node.leaf)
-        if check and check.passed:
+        if check and check.passed and not leaf.swap and dependent(leaf.labels):
+            leaf.swap, self.swap_tests = SwapTest(self.swap_tests), self.swap_tests + 1
+        elif check and check.passed:
             node.split, whole = check, sum(node.totals.values())
             for branch, counts in enumerate(check.counts):  # each also gets one example's worth of its parent
-                totals = defaultdict(float, {k: counts[k] + m / whole for k, m in node.totals.items()})
-                node.children.append(Node(len(self.nodes), totals, self._successor(node, branch)))
-                self.nodes.append(node.children[-1])
+                child = self.nodes[self.created] = Node(self.created, leaf=self._successor(node, branch))
+                child.add({k: counts[k] + m / whole for k, m in node.totals.items()})
+                node.children.append(child)
+                self.created += 1
             return
-        progress = check.statistic / check.threshold if check else 0
+        progress = 1 if leaf.swap else check.statistic / check.threshold if check else 0
         leaf.due = check_after(n * max(HASTE / max(progress, 0.2), 1))
         if n >= leaf.patience:
             leaf.patience = 2 * n
             if len(leaf.seen) > 1 and any(self._stale(leaf, a) for a in self.columns):
                 node.leaf = self._successor(node)
                 node.leaf.patience = LONGER * n
+                if leaf.swap and len(leaf.bins) == len(self.columns):  # the votes are on columns, not on bins
+                    node.leaf.swap = SwapTest(leaf.swap.index, leaf.swap.won, leaf.swap.lost)
 
     def _stale(self, leaf: Leaf, a: str) -> bool:
         """Whether new bins for a column are worth a new round."""
@@ -143,11 +172,9 @@ class DefaultTree:
             return True
         column, edges, n = self.columns[a], len(leaf.bins[a].edges), leaf.seen.total()
         if column.categorical:  # one unknown category is as good as known: it has the rest to itself
-            blur = sum(leaf.counts[a, edges, k] for k in leaf.seen) / n if column.known > edges + 1 else 0
+            blur = sum(leaf.histograms(len(self.classes))[a][edges]) / n if column.known > edges + 1 else 0
         else:
-            values = deque(row.get(a) for row, _ in leaf.sample)
-            values.rotate(leaf.sampled)  # the order in which a ring buffer holds them
-            blur = leaf.bins[a].blur(list(values))
+            blur = leaf.bins[a].blur([row.get(a) for row, _ in leaf.sample])
         spare = self.rule.tolerance is None and (column.categorical or edges < BINS // 2)
         return blur > STALE or (spare and blur * n > WORTH_A_ROUND)
 
@@ -173,36 +200,34 @@ class DefaultTree:
         new = Leaf(bins, sample)
         new.bayes.inherit(old.bayes, share, takes)
         for row, k in sample:
-            self._see(row)
             new.bayes.count(row, k, REPLAYED)
         if starts_round:
             new.round, self.rounds = self.rounds, self.rounds + 1
         return new
 
-    def _sort(self, row: Row) -> Node:
-        node = self.nodes[0]
+    def _path(self, row: Row) -> list[Node]:
+        path = [node := self.nodes[0]]
         while node.split:
             node = node.children[node.branch(node.split.column, row.get(node.split.column)) or 0]
-        return node
+            path.append(node)
+        return path
 
     def _encode(self, x: Row) -> Row:
         """A category that was never learned gets the next code."""
         codes = {a: column.codes for a, column in self.columns.items() if column.categorical}
         return x | {a: known.get(x[a], len(known)) for a, known in codes.items() if x.get(a) is not None}
 
-    def _see(self, row: Row) -> None:
-        for a, column in self.columns.items():
-            column.see(row.get(a))
-
-    def _admit(self, x: Row) -> Row:
-        """Encode a row for learning. A leaf predicts from a new column at once, but tests it next round."""
+    def _admit(self, x: Row, y: Any) -> tuple[Row, int]:
+        """Encode an example to learn. A leaf predicts from a new column at once, but tests it next round."""
         new = [a for a in x if a not in self.columns]
         self.columns |= {a: Column(a in self.categorical, binary=not self.rows) for a in new}
         for a, value in x.items():
             if value is not None and (column := self.columns[a]).categorical:
                 column.codes.setdefault(value, len(column.codes))
-        self._see(row := self._encode(x))
+        row = self._encode(x)
+        for a, column in self.columns.items():
+            column.see(row.get(a))
         for a in new:
-            for node in self.nodes:
-                node.leaf.bayes.add_column(a, Bins(self.columns[a], [0] if self.columns[a].binary else []))
-        return row
+            for node in self.nodes.values():
+                node.leaf.bayes.add_column(a, self.columns[a].first_bins())
+        return row, self.classes.setdefault(y, len(self.classes))

@@ -1,0 +1,60 @@
+"""The default learner in full: a growing tree whose stale subtrees are replaced, and experts that forget."""
+
+from math import nan
+from typing import Any
+
+import numpy as np
+
+from . import forgetting
+from .bayes import TUNED, thinned
+from .binning import Row
+from .drift import Alarm, Drift
+from .grower import GrowingTree, Node
+from .order import Order
+
+
+class DefaultTree(GrowingTree):
+    """`leaves` is "bayes" or "recent". The pool sleeps until the order is seen to matter."""
+
+    def __init__(self, *arguments: Any, leaves: str = "bayes", **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.order, self.pool = Order(), forgetting.Pool(leaves == "recent")
+        self.drift = Drift(self.rule.delta, self.order.sorted_by_feature)
+        self.alarms: list[Alarm] = []
+
+    def probabilities(self, x: Row) -> list[float]:
+        own = super().probabilities(x)
+        if not self.order.matters or self.order.behind(numbers := self._numbers(x)):
+            return own
+        return self.pool.probabilities(np.array(numbers), np.array(own)).tolist()
+
+    def learn(self, x: Row, y: Any) -> Node:
+        awake = self.order.matters
+        if awake and y in self.classes and thinned(self.rows, TUNED, forgetting.RAREST):
+            self.pool.tune(np.array(self._numbers(x)), np.array(super().probabilities(x)), self.classes[y])
+        row, k = self._admit(x, y)
+        numbers, repeated, path = self._numbers(x), k == self.order.previous, self._path(row)
+        self.order.notice(numbers, k, self.rows)
+        alarm = self.drift.observe(self.nodes, path, k, self.rows)
+        self._count(path[-1], row, k)
+        if self.order.matters:
+            self.pool.widen(len(self.classes), [column.categorical for column in self.columns.values()])
+        if awake:
+            self.pool.learn(np.array(numbers), k, repeated)
+        if alarm:
+            self.alarms.append(alarm)
+            self._replace(self.nodes[alarm.node])
+        return path[-1]
+
+    def _replace(self, top: Node) -> None:
+        """The node becomes a leaf that knows nothing, and the pool trusts the leaves again."""
+        below = list(top.children)
+        while below:
+            below += self.nodes.pop(below.pop().index).children
+        top.reset()
+        self.drift.forget(top, self.rows)
+        self.pool.trust[0] = 1
+
+    def _numbers(self, x: Row) -> list[float]:
+        row = self._encode(x)
+        return [nan if row.get(a) is None else row[a] for a in self.columns]

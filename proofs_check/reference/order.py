@@ -1,0 +1,103 @@
+"""Signs that the order of the rows matters. From here on a row is a list of numbers, with NaN for missing."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from math import isnan
+
+from .bayes import thinned
+
+FIRST, RAREST = 256, 32  # so many first rows are looked at, and later one in RAREST
+FADING = 0.999  # of a running sum, at each look
+SURPRISE = 20  # squared standard errors that wake the experts
+BRIEF = 32  # looks that fix the pivots, and that count as lately
+ONE_WAY = 16  # a sorted column goes one way over this many times as often as the other
+STEADY, TICKING = 0.02, 0.1  # how far a clock's mean may be from its middle; if it moves at most looks
+
+
+@dataclass
+class Trend:
+    """Of one column."""
+
+    last: float = 0
+    rises: float = 0
+    falls: float = 0
+    mean: float = 0
+    pivot: float = 0  # the mean of its first values
+
+    @property
+    def direction(self) -> int:
+        return (self.rises > ONE_WAY * self.falls + 0.1) - (self.falls > ONE_WAY * self.rises + 0.1)
+
+    def is_clock(self, looks: int) -> bool:
+        """Whether it has moved at a steady pace."""
+        ticks = self.rises + self.falls > (1 - FADING**looks) / (1 - FADING) / 2
+        off_middle = abs(self.mean - (self.pivot + self.last) / 2)
+        return off_middle < (TICKING if ticks else STEADY) * abs(self.last - self.pivot)
+
+
+@dataclass
+class Sign:
+    """A fading sum whose terms have mean 0 if the rows are shuffled."""
+
+    total: float = 0
+    variance: float = 0
+
+    def add(self, term: float, variance: float) -> None:
+        self.total, self.variance = FADING * self.total + term, FADING * self.variance + variance
+
+    @property
+    def shows(self) -> bool:
+        return self.total**2 > SURPRISE * (self.variance + 1)
+
+
+class Order:
+    def __init__(self) -> None:
+        self.trends: dict[int, Trend] = defaultdict(Trend)
+        self.looks: Counter[int] = Counter()  # by class
+        # By class and column: the share of values above the pivot, ever and lately.
+        self.highs: dict[tuple[int, int], tuple[float, float]] = {}
+        self.repeats, self.shifts = Sign(), Sign()
+        self.previous = self.looked = self.looked_at = 0  # the last label; the last look's, and its row
+        self.returned = False  # a class has come back after another, so the rows are not sorted by class
+        self.matters = False
+
+    def notice(self, row: list[float], k: int, rows: int) -> None:
+        """The row after so many."""
+        if thinned(rows, FIRST, RAREST):
+            self.returned |= k != self.looked and k in self.looks
+            self.looks[k] += 1
+            share, shift = self.looks[k] / self.looks.total(), self._shift(row, k)
+            self._track(row, 1 - self.looked_at / (rows + 1))
+            self.looked, self.looked_at = k, rows + 1
+            self.repeats.add((k == self.previous) - share, share * (1 - share))
+            self.shifts.add(shift, shift**2)
+            self.matters |= self.returned and (self.repeats.shows or self.shifts.shows)
+        self.previous = k
+
+    def behind(self, row: list[float]) -> bool:
+        """Whether a row lies behind the stream in a sorted column."""
+        return any((row[a] - trend.last) * trend.direction < 0 for a, trend in self.trends.items())
+
+    def sorted_by_feature(self) -> bool:
+        return any(t.direction and not t.is_clock(self.looks.total()) for t in self.trends.values())
+
+    def _track(self, row: list[float], weight: float) -> None:
+        """The row stands for all since the last look, which are this share of the stream."""
+        looks = self.looks.total()
+        for a, x in enumerate(row):
+            trend = self.trends[a]
+            trend.rises = FADING * trend.rises + (looks > 1 and x > trend.last)
+            trend.falls = FADING * trend.falls + (looks > 1 and x < trend.last)
+            trend.last = x
+            trend.mean += 0 if isnan(x) else (x - trend.mean) * weight
+            if looks <= BRIEF:
+                trend.pivot = trend.mean
+
+    def _shift(self, row: list[float], k: int) -> float:
+        """How much more a row is like the latest of its class than like all of them."""
+        shift, n = 0.0, self.looks[k]
+        for a, x in enumerate(row):
+            high, (ever, lately) = x > self.trends[a].pivot, self.highs.get((k, a), (0, 0))
+            shift += (high - ever) * (lately - ever)
+            self.highs[k, a] = ever + (high - ever) / n, lately + (high - lately) / min(n, BRIEF)
+        return shift
