@@ -93,12 +93,9 @@ class ArffFile(TextFile):
         if padded or any(sign in block for sign in f"%{{\\{other}"):
             return None
         block = block.replace(",\n", "\n") if block.endswith(",\n") else block  # as MOA ends its rows
-        batch = split_cells(
-            block, len(self._types), delimiter="," if "," in block else "\t", quote_char=quote
-        )
-        columns = (
-            [pc.ascii_trim_whitespace(cells) for cells in batch.columns] if " " in block else batch.columns
-        )
+        separator = "," if "," in block else "\t"
+        batch = split_cells(block, len(self._types), delimiter=separator, quote_char=quote)
+        columns = list(map(pc.ascii_trim_whitespace, batch.columns)) if " " in block else batch.columns
         columns = [without(cells, ["?"]) for cells in columns] if "?" in block else columns
         declared = (
             set(columns[j].unique().drop_null().to_pylist()) <= set(values)
@@ -110,25 +107,21 @@ class ArffFile(TextFile):
     def parse(self, block: str) -> Iterator[list[str | None]]:
         for tokens in filter(None, map(_tokens, io.StringIO(block))):
             self.rows += 1
+            row, given, cells = f"row {self.rows:,}", dict(enumerate(tokens)), self._omitted.copy()
             if len(tokens) > 3 and tokens[-3] == "{":
-                raise ValueError(f"row {self.rows:,} has a weight, and the tree learns every row alike")
-            given, cells = dict(enumerate(tokens)), self._omitted.copy()
+                raise ValueError(f"{row} has a weight, and the tree learns every row alike")
             if tokens[0] == "{":
                 places = [int(place) if place.isdecimal() else len(cells) for place in tokens[1:-1:2]]
                 if tokens[-1] != "}" or len(tokens) % 2 or max(places, default=0) >= len(cells):
-                    raise ValueError(
-                        f"row {self.rows:,} is not a sparse row such as {{0 1.5, 3 yes}} of this header"
-                    )
+                    raise ValueError(f"{row} is not a sparse row such as {{0 1.5, 3 yes}} of this header")
                 given = dict(zip(places, tokens[2::2], strict=True))
             elif len(tokens) != len(cells):
-                raise ValueError(
-                    f"row {self.rows:,} has {len(tokens)} values where the header has {len(cells)}"
-                )
+                raise ValueError(f"{row} has {len(tokens)} values where the header has {len(cells)}")
             for j, token in given.items():
                 cells[j] = value = None if token == "?" else _unquoted(token)
                 if j in self._nominal and value is not None and value not in self._nominal[j]:
                     raise ValueError(
-                        f"row {self.rows:,}, column {self.names.all[j]!r}: {value[:60]!r} is not among "
+                        f"{row}, column {self.names.all[j]!r}: {value[:60]!r} is not among "
                         f"the declared values {listed(self._nominal[j])}"
                     )
             yield cells

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute
 
 pc: Any = pyarrow.compute  # its functions are generated on import, where a type checker cannot see them
+matches = pc.match_substring_regex  # which cells hold a pattern, in RE2's syntax
 
 
 class _NoPandas:
@@ -36,31 +37,18 @@ def holds(cells: pa.Array, sign: bytes) -> bool:
     return sign in bytes(cells.buffers()[2] or b"")
 
 
-def matches(text: Any, pattern: str) -> Any:
-    """Which cells hold the pattern, in RE2's syntax."""
-    return pc.match_substring_regex(text, pattern)
-
-
-def first_true(mask: pa.Array) -> int:
-    """Where a mask that is true somewhere is first true."""
-    return pc.index(mask, True).as_py()
-
-
 def without(values: pa.Array, unwanted: Iterable[Any]) -> pa.Array:
     """The values, with null in place of each unwanted one."""
     found = pc.is_in(values, value_set=pa.array(unwanted, values.type))
     return pc.if_else(found, None, values) if found.true_count else values
 
 
-class BatchStream:
+class BatchStream(Iterator[pa.RecordBatch]):
     """A stream of record batches that can be cut at any row."""
 
     def __init__(self, batches: Iterable[pa.RecordBatch]) -> None:
         self._source = filter(len, batches)
         self._held: deque[pa.RecordBatch] = deque()
-
-    def __iter__(self) -> Iterator[pa.RecordBatch]:
-        return self
 
     def __next__(self) -> pa.RecordBatch:
         return self._held.popleft() if self._held else next(self._source)

@@ -13,12 +13,12 @@ import pyarrow as pa
 
 from ...tree.data.arrow import as_numbers
 from ...tree.data.errors import DataError
-from .arrow_tools import first_true, holds, matches, pc, without
+from .arrow_tools import holds, matches, pc, without
 
 MISSING_TEXT = ("", "?")
 _WORDS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "NaT", "Null", "None", "\\N")
 MISSING_WORDS = tuple(dict.fromkeys([*_WORDS, *map(str.lower, _WORDS), *map(str.upper, _WORDS)]))
-_MISSING_NUMBER = (*MISSING_TEXT, *MISSING_WORDS, "-", "--", ".", "–", "—")
+MISSING_NUMBER = (*MISSING_TEXT, *MISSING_WORDS, "-", "--", ".", "–", "—")
 
 _SPACES = " '’\u00a0\u202f"
 _GROUPERS = {".": "," + _SPACES, ",": "." + _SPACES}
@@ -58,9 +58,8 @@ def dated(text: pa.Array, time_format: str) -> pa.Array:
     times = pa.nulls(len(text), pa.timestamp("s"))
     for clock in _CLOCKS:
         if times.null_count > text.null_count:
-            times = times.fill_null(
-                pc.strptime(text, time_format + clock, "s", error_is_null=True).cast(times.type)
-            )
+            read = pc.strptime(text, time_format + clock, "s", error_is_null=True)
+            times = times.fill_null(read.cast(times.type))
     return times.cast(pa.int64()).cast(pa.float64())
 
 
@@ -69,11 +68,9 @@ class NumberParser:
 
     def __init__(self, mark: str = ".", missing: Iterable[str] = (), time_format: str | None = None) -> None:
         self._mark, self._time_format = mark, time_format
-        self._missing = [*_MISSING_NUMBER, *missing]
+        self._missing = [*MISSING_NUMBER, *missing]
         self._sentinels = [float(text) for text in missing if re.fullmatch(r"-?\d+(\.\d*)?", text)]
-        self._plain = (
-            mark == "." and not time_format
-        )  # until a cell shows otherwise: a cast that fails is slow
+        self._plain = mark == "." and not time_format  # until a cell shows otherwise: a failed cast is slow
 
     def __call__(self, cells: pa.Array) -> pa.Array:
         numbers = self._parse(cells) if is_text(cells.type) else _numbers(cells)
@@ -81,24 +78,19 @@ class NumberParser:
             numbers = without(numbers, self._sentinels)
         return numbers.fill_null(math.nan) if numbers.null_count else numbers
 
-    def present(self, cells: pa.Array) -> pa.Array:
-        """The text of the cells, with null for whatever stands for a missing number."""
-        return as_text(cells, self._missing)
-
     def _parse(self, cells: pa.Array) -> pa.Array:
         if self._plain and cells.type == pa.string():
             with suppress(pa.ArrowInvalid):
                 return cells.cast(pa.float64())
             self._plain = False
-        text = self.present(cells)
+        text = as_text(cells, self._missing)
         if self._time_format:
             times = dated(text, self._time_format)
             return times.fill_null(_iso_times(pc.if_else(times.is_null(), text, None)))
         if self._mark == "." or not holds(text, b"."):
+            pointed = text if self._mark == "." else pc.replace_substring(text, ",", ".")
             with suppress(pa.ArrowInvalid):
-                return (text if self._mark == "." else pc.replace_substring(text, ",", ".")).cast(
-                    pa.float64()
-                )
+                return pointed.cast(pa.float64())
         number = matches(text, number_pattern(self._mark))
         if not number.true_count:
             return _iso_times(text)
@@ -108,8 +100,7 @@ class NumberParser:
 
 
 def _require(text: pa.Array, readable: pa.Array) -> None:
-    if readable.false_count:
-        row = first_true(pc.invert(readable))
+    if (row := readable.index(False).as_py()) >= 0:
         raise DataError(f"{text[row].as_py()[:60]!r} is not a number or a time like the others", row=row)
 
 
@@ -121,9 +112,8 @@ def _iso_times(text: pa.Array) -> pa.Array:
     unit = "ns" if matches(text, r"\.\d{7}").true_count else "us"
     try:
         local = pc.if_else(zoned, None, text).cast(pa.timestamp(unit))
-        return _numbers(
-            local.fill_null(pc.if_else(zoned, text, None).cast(pa.timestamp(unit, "UTC")).cast(local.type))
-        )
+        universal = pc.if_else(zoned, text, None).cast(pa.timestamp(unit, "UTC"))
+        return _numbers(local.fill_null(universal.cast(local.type)))
     except pa.ArrowInvalid as error:  # a 13th month, say; Arrow quotes the cell
         _require(text, pa.array([f"'{cell}'" not in str(error) for cell in text.to_pylist()]))
         raise

@@ -37,12 +37,10 @@ class FileColumn:
 class DataFile(ABC):
     """An open table. A *typed* one says itself what its columns hold and which values are missing."""
 
+    source: InputFile
     names: ColumnNames
     typed = False
     separator = ","
-
-    def __init__(self, source: InputFile) -> None:
-        self.source = source
 
     @abstractmethod
     def read(self, columns: Sequence[FileColumn], keep_blank: bool) -> Iterator[pa.RecordBatch]:
@@ -66,9 +64,7 @@ class TextFile(DataFile):
     """`head` is the part of the first block that is still to be parsed."""
 
     def __init__(self, source: InputFile, text: TextIO, head: str) -> None:
-        super().__init__(source)
-        self.text, self.head = text, head
-        self.rows = 0
+        self.source, self.text, self.head, self.rows = source, text, head, 0
 
     def completed(self, block: str) -> str:
         """The block, with any further lines that its last row seems to need."""

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import chain, islice
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 import pyarrow as pa
 
@@ -24,14 +24,15 @@ from .data_file import TextFile, split_cells
 _SEPARATORS = ",;\t| "
 _BLANK = _SEPARATORS + '\n"'
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*", re.I)
+_Line = tuple[list[str], int, int]  # a record that is not blank: its cells, and where it starts and ends
 
 
 def _records(lines: Iterator[str], separator: str, more: Iterator[str]) -> Iterator[list[str]]:
     """The cells of each line. Only a quote that is properly closed may run on into later lines, or `more`."""
     for line in lines:
-        line = line.strip(" \n") + "\n"
         if separator == " ":  # as R and aligned tables write it
-            line = line.replace('\\"', '""').replace("\t", " ").strip() + "\n"
+            line = line.replace('\\"', '""').replace("\t", " ")
+        line = line.strip(" \n") + "\n"
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         if cells and cells[-1].endswith("\n"):
             onward = chain([line], lines, more)
@@ -39,28 +40,20 @@ def _records(lines: Iterator[str], separator: str, more: Iterator[str]) -> Itera
         yield cells
 
 
-class _Line(NamedTuple):
-    cells: list[str]
-    start: int
-    end: int
-
-
-def _first_lines(head: str, separator: str) -> list[_Line]:
-    """The first records that are not blank, each with its place in the text."""
-    file, lines, start = io.StringIO(head), [], 0
+def _first_lines(head: str, separator: str) -> Iterator[_Line]:
+    file, start = io.StringIO(head), 0
     with suppress(csv.Error):
         for cells in islice(_records(file, separator, iter(())), 100):
             if "".join(cells).strip(_BLANK):
-                lines.append(_Line(cells, start, file.tell()))
+                yield cells, start, file.tell()
             start = file.tell()
-    return lines
 
 
 def _candidates(head: str, wanted: set[str]) -> Iterator[tuple[tuple[int, ...], str, list[_Line]]]:
     """Each way to read the head: its rank, the separator, and the lines from the first of the table on."""
     for separator in [sign for sign in _SEPARATORS if sign in head or sign == ","]:
-        lines = _first_lines(head, separator)
-        widths = Counter(len(line.cells) for line in lines)
+        lines = list(_first_lines(head, separator))
+        widths = Counter(len(cells) for cells, _, _ in lines)
         usual = max(widths, key=lambda width: (widths[width], width), default=0)
         for place, (cells, start, _) in enumerate(lines):
             width, joined = len(cells), loosely(" ".join(cells))
@@ -82,18 +75,17 @@ class DelimitedFile(TextFile):
         wanted = set() if header is False else set(map(loosely, expected))
         if not (best := max(_candidates(head, wanted), key=lambda candidate: candidate[0], default=None)):
             raise ValueError("the file is empty, or its first line has a quote that is not closed")
-        _, self.separator, (line, *below) = best
-        rows = [line.cells for line in below]
-        if _is_header(line.cells, rows, wanted) if header is None else header:
-            from_r = self.separator.isspace() or head[line.start] == '"'
-            names, start = _fitted(line.cells, rows, from_r), line.end
+        _, self.separator, ((cells, start, end), *below) = best
+        rows = [row for row, _, _ in below]
+        if _is_header(cells, rows, wanted) if header is None else header:
+            names, start = _fitted(cells, rows, self.separator.isspace() or head[start] == '"'), end
         else:
-            names, start = [str(number + 1) for number in range(len(line.cells))], line.start
+            names = [str(number + 1) for number in range(len(cells))]
             if title := head[:start].strip(_BLANK):
                 warnings.warn(f"the lines above the first row are left out: {title[:60]!r}", stacklevel=1)
         super().__init__(source, text, head[start:])
         self.names = ColumnNames(names)
-        self._width = len(names) if names[-1] else len(line.cells)  # any further cells must be empty
+        self._width = len(names if names[-1] else cells)  # any further cells must be empty
 
     def completed(self, block: str) -> str:
         lines, quotes = [block], block.count('"') if '"' in block else 0

@@ -8,7 +8,7 @@ import warnings
 
 import pyarrow as pa
 
-from .arrow_tools import first_true, holds, matches, pc
+from .arrow_tools import holds, matches, pc
 from .cells import ISO_TIME, MISSING_WORDS, dated, number_pattern
 from .column_names import listed
 
@@ -48,22 +48,18 @@ def holds_categories(name: str, text: pa.Array) -> bool:
         return False
     numbers, others = text.filter(numeric).unique(), text.filter(pc.invert(numeric)).unique()
     units = matches(others, _WITH_UNIT)
-    measured = (
-        _most(units) and len(pc.replace_substring_regex(others.filter(units), r"\PL", "").unique()) <= 3
-    )
+    spellings = pc.replace_substring_regex(others.filter(units), r"\PL", "").unique()
+    measured = _most(units) and len(spellings) <= 3
     whole = not matches(numbers, r"^\d+$").false_count
     prefixed = not matches(others, r"^[A-Z]+[-/. ]?\d\d").false_count  # C536379, V57.1
     codes = not measured and whole + prefixed + (matches(others, _CODE).true_count >= 3) >= 2
-    nearly_all = (
-        numeric.true_count >= 9 * numeric.false_count or numeric.true_count > numeric.false_count == 1
-    )
+    nearly_all = len(text) >= 10 * numeric.false_count or numeric.true_count > numeric.false_count == 1
     many = len(numbers) + units.true_count > FEW if measured else len(numbers) > max(FEW, len(others))
     if not codes and (nearly_all or many):
         return False
     if measured or _most(numeric):
-        warnings.warn(
-            f"column {name!r} is read as categories, since it holds {others[0].as_py()!r}", stacklevel=1
-        )
+        word = others[0].as_py()
+        warnings.warn(f"column {name!r} is read as categories, since it holds {word!r}", stacklevel=1)
     return True
 
 
@@ -77,11 +73,8 @@ def decimal_mark(columns: dict[str, pa.Array], separator: str) -> tuple[str, lis
         votes["."] += pc.and_not(point, comma).true_count
         votes[","] += pc.and_not(comma, point).true_count
         signs = ".," if separator == ";" else ","  # only a file with semicolons gives reason to doubt a point
-        either = matches(text, rf"^[-+−]?[1-9]\d{{0,2}}[{signs}]\d{{3}}$")
-        if either.true_count:
-            doubts.append(
-                f"column {name!r}: {text[first_true(either)].as_py()!r} could hold decimals or thousands"
-            )
+        if either := text.filter(matches(text, rf"^[-+−]?[1-9]\d{{0,2}}[{signs}]\d{{3}}$")):
+            doubts.append(f"column {name!r}: {either[0].as_py()!r} could hold decimals or thousands")
     return "," if votes[","] > votes["."] else ".", [] if any(votes.values()) else doubts
 
 
@@ -92,9 +85,8 @@ def check_target(name: str, labels: pa.Array) -> None:
     if words := [word for word in values.to_pylist() if word in MISSING_WORDS and word.lower() != "none"]:
         warnings.warn(f"the label {words[0]!r} is a class; if it means no label, see --missing", stacklevel=1)
     numeric = _most(looks_numeric(values))
-    fractional = (
-        numeric and matches(values, r"[.,]\d*[1-9]").true_count > 0 and count > max(5, min(FEW, rows // 2))
-    )
+    fractions = numeric and matches(values, r"[.,]\d*[1-9]").true_count > 0
+    fractional = fractions and count > max(5, min(FEW, rows // 2))
     unique = count > max(FEW, rows // 2) or count == rows >= 10
     if fractional or unique or (numeric and count > 2.5 * FEW):
         verdict = "an ID or a quantity" if unique and not fractional else "a quantity"

@@ -5,7 +5,7 @@ import json
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice, tee
 from typing import Any, TextIO
 
 import pyarrow as pa
@@ -54,19 +54,21 @@ def _fields(types: dict[KeyPath, pa.DataType]) -> list[tuple[str, pa.DataType]]:
 
 class JsonLinesFile(TextFile):
     def __init__(self, source: InputFile, text: TextIO, head: str) -> None:
-        super().__init__(source, text, head + "".join(islice(text, max(0, SAMPLE_ROWS - head.count("\n")))))
         self._lines, self._kinds = 0, dict[KeyPath, set[type]]()
-        for record in islice(self._records(self.head), SAMPLE_ROWS):
+        lines, again = tee(chain(first := io.StringIO(head), text))
+        for record in islice(self._records(lines), SAMPLE_ROWS):
             for path, value in record.items():
                 self._kinds.setdefault(path, set()).add(type(value))
+        # The sample is in one block, so each column of it has one type.
+        super().__init__(source, text, "".join(islice(again, self._lines)) + first.read())
         self._seen = {".".join(path) for path in self._kinds}
         for outer in {path[:depth] for path in self._kinds for depth in range(1, len(path))}:
             if self._kinds.get(outer) == {type(None)}:  # null in place of an object
                 del self._kinds[outer]
         self._lines, self.names = 0, ColumnNames([".".join(path) for path in self._kinds])
 
-    def _records(self, block: str) -> Iterator[dict[KeyPath, Any]]:
-        for line in io.StringIO(block):
+    def _records(self, lines: Iterable[str]) -> Iterator[dict[KeyPath, Any]]:
+        for line in lines:
             self._lines += 1
             try:
                 if not line.isspace():
@@ -81,6 +83,8 @@ class JsonLinesFile(TextFile):
             self._seen.update(late)
 
     def parse_plain(self, block: str) -> pa.RecordBatch | None:
+        if not block.startswith("{"):
+            return None
         as_text, types, quoted = {column.index for column in self.columns if column.categorical}, {}, []
         for j, (path, kinds) in enumerate(self._kinds.items()):
             kinds = kinds - {type(None)}
@@ -91,9 +95,6 @@ class JsonLinesFile(TextFile):
             else:
                 types[path] = pa.string()
                 quoted += [re.escape(path[-1])] if kinds - {str} else []
-        lines = block.count("\n")
-        if not block.startswith("{"):
-            return None
         if quoted:  # Arrow reads no number as text
             number = rf'("(?:{"|".join(quoted)})" *: *)(-?\d[\w.+-]*)'
             block = pc.replace_substring_regex(block, number, r'\1"\2"').as_py()
@@ -108,14 +109,14 @@ class JsonLinesFile(TextFile):
         names = [".".join(path) for path in self._kinds]
         if table[0].null_count and "\nnull" in block:  # which Arrow may take for a row
             return None
-        if len(table) != lines or any(table.schema.get_field_index(name) < 0 for name in names):
+        if len(table) != block.count("\n") or any(table.schema.get_field_index(name) < 0 for name in names):
             return None
         self._report(table.column_names)
-        self._lines += lines
+        self._lines += len(table)
         return table.select(names).combine_chunks().to_batches()[0]
 
     def parse(self, block: str) -> Iterator[list[str | None]]:
-        for record in self._records(block):
+        for record in self._records(io.StringIO(block)):
             self._report(".".join(path) for path in record.keys() - self._kinds if record[path] is not None)
             cells = map(record.get, self._kinds)
             yield [cell if cell is None or isinstance(cell, str) else json.dumps(cell) for cell in cells]

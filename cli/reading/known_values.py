@@ -62,12 +62,11 @@ class KnownValues:
         exact = text.encode() if self._type is bytes else text
         if exact in self._known:
             return exact
-        alike = self._by_canonical.get(canonical(text), [])
+        alike = self._by_canonical.get(meaning := canonical(text), [])
         if len(alike) == 1 and (self._type is not str or isinstance(alike[0], str)):
             return alike[0]
         if self._type in (str, bytes):
             return exact
-        meaning = canonical(text)
         if self._type is bool and meaning in (0, 1):
             return bool(meaning)
         if self._type is not bool:

@@ -28,11 +28,8 @@ def reading_notes(columns: Sequence[FileColumn], missing: Sequence[str]) -> dict
 
 def model_columns(file: DataFile, model: Learner, unused: set[int]) -> list[FileColumn]:
     """A saved model's columns in a file: by name, or in order for a model that has no names."""
-    schema, categorical, times = (
-        model.schema,
-        set(remembered(model, "categorical", [])),
-        remembered(model, "times", {}),
-    )
+    schema, times = model.schema, remembered(model, "times", {})
+    categorical = set(remembered(model, "categorical", []))
     if schema.names is not None:
         places, names = [file.names.find(name, "the model uses it") for name in schema.names], schema.names
     else:

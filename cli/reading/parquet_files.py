@@ -15,8 +15,7 @@ class ParquetFiles(DataFile):
     typed = True
 
     def __init__(self, source: InputFile, data: ParquetData) -> None:
-        super().__init__(source)
-        self._data, self.names = data, ColumnNames(data.schema.names)
+        self.source, self._data, self.names = source, data, ColumnNames(data.schema.names)
         self._done, self._rows = 0, max(1, data.rows)
 
     def declare(self, column: FileColumn) -> None:

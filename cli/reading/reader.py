@@ -14,7 +14,7 @@ import pyarrow as pa
 from ...tree.data.errors import DataError
 from . import detection
 from .arrow_tools import BatchStream
-from .cells import MISSING_TEXT, MISSING_WORDS, NumberParser, as_text, clean_text, is_text
+from .cells import MISSING_NUMBER, MISSING_TEXT, MISSING_WORDS, NumberParser, as_text, clean_text, is_text
 from .column_names import listed
 from .data_file import SAMPLE_ROWS, DataFile, FileColumn
 
@@ -47,8 +47,7 @@ class Reader:
         self.empty, self._mark, self._watched = not first, ".", dict[int, str]()
         if self.empty:
             return
-        cells = [_joined(parts) for parts in zip(*(batch.columns for batch in first), strict=True)]
-        sample = pa.record_batch(cells, first[0].schema.names)
+        sample = pa.concat_batches(first)
         texts, words = self._settle(sample)
         words -= {*labels, *self.missing, *(value for column in columns for value in column.known)}
         self.missing += [word for word in MISSING_WORDS if word in words and not file.typed]
@@ -59,12 +58,12 @@ class Reader:
 
     def _settle(self, sample: pa.RecordBatch) -> tuple[dict[str, pa.Array], set[str]]:
         """Fill in the columns. Returns the cells of those with numbers as text, and their missing words."""
-        texts, words, undated, parser = {}, set(), [], NumberParser(".", self.missing)
+        texts, words, undated = {}, set(), []
         for column, cells in zip(self.columns, sample.columns, strict=True):
             if column.categorical or not is_text(cells.type):
                 column.categorical = bool(column.categorical)
                 continue
-            present = parser.present(cells)
+            present = as_text(cells, [*MISSING_NUMBER, *self.missing])
             text, plain = present.drop_null(), False
             with suppress(pa.ArrowInvalid):
                 plain = text.cast(pa.float64()) is not None
@@ -136,9 +135,3 @@ class Reader:
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         return self.cleaned(self.raw)
-
-
-def _joined(parts: Sequence[pa.Array]) -> pa.Array:
-    """The parts of a column, which in JSON may be numbers in one block and text in the next."""
-    alike = len({part.type for part in parts}) == 1
-    return pa.concat_arrays(parts if alike else [part.cast(pa.string()) for part in parts])
