@@ -282,6 +282,12 @@ def test_dates_that_can_be_read_only_one_way_are_times(read, first):
     assert read(f"t,class\n{first},a\n,a\n")["t"] == [1705104000.0, None]
 
 
+def test_a_date_in_any_order_keeps_its_fraction_of_a_second(read):
+    rows, seconds = "'13.01.1970 00:00:01.250',a\n'13.01.1970 00:00:02',a\n?,a\n", [1036801.25, 1036802, None]
+    header = "@relation r\n@attribute t date 'dd.MM.yyyy HH:mm:ss.SSS'\n@attribute class {a}\n@data\n"
+    assert read(header + rows)["t"] == read("t,class\n" + rows.replace("'", ""))["t"] == seconds
+
+
 @pytest.mark.parametrize(("text", "target"), [("7,3,0\n1,2,1\n", "3"), ("5.1,a\n4.9,b\n4.7,b\n", "b")])
 def test_data_is_not_taken_for_a_header(tmp_path, text, target):
     (path := tmp_path / "a.csv").write_text(text)

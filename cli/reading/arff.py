@@ -84,7 +84,7 @@ class ArffFile(TextFile):
                 lambda m: (
                     m[1] or next((to for java, to in _DATE_FIELDS.items() if m[0].startswith(java)), m[0])
                 ),
-                rest[0] if rest else "yyyy-MM-dd'T'HH:mm:ss",
+                rest[0].replace(".SSS", "") if rest else "yyyy-MM-dd'T'HH:mm:ss",
             )
 
     def parse_plain(self, block: str) -> pa.RecordBatch | None:

@@ -55,12 +55,15 @@ def clean_text(cells: pa.Array, missing: Iterable[str], trim: bool) -> pa.Array:
 
 def dated(text: pa.Array, time_format: str) -> pa.Array:
     """Seconds, or null where a cell is not in the format, with or without a time of day after it."""
-    times = pa.nulls(len(text), pa.timestamp("s"))
+    times, fractions = pa.nulls(len(text), pa.timestamp("s")), 0.0
+    if matches(text, r":\d\d\.\d").true_count:  # `strptime` reads no fraction of a second
+        fractions = pc.replace_substring_regex(text, r"^.*:\d\d(\.\d+).*|^.*", r"0\1").cast(pa.float64())
+        text = pc.replace_substring_regex(text, r"(:\d\d)\.\d+", r"\1")
     for clock in _CLOCKS:
         if times.null_count > text.null_count:
             read = pc.strptime(text, time_format + clock, "s", error_is_null=True)
             times = times.fill_null(read.cast(times.type))
-    return times.cast(pa.int64()).cast(pa.float64())
+    return pc.add(times.cast(pa.int64()), fractions)
 
 
 class NumberParser:
