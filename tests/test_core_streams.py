@@ -7,7 +7,7 @@ from mcdiarmid.tree.core import layout as L
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
 from numpy.testing import assert_allclose, assert_array_equal
-from streams import awkward, both_learners, every_learner, labels, learned
+from streams import SETTINGS, awkward, both_learners, every_learner, labels, learned
 
 RNG = np.random.default_rng
 
@@ -228,3 +228,13 @@ def test_pending_says_how_long_a_tie_will_last():
 def test_a_bad_setting_is_named(settings, named):
     with pytest.raises(ValueError, match=named):
         learned([[1.0]], [0], **settings)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize(
+    "values", [(1.5, np.inf), (-np.inf, np.inf), (0, 5e-324), (1e-320, 3e-320), (-1e308, 1e308)]
+)
+def test_dtfs_tells_classes_by_extreme_values(values, first):
+    y = (np.arange(400) + first) % 2
+    X = np.array(values)[y, None]
+    assert_array_equal(labels(learned(X, y, **SETTINGS["dtfs"]), X), y)

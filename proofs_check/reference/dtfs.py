@@ -44,6 +44,9 @@ class Node:
 
 def _mean(examples: list[Example], a: int) -> Fraction | None:
     values = [Fraction(x[a]) for x, _ in examples if x[a] is not None and math.isfinite(x[a])]
+    infinities = sum((x[a] == math.inf) - (x[a] == -math.inf) for x, _ in examples)
+    if abs(infinities) > len(values):
+        return Fraction(2**1000 if infinities > 0 else -(2**1000))
     return sum(values, Fraction(0)) / len(values) if values else None
 
 

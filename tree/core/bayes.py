@@ -49,10 +49,10 @@ def fast_exp(x: float) -> float:
 
 
 @inline
-def thinned(rows: int, first: int, rarest: int) -> bool:
-    """Whether to take the row after so many: all of the first, and one in `rarest` in the long run."""
+def tuning(rows: int, rarest: int) -> bool:
+    """Whether the row after so many tunes weights: all of the first, and one in `rarest` in the long run."""
     chance = (((int(rows) & 0xFFFFFF) * 0x9E3779) & 0xFFFFFF) + 1  # spread evenly, whatever the data's period
-    return chance * min(rows, rarest * first) <= first << 24
+    return chance * min(rows, rarest * TUNED) <= TUNED << 24
 
 
 @inline

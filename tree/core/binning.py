@@ -9,7 +9,7 @@ import math
 from ..jit.compilation import helper, inline
 from ..jit.lanes import LANES, load, total
 from .histogram import bin_of, count_in
-from .layout import BINS, CERTIFIED, NONE, SAMPLE, WIDE, Array, Tree
+from .layout import BINS, CERTIFIED, NONE, SAMPLE, WIDE, Array, Tree, unsigned
 
 WORTH_A_ROUND = 256  # examples that spare edges or slots could tell apart
 
@@ -40,7 +40,7 @@ def quantiles(keys: Array, count: int, edges: Array) -> int:
             distinct += 1
         repeats[distinct - 1] += 1
     cap = whole = float(count)
-    for _ in range(3):
+    for _ in range(3 if distinct < count else 0):
         cap, whole = max(whole / BINS, 1.0), 0.0
         for j in range(distinct):
             whole += min(repeats[j], cap)
@@ -70,17 +70,19 @@ def draw_edges(tree: Tree, keys: Array, old: int, new: int, a: int, first: int, 
 @inline
 def _blurred(tree: Tree, leaf: int, a: int, keys: Array) -> float:
     """The largest share of the sample that one bin holds, unless it is all one repeated value."""
-    rows, start, edges = min(tree.leaves[leaf].sampled, SAMPLE), tree.columns[a].edge, tree.edges[leaf]
+    sampled = tree.leaves[leaf].sampled
+    rows, start, edges = min(sampled, SAMPLE), tree.columns[a].edge, tree.edges[leaf]
     firsts, off_first, off_edge = keys[0, :BINS], keys[1, :BINS], keys[1, BINS : 2 * BINS]
     firsts[:], keys[1, : 2 * BINS], most = math.nan, 0.0, 0.0
     for age in range(rows, 0, -1):
-        x = tree.sample[leaf, (tree.leaves[leaf].sampled - age) % SAMPLE, a]
+        x = tree.sample[leaf, unsigned((sampled - age) % SAMPLE), a]
         if not math.isnan(x):
-            j = bin_of(edges, start, x)
+            j = unsigned(bin_of(edges, start, x))
             firsts[j] = x if math.isnan(firsts[j]) else firsts[j]
             off_first[j] += x != firsts[j]
             off_edge[j] += x != edges[start + j]
-            most = max(most, min(off_first[j], off_edge[j]))
+    for j in range(BINS):
+        most = max(most, min(off_first[j], off_edge[j]))
     return most / max(rows, 1)
 
 

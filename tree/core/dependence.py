@@ -87,6 +87,7 @@ def dependent(state: Record, counts: Array, doubt: float) -> bool:
 def begin_swap_test(tree: Tree, leaf: int) -> None:
     """Give a leaf's swap test the next share of delta."""
     tree.leaves[leaf].swap_id, tree.votes[leaf] = tree.head[0].swap_tests, 0.0
+    tree.head[0].out_of_capacity |= not tree.head[0].swap_tests  # the first needs arrays for its votes
     tree.head[0].swap_tests += 1
 
 
@@ -95,7 +96,7 @@ def hand_over(tree: Tree, old: int, new: int) -> None:
     """The swap test is of columns, so it goes on in a node's next round, unless columns have joined."""
     if tree.leaves[old].swap_id != NONE and tree.leaves[old].columns == tree.leaves[new].columns:
         tree.leaves[new].swap_id, votes = tree.leaves[old].swap_id, tree.votes
-        for a in range(tree.leaves[old].columns):
+        for a in range(tree.leaves[old].columns if votes.shape[1] else 0):
             votes[new, WON, a], votes[new, LOST, a] = votes[old, WON, a], votes[old, LOST, a]
 
 
@@ -161,7 +162,7 @@ def swap_test_passes(tree: Tree, leaf: int, a: int) -> bool:
     nats = share_nats(float(state.swap_id), SWAP_SCALE) + math.log(
         STAKES * state.columns / tree.head[0].delta
     )
-    for j in range(STAKES):
+    for j in range(STAKES if len(votes) else 0):
         if -wealth_nats(votes[WON, a], votes[LOST, a], HIGHEST_STAKE / (1 << j)) > nats + 1e-9:
             return True
     return False

@@ -37,6 +37,7 @@ from .widening import first_misfit, widen
 
 BLOCK = 32  # short, since the rest of a block is routed again when an edge moves
 SCALE = 2.0**-18  # exact, and small enough that no sum of s values overflows
+EXTREME = 2.0**1000  # stands for the mean of a class whose values are mostly infinite
 PATIENCE = 100  # with a rule, a leaf that counts this many times s in vain draws new candidates
 
 
@@ -54,23 +55,36 @@ def _rank_classes(tree: Tree, workspace: Workspace, leaf: int) -> None:
     workspace.counted[0].classes = classes
 
 
+@inline
+def _add_up(tree: Tree, workspace: Workspace, leaf: int, a: int, scale: float) -> tuple[float, bool]:
+    """By class: the sum of a column's finite values less the first of all, their number, and the infinities
+    less the negative ones. Returns that first value, and whether no sum overflowed."""
+    sample, labels, origin, fits = tree.sample[leaf], tree.sample_classes[leaf], math.nan, True
+    sums, counts, infinities = workspace.keys[0], workspace.keys[1], workspace.totals
+    for k in workspace.classes[: workspace.counted[0].classes]:
+        sums[k] = counts[k] = infinities[k] = 0.0
+    for row in range(len(sample)):
+        x, k = sample[row, unsigned(a)] * scale, labels[row]
+        if math.isfinite(x):
+            origin = x if math.isnan(origin) else origin  # so that a constant's mean is exact
+            sums[k], counts[k] = sums[k] + (x - origin), counts[k] + 1
+        elif x == x:
+            infinities[k] += math.copysign(1, x)
+    for k in workspace.classes[: workspace.counted[0].classes]:
+        fits &= math.isfinite(sums[k])
+    return origin, fits
+
+
 @helper
 def _means(tree: Tree, workspace: Workspace, leaf: int, a: int, edges: Array) -> int:
     """Each class's mean of a numeric column, once. Puts the class of each in `Workspace.ranked`."""
-    sample, labels = tree.sample[leaf], tree.sample_classes[leaf]
-    classes = workspace.classes[: workspace.counted[0].classes]
-    sums, counts, origin = workspace.keys[0], workspace.keys[1], math.nan
-    for k in classes:
-        sums[k] = counts[k] = 0.0
-    for row in range(len(sample)):
-        x, k = sample[row, unsigned(a)], labels[row]
-        if math.isfinite(x):
-            origin = x * SCALE if math.isnan(origin) else origin  # so that a constant's mean is exact
-            sums[k] += x * SCALE - origin
-            counts[k] += 1
-    found = 0
-    for k in classes:
-        mean = (origin + sums[k] / counts[k]) / SCALE if counts[k] else math.nan
+    sums, counts, infinities, found = workspace.keys[0], workspace.keys[1], workspace.totals, 0
+    origin, fits = _add_up(tree, workspace, leaf, a, 1.0)
+    scale = 1.0 if fits else SCALE
+    origin = origin if fits else _add_up(tree, workspace, leaf, a, scale)[0]
+    for k in workspace.classes[: workspace.counted[0].classes]:
+        mean = (origin + sums[k] / counts[k]) / scale if counts[k] else math.nan
+        mean = math.copysign(EXTREME, infinities[k]) if abs(infinities[k]) > counts[k] else mean
         new = math.isfinite(mean)
         for edge in edges[:found]:
             new &= edge != mean

@@ -13,7 +13,7 @@ import numpy as np
 from ..jit.compilation import helper, inline, kernel
 from ..jit.lanes import LANES, load, store
 from . import mcdiarmid, predictor
-from .bayes import TUNED, fast_log, thinned
+from .bayes import fast_log, tuning
 from .experts import FRESH, OWN, POOL, STALE, absorb, linear, measure, nearest, softmax
 from .layout import DONE, Array, Scratch, Tree, Vector, Workspace
 from .order import FADING, SHARES, behind
@@ -117,7 +117,7 @@ def learn(
     for i in range(at, len(X)):
         row, tunes, repeated, classes = (
             X[i : i + 1],
-            thinned(head.rows, TUNED, RAREST),
+            tuning(head.rows, RAREST),
             y[i] == recent.previous,
             head.classes,
         )

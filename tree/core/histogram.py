@@ -119,7 +119,7 @@ def count_row(tree: Tree, scratch: Scratch, leaf: int, row: Vector, k: int) -> N
 def fill_missing(tree: Tree, leaf: int, histograms: Array) -> None:
     """Work out the sparse columns' missing values, in a leaf's counts or priors."""
     head = tree.head[0]
-    for h in tree.histogram_of[leaf, : head.classes]:
+    for h in tree.histogram_of[leaf, : head.classes if has_sparse(tree) else 0]:
         for a in range(head.dense, head.columns if h != NONE else 0):
             column, missing = tree.columns[a], float(histograms[h, 0])
             if column.state == WIDE:

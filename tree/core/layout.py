@@ -116,7 +116,7 @@ EPOCH = record(
 )
 RECENT = record(
     looks="i8",  # rows that `order` has looked at,
-    looked_at="i8",  # ... and the latest
+    look_at="i8",  # ... and the next
     repeats="f8",  # a fading sum that shows dependent labels,
     repeats_variance="f8",
     shifts="f8",  # ... and one that shows drifting columns

@@ -3,7 +3,7 @@
 from ..jit.compilation import helper, inline, kernel
 from ..jit.intrinsics import prefetch
 from ..jit.lanes import where
-from .bayes import RAREST, TUNED, flush_predictions, queue_prediction, thinned
+from .bayes import RAREST, flush_predictions, queue_prediction, tuning
 from .dependence import follow
 from .drift import observe
 from .grower import reach_leaf, try_split
@@ -72,7 +72,7 @@ def _learn_block(
         if len(tree.turnover):
             note_codes(tree, scratch, row)
         if predicts:
-            place, tunes = i if predicted <= i < len(out) else NONE, thinned(head.rows, TUNED, RAREST)
+            place, tunes = i if predicted <= i < len(out) else NONE, tuning(head.rows, RAREST)
             _predict_row(tree, scratch, node, row, place, where(tunes, k, NONE), out)
         node = reach_leaf(tree, node, row)
         if _learn_row(tree, scratch, node, row, k):

@@ -8,7 +8,6 @@ import numpy as np
 
 from ..jit.compilation import helper, inline
 from ..jit.lanes import LANES, convert, load, spread, store, total, where
-from .bayes import thinned
 from .layout import Tree, Vector
 
 # Rows of Tree.column_trends: the last value looked at, fading counts of its rises and falls, and the mean of
@@ -17,32 +16,27 @@ LAST, RISES, FALLS, PIVOT, CENTRE, VALUES, MEAN, DEVIATION, COLUMN_ROWS = range(
 # Rows of Tree.class_trends: rows looked at; and for `forgetting`, rows ever kept, now and a while ago,
 # and then the class's share of the latest labels, over each of four spans.
 LOOKS, KEPT, SHARES, CLASS_ROWS = 0, 1, 3, 7
-FIRST, RAREST = 256, 32  # so many first rows are looked at, and later one in RAREST
+FIRST, RAREST = 128, 61  # the gap between looks grows by one for each FIRST rows, up to RAREST
 FADING = 0.999  # of a running sum, at each step
 SURPRISE = 20.0  # squared standard errors that wake the experts
 BRIEF = 32  # looks that fix the pivots, and that count as lately
 ONE_WAY = 16  # a column is sorted if it goes one way over this many times as often as the other
-# It is a clock if its mean is this close to the middle of its range, as a share of that. Features that are
-# sorted have many ties, so a column that moves at most looks may be further off.
-STEADY, TICKING = 0.02, 0.1
+STEADY = 0.1  # a clock's mean is this close to the middle of its range, as a share of that
 
 
 @inline
 def _track_columns(tree: Tree, row: Vector, k: int) -> float:
     """Returns how much more the row is like its class's latest than like all: on average 0 if shuffled."""
-    recent, trends, dense, rows = (
-        tree.recent[0],
-        tree.column_trends,
-        tree.head[0].dense,
-        tree.head[0].rows + 1,
-    )
+    recent, trends, dense = tree.recent[0], tree.column_trends, tree.head[0].dense
     ever, lately, rate, shift = (
         tree.highs[k, 0],
         tree.highs[k, 1],
         1 / tree.class_trends[LOOKS, k],
         spread(0.0),
     )
-    moves, stands_for, recent.looked_at = 1.0 if recent.looks > 1 else 0.0, 1 - recent.looked_at / rows, rows
+    gap = min(1 + tree.head[0].rows // FIRST, RAREST)
+    recent.look_at, moves = tree.head[0].rows + gap, 1.0 if recent.looks > 1 else 0.0
+    stands_for = gap / recent.look_at
     for a in range(0, dense, LANES):
         n = dense - a
         x, last = convert(load(row, a, n), np.float64), load(trends[LAST], a, n)
@@ -78,7 +72,7 @@ def _look_at(tree: Tree, row: Vector, k: int) -> None:
 
 @inline
 def notice(tree: Tree, row: Vector, k: int) -> None:
-    if thinned(tree.head[0].rows, FIRST, RAREST):
+    if tree.head[0].rows >= tree.recent[0].look_at:
         _look_at(tree, row, k)
     tree.recent[0].previous = k
 
@@ -87,7 +81,7 @@ def notice(tree: Tree, row: Vector, k: int) -> None:
 def _direction(trends: Vector, a: int) -> int:
     """1 if a column has lately been sorted upward, -1 if downward, and else 0."""
     rises, falls = trends[RISES, a], trends[FALLS, a]
-    return int(rises > ONE_WAY * falls + 0.1) - int(falls > ONE_WAY * rises + 0.1)
+    return int(rises > ONE_WAY * falls + 0.3) - int(falls > ONE_WAY * rises + 0.3)
 
 
 @inline
@@ -101,13 +95,12 @@ def behind(tree: Tree, row: Vector) -> bool:
 
 @helper
 def sorted_by_feature(tree: Tree) -> bool:
-    """Whether some column is sorted and, unlike a timestamp or a row's number, moves at no steady pace."""
+    """Whether some column is sorted, and is no *clock*: one that moves steadily at nearly every look."""
     trends, found = tree.column_trends, False
+    looks = (1 - FADING ** tree.recent[0].looks) / (1 - FADING)
     for a in range(tree.head[0].dense):
         first, last = trends[PIVOT, a], trends[LAST, a]
-        ticks = 2 * (trends[RISES, a] + trends[FALLS, a]) * (1 - FADING) > 1 - FADING ** tree.recent[0].looks
-        steady = abs(trends[CENTRE, a] - (first + last) / 2) < (TICKING if ticks else STEADY) * abs(
-            last - first
-        )
-        found |= _direction(trends, a) != 0 and not steady
+        steady = abs(trends[CENTRE, a] - (first + last) / 2) < STEADY * abs(last - first)
+        clock = steady and trends[RISES, a] + trends[FALLS, a] > 0.9 * looks
+        found |= _direction(trends, a) != 0 and not clock
     return found

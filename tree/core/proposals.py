@@ -6,6 +6,7 @@ Proposing changes nothing that the tree has learned, so looking at a leaf decide
 import math
 
 from ..jit.compilation import helper, inline
+from ..jit.lanes import LANES, first, greatest, indices, load, where
 from .histogram import fill_missing
 from .layout import COUNTS, NONE, ORDERED, ROUNDING, SPLITS, SUBSETS, WAITING, Array, Record, Tree, Workspace
 from .pools import take
@@ -38,11 +39,15 @@ def blank_proposal(tree: Tree, workspace: Workspace, leaf: int) -> Record:
 @helper
 def best_column(workspace: Workspace, row: int, besides: int) -> int:
     """The first column with the highest gain in a row of `Workspace.gains`, or NONE."""
-    best, top, gains = NONE, -math.inf, workspace.gains[row]
-    for a in range(workspace.split[0].columns):
-        if gains[a] > top + ROUNDING and a != besides:
-            best, top = a, gains[a]
-    return best
+    gains, columns, top = workspace.gains[row], workspace.split[0].columns, -math.inf
+    for a in range(0, columns, LANES):
+        eligible = (indices() < columns - a) & (indices() != besides - a)
+        top = max(top, greatest(where(eligible, load(gains, a, columns - a), -math.inf)))
+    for a in range(0, columns if top > -math.inf else 0, LANES):
+        lane = first((load(gains, a, columns - a) >= top - ROUNDING) & (indices() != besides - a))
+        if lane < LANES:
+            return a + lane
+    return NONE
 
 
 @inline

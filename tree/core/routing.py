@@ -45,6 +45,7 @@ def pick(values: Vector, start: int, size: int, x: float, nearest: bool) -> int:
         # Midpoints, unlike distances, still tell the sides apart for a huge or infinite x.
         middle = value / 2 + chosen / 2
         nearer = ((value > chosen) & (x > middle)) | ((value < chosen) & (x < middle))
+        nearer |= (x == value) & (x != chosen)  # the middle of two adjacent floats is one of them
         best, chosen = where(nearer, v, best), where(nearer, value, chosen)
     return best
 

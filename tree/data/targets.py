@@ -95,4 +95,4 @@ def _codes(
         error.argument = argument
         raise
     positions = labels.positions if order is None else labels.positions.take(order)
-    return np.append(codes, -1).astype(np.int32)[positions]
+    return np.append(codes, -1).astype(np.int32).take(positions)

@@ -83,10 +83,10 @@ def _tree_specs(size: dict[str, Any]) -> Specs:
         "sample_classes": ((size["sample"],), "u2"),
         "weights": ((_padded(dense) * bayes,), "f4"),
         "label_counts": ((dependence.LABEL_ROWS * certified, classes), "f8"),
-        "votes": ((dependence.VOTE_ROWS * certified, columns), "f8"),
+        "votes": ((dependence.VOTE_ROWS * size["swapping"], columns), "f8"),
         "histograms": ((size["cells"],), size["counter"]),
         "priors": ((size["cells"] * bayes,), "f4"),
-        "voting": ((size["cells"] * certified,), "f4"),
+        "voting": ((size["cells"] * size["swapping"],), "f4"),
         "routes": ((), "i4"),
         "splits": ((), L.SPLIT),
         "counts": ((), "i8"),
@@ -191,7 +191,7 @@ def empty(settings: Settings) -> Tree:
 
 
 _SETTINGS = "rule", "bayes", "dtfs", "entropy", "adapt", "experts"
-_NO_SIZE = dict.fromkeys([*L.SIZES, *_SETTINGS, "awake"], 0) | {"counter": "u4"}
+_NO_SIZE = dict.fromkeys([*L.SIZES, *_SETTINGS, "awake", "swapping"], 0) | {"counter": "u4"}
 _IN_POOLS = {name for names in POOLED.values() for name in names}
 _NOTHING = {
     name: np.zeros((0, *shape) if name in _IN_POOLS else shape, dtype)
@@ -272,6 +272,7 @@ def plan_for(tree: Tree, limit: int) -> Plan:
         limit,
         **{name: max(head[name], wanted[name]) for name in L.SIZES},
         **{name: head[name] for name in _SETTINGS},
+        swapping=head["swap_tests"] > 0,
         young=head["rows"] < YOUNG,
         tolerance=head["tolerance"] > 0,
         awake=tree.recent["awake"].item() and head["experts"] > 0,

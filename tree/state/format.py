@@ -197,8 +197,8 @@ _counters(
     "",
     {
         "looks": "rows looked at for signs that their order matters",
-        "looked_at": "the latest of them",
-        "looked": "the latest of their labels",
+        "look_at": "the next row to look at",
+        "looked": "the latest label looked at",
         "returned": "1 once a class has come back after another",
         "repeats": "a fading sum that shows dependent labels",
         "repeats_variance": "its variance",

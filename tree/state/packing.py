@@ -120,7 +120,8 @@ def unpack(tree: Tree) -> Members:
     records["turnover"] = tree.turnover[: head.columns]
     for name, r in (records | {"monitors": tree.monitors[:used], "windows": tree.windows[:used]}).items():
         m |= {key: r[field].astype(F.MEMBERS[key].dtype) for key, field in _shared(name, r).items()}
-    voting = tree.voting[histograms[swapping[owners]]] if swapping.any() else np.zeros((0, head.cells), "f4")
+    voters = histograms[swapping[owners]]
+    voting = tree.voting[voters] if tree.voting.shape[1] else np.zeros((len(voters), head.cells), np.float32)
     return (
         m
         | _experts(tree)

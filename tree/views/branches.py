@@ -68,8 +68,9 @@ def _intervals(feature: str | int, edges: tuple[float, ...]) -> list[Branch]:
     limits: list[list[tuple[str, float]]] = [[] for _ in edges]
     for low, high in pairwise(sorted(range(len(edges)), key=edges.__getitem__)):
         middle = edges[low] / 2 + edges[high] / 2
-        limits[low].append(("<=" if low < high else "<", middle))
-        limits[high].append((">" if low < high else ">=", middle))
+        to_low = middle == edges[low] or (low < high and middle != edges[high])
+        limits[low].append(("<=" if to_low else "<", middle))
+        limits[high].append((">" if to_low else ">=", middle))
     return [Branch(feature, j == 0, tuple(own)) for j, own in enumerate(limits)]
 
 
