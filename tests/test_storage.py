@@ -139,10 +139,15 @@ def test_members_that_contradict_each_other_are_refused(path, member, at, value,
 
 
 def test_a_member_that_is_short_or_absent_is_refused(path):
+    rows = np.sort(np.random.default_rng(0).integers(len(Y), size=16_000))  # so that no member is empty
+    flipped = learned(X.iloc[rows[::2]], Y[rows[::2]])
+    flipped.learn(X[:3000], (Y + 1) % 4)
+    flipped.learn(X.iloc[rows], (Y[rows] + 1) % 4)
+    flipped.save(path)
     data = path.read_bytes()
     for name, member in F.MEMBERS.items():
         changes = [lambda m, name=name: m.update({name: m[name][:-1]})] if member.shape else []
-        for change in changes + [lambda m, name=name: m.pop(name)] * (member.default is None):
+        for change in [*changes, lambda m, name=name: m.pop(name)]:
             path.write_bytes(data)
             rewrite(path, change)
             with pytest.raises(ValueError, match="damaged"):

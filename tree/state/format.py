@@ -20,10 +20,10 @@ WIDEST = 8196  # more slots or branches than any column can have
 
 class Member(NamedTuple):
     dtype: str  # "int" is any integer type
-    shape: str  # the name of each axis's size; members that share a name agree on it
+    shape: str  # the name of each axis's size; members that share a name agree on it. A number may be 0
     meaning: str
     within: tuple[float, float | str] | None = None  # the least value, and a limit that all are below
-    default: float | None = None  # for files from before the member existed
+    default: float | None = None  # for a version-1 file
 
 
 _COUNT, _INDEX = (0, HUGE), (NONE, HUGE)
@@ -101,9 +101,7 @@ MEMBERS = {
     "leaves.ordered": Member("int", "leaves", "examples of this round that came in order", _COUNT, 0),
     "leaves.repeats": Member("int", "leaves", "those with the label of the one before", _COUNT, 0),
     "leaves.last": Member("int", "leaves", "the latest of those labels", (NONE, "classes"), NONE),
-    "leaves.label_counts": Member(
-        "float64", "leaves, blocks, classes", "how they cluster in time", _COUNT, 0
-    ),
+    "leaves.label_counts": Member("float64", "leaves, 17, classes", "how they cluster in time", _COUNT, 0),
     "leaves.swap_id": Member("int", "leaves", "the index of its swap test, if it needs one", _INDEX, NONE),
     "leaves.frozen": Member("int", "leaves", "n when its voting counts were copied", _COUNT, 0),
     "leaves.unpaired": Member("bool", "leaves", "its swap test holds the first row of a pair", None, False),
@@ -117,9 +115,7 @@ MEMBERS = {
     "bayes.total": Member("float32", "priors", "by histogram: the examples that it inherited", _COUNT),
     "bayes.counts": Member("float32", "priors, slots", "those examples, by column and slot", _COUNT),
     "bayes.weights": Member("float32", "weights, dense", "by leaf: its trust in each dense column", _COUNT),
-    "swaps.votes": Member(
-        "float64", "swaps, tallies, columns", "by swap test: won, lost, the row held", None, 0
-    ),
+    "swaps.votes": Member("float64", "swaps, 3, columns", "by swap test: won, lost, the row held", None, 0),
     "swaps.total": Member(
         "float32", "voting", "by histogram of those leaves: its voting copy's total", _COUNT, 0
     ),
@@ -152,7 +148,8 @@ _counters(
     "monitors",
     "nodes",
     {
-        "errors": "its majority class's errors, as of the latest reviews",
+        "seen": "its examples, as of the latest reviews of the memory",
+        "errors": "its majority class's errors, likewise",
         "n": "rows that it counted in this epoch",
         "n_next": "those in its next reference",
         "wrong_next": "those that the next rule got wrong",
@@ -162,11 +159,11 @@ _counters(
         "next": "its label in the next rule",
         "last": "the latest label that it counted",
     },
-    "errors",
+    "seen errors",
 )
 _counters(
     "windows",
-    "nodes, lengths",
+    "nodes, 4",
     {
         "wrong": "the tested rule's errors",
         "turns": "changes of label",
@@ -229,14 +226,12 @@ _counters(
 )
 MEMBERS |= {
     "turnover.last_met": Member("int", "marked, marks", "by slot: the clock at its latest value", _COUNT, 0),
-    "experts.trust": Member("float64", "experts", "each one's weight in the pool", _COUNT, 0),
-    "experts.column_trends": Member("float64", "figures, watched", "running figures of each column", None, 0),
-    "experts.class_trends": Member("float64", "rows, kinds", "running figures of each class", _COUNT, 0),
-    "experts.highs": Member("float64", "kinds, spans, watched", "shares of values above a pivot", None, 0),
+    "experts.trust": Member("float64", "7", "each one's weight in the pool", _COUNT, 0),
+    "experts.column_trends": Member("float64", "8, watched", "running figures of each column", None, 0),
+    "experts.class_trends": Member("float64", "7, kinds", "running figures of each class", _COUNT, 0),
+    "experts.highs": Member("float64", "kinds, 2, watched", "shares of values above a pivot", None, 0),
     "experts.neighbours": Member("float32", "kept, places", "by column: each class's latest rows", None, 0),
-    "experts.slopes": Member(
-        "float32", "ages, outputs, inputs", "the linear expert, fresh and stale", None, 0
-    ),
+    "experts.slopes": Member("float32", "2, outputs, inputs", "the linear expert, fresh and stale", None, 0),
 }
 
 
@@ -281,13 +276,13 @@ def narrowed(array: np.ndarray) -> np.ndarray:
     return array.astype(np.min_scalar_type(min(low, -high - 1) if low < 0 else high), copy=False)
 
 
-def conformed(found: Members) -> Members:
+def conformed(found: Members, older: bool = False) -> Members:
     """The members of the table, each of its type, shape and range, or else a ValueError."""
     members, sizes = {}, {}
     for name, member in MEMBERS.items():
         axes = member.shape.split(", ") if member.shape else []
         dtype = np.dtype(np.int64 if member.dtype == "int" else member.dtype)
-        require(name in found or member.default is not None, f"{name} is absent")
+        require(name in found or (older and member.default is not None), f"{name} is absent")
         array = (
             found[name] if name in found else np.full([sizes.get(a, 0) for a in axes], member.default, dtype)
         )
@@ -295,7 +290,10 @@ def conformed(found: Members) -> Members:
             array.dtype.kind in "iu" if member.dtype == "int" else np.can_cast(array.dtype, dtype, "equiv")
         )
         require(typed, f"{name} has the wrong type")
-        shape = tuple(sizes.setdefault(axis, size) for axis, size in zip(axes, array.shape, strict=False))
+        pairs = zip(axes, array.shape, strict=False)
+        shape = tuple(
+            size and int(axis) if axis.isdigit() else sizes.setdefault(axis, size) for axis, size in pairs
+        )
         require(array.ndim == len(axes) and array.shape == shape, f"{name} has the wrong shape")
         if member.within and array.size:
             low, limit = member.within

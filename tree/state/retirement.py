@@ -4,6 +4,8 @@ A leaf's *promise* is how many examples its majority class has got wrong lately.
 that reaches a retired leaf calls for a *review*.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..core import layout as L
@@ -33,9 +35,9 @@ def require_one_leaf(plan: Plan) -> None:
 
 def review(tree: Tree, plan: Plan) -> Tree:
     """Let the most promising leaves learn, as far as the memory goes."""
-    if tree.head[0].adapt and plan.memory(_without_statistics(tree)) > KEEP * plan.limit:
+    if tree.head[0].adapt and 2 * plan.memory(_without_statistics(tree)) > plan.limit + plan.memory([]):
         tree = _without_idle_subtrees(tree)
-    head, owners, promise = tree.head[0], tree.nodes["leaf"][: tree.pools[L.NODES].used], _promise(tree)
+    head, owners, promise = tree.head[0], tree.nodes["leaf"][: tree.pools[L.NODES].used], _lately(tree)[1]
     learning, waiting = owners >= 0, (tree.nodes["test"][: len(owners)] == L.LEAF) & (promise >= 1)
     nodes = np.flatnonzero(learning | waiting)
     nodes = nodes[np.argsort(-np.where(learning, LOYALTY * (promise + 1), promise)[nodes], kind="stable")]
@@ -53,7 +55,7 @@ def review(tree: Tree, plan: Plan) -> Tree:
     )
     tree.nodes["leaf"][chosen[~learning[chosen]]] = L.UNOPENED
     if head.review_at == L.NONE:
-        tree.monitors["errors"] += promise / 2
+        _age(tree, slice(None), 0.5)
     if head.review_at == L.NONE or not head.limited:
         tree.head["review_at"] = head.rows + max(REVIEW, REVIEW_EACH * len(owners))
     tree.head["limited"], tree.head["full"] = True, len(chosen) == 0
@@ -67,19 +69,29 @@ def _without_statistics(tree: Tree) -> list[int]:
     ]
 
 
-def _promise(tree: Tree) -> Array:
-    totals = tree.totals[: tree.pools[L.NODES].used]
-    return totals.sum(axis=1) - totals.max(axis=1) - tree.monitors["errors"][: len(totals)]
+def _lately(tree: Tree) -> tuple[Array, Array]:
+    """By leaf: its recent examples, and its promise."""
+    used = tree.pools[L.NODES].used
+    totals, monitors = tree.totals[:used], tree.monitors[:used]
+    return totals.sum(axis=1) - monitors["seen"], totals.sum(axis=1) - totals.max(axis=1) - monitors["errors"]
+
+
+def _age(tree: Tree, nodes: Any, share: float) -> None:
+    """Count this share of some leaves' recent examples as old."""
+    for field, recent in zip(("seen", "errors"), _lately(tree), strict=True):
+        tree.monitors[field][: len(recent)][nodes] += share * recent[nodes]
 
 
 def _without_idle_subtrees(tree: Tree) -> Tree:
-    """When the splits alone crowd out the leaves, merge twin leaves that have no promise left."""
+    """For when splits take half the memory: retire, as one leaf, each subtree that rows no longer reach."""
     nodes = tree.nodes[: tree.pools[L.NODES].used]
-    idle = (nodes["test"] == L.LEAF) & (_promise(tree) < 1)
-    tops = np.flatnonzero(np.bincount(nodes["parent"][1:], idle[1:], len(nodes)) == 2)
-    if not len(tops):
-        return tree
-    ids, tree = tree.ids[tops], prune_unalarmed(tree, tops)
-    merged = tree.ids.searchsorted(ids)
-    tree.nodes["leaf"][merged], tree.monitors["errors"][merged] = L.RETIRED, _promise(tree)[merged]
+    parents, is_split = nodes["parent"].clip(0), nodes["test"] != L.LEAF
+    busy = ~is_split & (_lately(tree)[0] >= 1)
+    while not busy[parents[busy]].all():
+        busy[parents[busy]] = True
+    ids = tree.ids[np.flatnonzero(is_split & ~busy & busy[parents])]
+    if len(ids):
+        tree = prune_unalarmed(tree, tree.ids[: len(nodes)].searchsorted(ids))
+        tree.nodes["leaf"][tree.ids.searchsorted(ids)] = L.RETIRED
+        _age(tree, tree.ids.searchsorted(ids), 1.0)
     return tree

@@ -16,7 +16,7 @@ import numpy as np
 from ..data.schema import Schema
 from ..settings import Settings
 from . import migration, packing
-from .format import MEMBERS, Members, narrowed, require
+from .format import MEMBERS, Members, conformed, narrowed, require
 from .store import Store
 from .validation import validated
 
@@ -79,6 +79,6 @@ def _model(header: dict[str, Any], members: Members) -> Saved:
         settings["rule"] = Bound.from_data(settings["rule"])
     settings, schema = Settings(**settings), Schema.from_data(header["schema"])
     if header["version"] == 1:
-        members = migration.from_version_1(header, members)
+        members = conformed(migration.from_version_1(header, members), older=True)
     tree = packing.pack(validated(members, settings, schema), settings)
     return schema, Store(settings, tree), dict(header["notes"])

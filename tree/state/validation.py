@@ -24,6 +24,7 @@ def validated(found: Members, settings: Settings, schema: Schema) -> Members:
     _check_leaves(m, settings)
     _check_candidates(m, settings, places)
     _check_histograms(m, settings)
+    _check_time_order(m)
     return m
 
 
@@ -121,7 +122,8 @@ def _check_candidates(m: Members, settings: Settings, places: np.ndarray) -> Non
         require(edges < following, "a leaf's edges are out of order")
     # With a place for each value that a sample can hold, DTFS takes any code.
     top = np.where(dtfs & (places >= settings.s), MAX_CATEGORIES, np.minimum(places - 1, MAX_CATEGORIES))
-    codes = m["sample.rows"][:, categorical]
+    held = m["swaps.votes"][:, 2:].reshape(-1, len(places)) if len(places) else m["sample.rows"]
+    codes = np.concatenate([m["sample.rows"], held])[:, categorical]
     known = (codes >= 0) & (codes <= top[categorical]) & (codes == np.floor(codes))
     require(known | np.isnan(codes), "a category is unknown")
 
@@ -138,3 +140,14 @@ def _check_histograms(m: Members, settings: Settings) -> None:
     require(
         (len(m["bayes.total"]), len(m["bayes.weights"])) == expected, "the Bayes arrays have the wrong shape"
     )
+
+
+def _check_time_order(m: Members) -> None:
+    swapping = m["leaves.node"][m["leaves.swap_id"] != NONE]
+    _within(m["leaves.swap_id"], NONE, m["tree.swap_tests"] - 1, "a leaf's swap test")
+    counts = len(swapping), np.isin(m["histograms.node"], swapping).sum()
+    require(
+        (len(m["swaps.votes"]), len(m["swaps.total"])) == counts, "the swap tests do not match the leaves"
+    )
+    require(np.isin(m["tree.stale"], [NONE, *m["splits.node"]]), "the stale node is no split")
+    require(len(m["experts.neighbours"]) in (0, m["tree.dense"]), "the experts do not match the columns")
