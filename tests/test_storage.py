@@ -154,10 +154,10 @@ def test_a_member_that_is_short_or_absent_is_refused(path):
                 Learner.load(path)
 
 
-def test_a_member_with_a_default_may_be_absent(path, monkeypatch):
+def test_an_older_file_gets_the_default_of_a_new_member(path, monkeypatch):
     monkeypatch.setitem(F.MEMBERS, "nodes.new", F.Member("int", "nodes", "", default=7))
     with np.load(path) as saved:
-        assert F.conformed(dict(saved))["nodes.new"].tolist() == [7] * len(saved["nodes.id"])
+        assert F.conformed(dict(saved), older=True)["nodes.new"].tolist() == [7] * len(saved["nodes.id"])
 
 
 @every_learner

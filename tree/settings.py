@@ -35,10 +35,10 @@ class Settings:
     delta: float = 0.01
     tolerance: float | None = None
     leaves: str = "bayes"
-    adapt: bool = True
     s: int = 100
     max_memory_mb: float = 1024
     categorical: Any = None
+    adapt: bool = True
 
     def __post_init__(self) -> None:
         _choose("learner", self.learner, ("mcdiarmid", "dtfs"))

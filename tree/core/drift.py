@@ -2,7 +2,7 @@
 
 Time is cut into *epochs*. When one begins, the leaves' labels are frozen as a *rule*; later leaves take their
 parent's. A node counts that rule's errors for one epoch, as its *reference*, and compares *windows* of the
-next epoch with it. The root counts every row. Other splits count only *watched* rows: one in STRIDE, unless
+next epoch with it. The root counts every row. Other nodes count only *watched* rows: one in STRIDE, unless
 the root's errors are rising.
 """
 
@@ -124,23 +124,26 @@ def _shares(tree: Tree, node: int) -> tuple[float, float]:
 
 @helper
 def _watch(tree: Tree, leaf: int, k: int) -> None:
-    """Count a row at each split on its path, with its leaf's Brier loss less the split's own."""
-    epoch, rows = tree.epoch[0], tree.head[0].rows
+    """Count a row at each node on its path, with its loss there. At the leaf that is 1 for an error and else
+    -1. At a split it is the leaf's Brier loss less the split's own."""
+    epoch, rows, rule = tree.epoch[0], tree.head[0].rows, tree.monitors[leaf]
     phase = rows % STRIDE
     epoch.watch_at = rows + (1 if rows < epoch.alert else STRIDE - phase)
     if rows >= epoch.ends and phase == 0:
         _begin_epoch(tree)
     (scale, purity), node = _shares(tree, leaf), leaf
-    loss = purity - 2 * scale * tree.totals[leaf, k]
-    while node:
+    brier, loss = purity - 2 * scale * tree.totals[leaf, k], 1.0 if rule.tested != k else -1.0
+    while True:
+        window = tree.windows[node, 0]
+        window.loss, window.turns = window.loss + loss, window.turns + (k != tree.recent[0].previous)
+        if node == 0:
+            return
+        _count(tree, node, rule, k, phase == 0)
         node = unsigned(tree.nodes[node].parent)
-        monitor, window = tree.monitors[node], tree.windows[node, 0]
+        monitor = tree.monitors[node]
         if not monitor.scale:
             monitor.scale, monitor.purity = _shares(tree, node)
-        window.loss += loss - (monitor.purity - 2 * monitor.scale * tree.totals[node, k])
-        window.turns, monitor.last = window.turns + (monitor.last != k), k
-        if node:
-            _count(tree, node, tree.monitors[leaf], k, phase == 0)
+        loss = brier - (monitor.purity - 2 * monitor.scale * tree.totals[node, k])
 
 
 @inline

@@ -180,9 +180,8 @@ MONITOR = record(
     wrong_before="i4",  # ... that the tested rule got wrong
     tested="u2",  # this leaf's label when the epoch before began,
     next="u2",  # ... and when this one did
-    last="u2",  # the latest label counted
 )
-WINDOW = record(wrong="i4", turns="i4", loss="f8")  # turns: labels unlike the one before
+WINDOW = record(wrong="i4", turns="i4", loss="f8")  # turns: labels unlike the stream's one before
 CHANGE = record(
     row="i8",
     node="i8",  # its id

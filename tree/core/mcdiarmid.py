@@ -65,12 +65,15 @@ def _learn_block(
         prefetch(X, i + BLOCK)
         row, k = X[i], unsigned(y[i])
         node = descend(tree, scratch.where[i], row)  # it may have split since it was reached
-        if notices:
-            notice(tree, row, k)
         if adapts:
             observe(tree, node, k)
+<<<<<<< HEAD
         if len(tree.turnover):
             note_codes(tree, scratch, row)
+=======
+        if notices:
+            notice(tree, row, k)
+>>>>>>> 87acfe4 (Let a leaf raise its own drift alarm)
         if predicts:
             place, tunes = i if predicted <= i < len(out) else NONE, tuning(head.rows, RAREST)
             _predict_row(tree, scratch, node, row, place, where(tunes, k, NONE), out)

@@ -138,7 +138,7 @@ _counters(
     {
         "index": "epochs of drift detection begun",
         "ends": "the row from which the next is due",
-        "watch_at": "the next row that every split on its path counts",
+        "watch_at": "the next row that every node on its path counts",
         "alert": "so does every row before this one",
         "restless": "before this row, only long windows raise alarms",
         "planted": "the row at which the root was last replaced",
@@ -157,7 +157,6 @@ _counters(
         "wrong_before": "those that the tested rule got wrong",
         "tested": "its label in the tested rule",
         "next": "its label in the next rule",
-        "last": "the latest label that it counted",
     },
     "seen errors",
 )
@@ -167,7 +166,7 @@ _counters(
     {
         "wrong": "the tested rule's errors",
         "turns": "changes of label",
-        "loss": "the Brier loss of its leaves, less its own",
+        "loss": "above 0 if the rows contradict the node",
     },
     "loss",
 )

@@ -149,5 +149,5 @@ def _check_time_order(m: Members) -> None:
     require(
         (len(m["swaps.votes"]), len(m["swaps.total"])) == counts, "the swap tests do not match the leaves"
     )
-    require(np.isin(m["tree.stale"], [NONE, *m["splits.node"]]), "the stale node is no split")
+    require(np.isin(m["tree.stale"], np.append(m["nodes.id"], NONE)), "the stale node is unknown")
     require(len(m["experts.neighbours"]) in (0, m["tree.dense"]), "the experts do not match the columns")
