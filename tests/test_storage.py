@@ -139,14 +139,17 @@ def test_members_that_contradict_each_other_are_refused(path, member, at, value,
 
 
 def test_a_member_that_is_short_or_absent_is_refused(path):
-    rows = np.sort(np.random.default_rng(0).integers(len(Y), size=16_000))  # so that no member is empty
+    rows = np.sort(np.random.default_rng(0).integers(len(Y), size=16_000))  # in time order, with repeats
     flipped = learned(X.iloc[rows[::2]], Y[rows[::2]])
     flipped.learn(X[:3000], (Y + 1) % 4)
     flipped.learn(X.iloc[rows], (Y[rows] + 1) % 4)
     flipped.save(path)
-    data = path.read_bytes()
+    data, saved = path.read_bytes(), packing.unpack(flipped.store.tree)
+    assert all(array.size or name.startswith("turnover") for name, array in saved.items())
     for name, member in F.MEMBERS.items():
-        changes = [lambda m, name=name: m.update({name: m[name][:-1]})] if member.shape else []
+        changes = (
+            [lambda m, name=name: m.update({name: m[name][:-1]})] if member.shape and len(saved[name]) else []
+        )
         for change in [*changes, lambda m, name=name: m.pop(name)]:
             path.write_bytes(data)
             rewrite(path, change)
