@@ -67,13 +67,10 @@ def _learn_block(
         node = descend(tree, scratch.where[i], row)  # it may have split since it was reached
         if adapts:
             observe(tree, node, k)
-<<<<<<< HEAD
         if len(tree.turnover):
             note_codes(tree, scratch, row)
-=======
         if notices:
             notice(tree, row, k)
->>>>>>> 87acfe4 (Let a leaf raise its own drift alarm)
         if predicts:
             place, tunes = i if predicted <= i < len(out) else NONE, tuning(head.rows, RAREST)
             _predict_row(tree, scratch, node, row, place, where(tunes, k, NONE), out)
