@@ -20,7 +20,7 @@ PUBLIC = {
         "BoundedHoeffdingTreeClassifier",
     ],
     "tree.dask": ["fit", "Step"],
-    "tree.views.evidence": ["Certificate", "Spending"],
+    "tree.views.evidence": ["Certificate", "Spending", "Change"],
     "tree.views.pending": ["Pending"],
     "tree.views.explanation": ["Explanation", "Decision"],
     "bounds": ["Formula", "Bound", "from_sensitivity", "source", "plot_epsilon"],

@@ -71,7 +71,7 @@ def test_options_reach_the_learner(run):
     )
     run(f"fit data.csv --target class {options} --max-memory-mb 64 {columns} --model m")
     model = Learner.load("m")
-    assert model.settings == Settings("dtfs", "sharp", "gain", 0.2, 0.1, "majority", 50, 64)
+    assert model.settings == Settings("dtfs", "sharp", "gain", 0.2, 0.1, "majority", s=50, max_memory_mb=64)
     assert (model.schema.names, list(model.schema.categorical)) == (["noise"], [True])
     run("fit data.csv --target class --learner dtfs --model m")
     assert Learner.load("m").settings.rule is None

@@ -116,7 +116,7 @@ def test_the_memory_limit_holds():
 def test_continuing_and_starting_afresh():
     model = McDiarmidTreeClassifier().partial_fit(X[:5000], Y[:5000])
     first = model.certificates()
-    fit(FRAME[5000:][list(FRAME)[::-1]], model, resume=True)
+    fit(FRAME[5000:].sort_values("label")[list(FRAME)[::-1]], model, resume=True)
     assert model.learner_.rows == len(FRAME)
     assert model.certificates()[: len(first)] == first
     assert model.score(X, Y) > 0.93

@@ -79,7 +79,9 @@ def test_the_model_depends_on_the_rows_keys_and_not_on_their_files(monkeypatch):
         parts = keyed_by_index(monkeypatch, cut(frame.sort_values(column), count))
         models.append(trained(parts, workers=workers))
     assert models[0].n_nodes > 10
-    assert state(models[0]) == state(models[1]) == state(models[2])
+    assert [model.dependent for model in models] == [False, True, True]  # all that the files' order decides
+    first, *others = (state(model) | {"tree.dependent": None} for model in models)
+    assert others == [first, first]
     assert models[0].schema.to_data() == learned(frame.iloc[:, :-1], frame["label"]).schema.to_data()
 
 

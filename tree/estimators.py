@@ -37,6 +37,7 @@ class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Start afresh and learn each row once, in a random order unless `shuffle` is False.
 
+        If the labels of rows that it shuffles depend on their past, it warns, and no split is certified.
         With the certified rule and a tolerance, `classes` defaults to the labels in y.
         """
         learner, table, labels = Learner(self._settings(self.categorical)), read_table(X), _labels(y)
@@ -44,6 +45,7 @@ class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
             raise ValueError("X has no rows, and fit needs at least one")
         classes = learner.require_classes(classes, labels)
         self._learn(learner, table, labels, classes, order=self._order(table.rows))
+        learner.warn_if_dependent("pass shuffle=False")
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
@@ -77,7 +79,7 @@ class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
         return probabilities.take(labels_by_code(learner).argsort(), axis=1)
 
     def apply(self, X: Any) -> np.ndarray:
-        """The index of the node at which each row's path ends."""
+        """The id of the node at which each row's path ends."""
         learner = self._fitted()
         return learner.apply(_table(X, learner), self.n_jobs)
 
@@ -113,7 +115,7 @@ class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
         tags: Any = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         # scikit-learn's bar is 83% from 300 rows, where only Bayes leaves have had the time to learn.
-        tags.classifier_tags.poor_score = getattr(self, "leaves", None) != "bayes"
+        tags.classifier_tags.poor_score = getattr(self, "leaves", None) not in ("bayes", "recent")
         return tags
 
     def _fitted(self) -> Learner:
@@ -122,17 +124,18 @@ class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
         return self.learner_
 
     def _continued(self) -> Learner:
-        """The learner to go on with. Its guarantee rests on its settings, so they cannot change."""
+        """The learner to go on with. Its guarantee rests on its settings, so only its memory may grow."""
         settings = self._settings(self.categorical)
         if not hasattr(self, "learner_"):
             return Learner(settings)
         for name, was in self._parameters_of(self.learner_).items():
             now = getattr(settings, name)
-            if _comparable(name, now) != _comparable(name, was):
+            if now < was if name == "max_memory_mb" else _comparable(name, now) != _comparable(name, was):
                 raise ValueError(
                     f"{name} has changed from {was!r} to {now!r} since learning began: "
                     "set it back to continue, or call fit to start afresh"
                 )
+        self.learner_.raise_limit(settings.max_memory_mb)
         return self.learner_
 
     def _learn(self, learner: Learner, X: Any, y: Coded, classes: Any, **options: Any) -> np.ndarray:
@@ -196,10 +199,14 @@ class McDiarmidTreeClassifier(_Estimator):
     tolerance : float or None
         For "certified", each split must also be shown to be within this of the best. For other rules,
         the tie-break: a leaf splits once epsilon is below it.
-    leaves : "bayes" or "majority"
-        How a leaf predicts.
+    leaves : "bayes", "recent" or "majority"
+        How a leaf predicts. "recent" is "bayes" that also takes evidence from the latest labels: use it
+        if each label arrives before the next row.
+    adapt : bool
+        Whether to follow drift in rows that are learned in order, under the certified rule: raise alarms,
+        replace stale subtrees, and pool Bayes leaves with experts on the latest rows.
     max_memory_mb : float
-        At this size the least promising leaves stop learning.
+        At this size the least promising leaves stop learning. It may be raised between calls.
     categorical : names, indices, a boolean mask, "all" or None
         Numeric columns to treat as categories. Strings, booleans and categoricals always are.
     shuffle : bool
@@ -226,6 +233,7 @@ class McDiarmidTreeClassifier(_Estimator):
     rule: str | Bound = "certified"
     _: KW_ONLY
     leaves: str = "bayes"
+    adapt: bool = True
 
 
 @dataclass(eq=False, repr=False)

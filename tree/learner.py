@@ -1,7 +1,9 @@
 """A model as every interface sees it: settings, a schema and a store, with classes as codes."""
 
 import os
+import warnings
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +13,7 @@ from .data.schema import Schema
 from .data.targets import distinct_labels
 from .settings import Settings
 from .state import packing, saving
+from .state.label_order import DependentRowsWarning, LabelOrder
 from .state.store import Store
 from .views.evidence import Certificate, Change
 from .views.pending import Pending, pending
@@ -50,16 +53,25 @@ class Learner:
         return self.store.n_nodes
 
     def learn(
-        self, X: Any, y: Any, classes: Any = None, predict: bool = False, order: Array | None = None
+        self,
+        X: Any,
+        y: Any,
+        classes: Any = None,
+        predict: bool = False,
+        order: Array | None = None,
+        shuffled: bool = False,
     ) -> Array:
-        """Learn the rows, in `order` if given. A batch that is rejected changes nothing.
+        """Learn the rows, shuffled by `order` if given. A batch that is rejected changes nothing.
 
+        `shuffled` says that the caller has shuffled them, and has looked at their own order.
         With `predict`, returns each row's class code from before it was learned; -1 for the first ever.
         """
         self.require_classes(classes)
         rows, codes = self.schema.admit(X, y, classes, order)
         self.declare_classes()
-        self.store.expect(ordered=order is None)
+        self.store.expect(ordered=order is None and not shuffled)
+        if order is not None and self.settings.rule == "certified":
+            self.note_order(LabelOrder().add(self.schema.encode_labels(y)).dependent)
         out = np.empty(len(rows) if predict else 0, np.int32)
         rows, renumbered, evicted = rows.row_major(), set(), []
         for span in rows.spans(len(self.schema.classes), np.float64):
@@ -85,6 +97,27 @@ class Learner:
         for j, flags in stays.items():
             self.schema.attributes[j].keep(flags.tolist())
         return list(stays)
+
+    @property
+    def dependent(self) -> bool:
+        """Whether it has shuffled rows whose labels depended on their past. Then no split is certified."""
+        return bool(self.store.head["dependent"])
+
+    def note_order(self, dependent: bool) -> None:
+        """Record what `LabelOrder` found in rows that are to be learned shuffled."""
+        self.store.head["dependent"] |= dependent and self.settings.rule == "certified"
+
+    def warn_if_dependent(self, remedy: str) -> None:
+        if self.dependent:
+            message = "the labels depend on their past, which a shuffle hides but does not cure, so no split"
+            message += f" is certified; to learn the rows in their own order, {remedy}"
+            warnings.warn(message, DependentRowsWarning, stacklevel=3)
+
+    def raise_limit(self, max_memory_mb: float) -> None:
+        """Allow more memory, if this is more. No promise rests on the limit."""
+        if max_memory_mb > self.settings.max_memory_mb:
+            self.store = Store(replace(self.settings, max_memory_mb=max_memory_mb), self.store.tree)
+            self.settings = self.store.settings
 
     @property
     def wants_classes(self) -> bool:
@@ -131,8 +164,8 @@ class Learner:
 
     def view(self, previews: bool = True) -> Snapshot:
         """The tree as it is now, read-only. `previews` costs a check of each leaf, which decides nothing."""
-        drafts = self.store.previews() if previews else {}
-        return Snapshot(self.settings, self.schema, packing.structure(self.store.tree), drafts)
+        tree, drafts = self.store.tree, self.store.previews() if previews else {}
+        return Snapshot(self.settings, self.schema, packing.structure(tree), drafts, len(tree.neighbours) > 0)
 
     def certificates(self) -> list[Certificate]:
         """The evidence for each tested split, oldest first."""

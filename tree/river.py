@@ -127,6 +127,7 @@ class McDiarmidTreeClassifier(_RiverClassifier):
     max_memory_mb: float = 1024
     categorical: Any = None
     classes: Any = None
+    adapt: bool = True
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:

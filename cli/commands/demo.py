@@ -51,7 +51,7 @@ def _tree(X: Any, y: Any, rule: str) -> None:
     sys.stdout.buffer.writelines(
         f"{line}\n".encode() for line in ("", *text.lines(model.view(), brief=True), "")
     )
-    _say("A split is made only when N*I, the evidence that branch and class are related, passes a threshold:")
+    _say("A split is made only when the evidence that branch and class are related passes a threshold:")
     for certificate in model.certificates():
         print(f"  #{certificate.node:<3}{certificate.feature:<16}{certificate}")
 

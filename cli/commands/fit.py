@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -33,7 +34,10 @@ def fit(
         float | None,
         _option("GAP", "certified: how near the best a split must be. Other rules: the tie-break."),
     ] = None,
-    leaves: Annotated[str | None, _option("NAME", "bayes (default) or majority.")] = None,
+    leaves: Annotated[str | None, _option("NAME", "bayes (default), recent or majority.")] = None,
+    adapt: Annotated[
+        bool | None, Option("--adapt/--no-adapt", help="Follow drift in rows that are in order (default).")
+    ] = None,
     s: Annotated[
         int | None, Option("--s", metavar="N", help="DTFS: examples a leaf keeps (default 100).")
     ] = None,
@@ -70,7 +74,7 @@ def fit(
 
     spare_pandas()
     given = {"learner": learner, "rule": rule, "criterion": criterion, "delta": delta, "tolerance": tolerance}
-    given |= {"leaves": leaves, "s": s, "max_memory_mb": max_memory_mb}
+    given |= {"leaves": leaves, "adapt": adapt, "s": s, "max_memory_mb": max_memory_mb}
     outputs = Outputs(file, model, checkpoint, resume, curve)
     tree = starting_model(outputs.start, {name: value for name, value in given.items() if value is not None})
     request = FitRequest(
@@ -116,6 +120,8 @@ def _result(training: "TrainingRun", skipped: int) -> dict[str, Any]:
         "new_rows": training.rows,
         "unlabelled_rows": skipped,
         "nodes": model.n_nodes,
+        "changes": [asdict(change) for change in model.changes()],
+        "dependent": model.dependent,
         "accuracy": progress.right / progress.scored if progress.scored else None,
         "seconds": training.seconds,
         "rows_per_second": training.rows / training.seconds,
@@ -133,12 +139,15 @@ def _describe(result: dict[str, Any]) -> str:
     order = "in order" if result["seed"] is None else f"shuffled with seed {result['seed']}"
     new = "" if result["new_rows"] == result["rows"] else f" ({result['new_rows']:,} new)"
     sampled = ", on a sample" if "steps" in result else ""
+    changes = result["changes"]
     lines = {
         "rows": f"{result['rows']:,}{new}, {order}",
         "left out": result["unlabelled_rows"] and f"{result['unlabelled_rows']:,} rows with no label",
         "columns": f"{len(result['numeric']):,} numeric, {len(result['categorical']):,} categorical",
         "classes": f"{len(result['classes']):,}",
         "nodes": f"{result['nodes']:,}",
+        "splits": result["dependent"] and "not certified: dependent rows were shuffled; see --in-order",
+        "changes": changes and f"{len(changes):,}, the latest at row {changes[-1]['row']:,}",
         "accuracy": result["accuracy"] is not None and f"{result['accuracy']:.2%} (test-then-train{sampled})",
         "cluster": sampled and f"{result['steps']:,} steps, {result['bytes_moved'] / 1e6:,.1f} MB moved",
         "speed": f"{result['rows_per_second']:,.0f} rows/s ({result['seconds']:.2f} s, reading included)",

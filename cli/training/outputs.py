@@ -21,11 +21,12 @@ def starting_model(path: Path | None, given: dict[str, Any]) -> Learner:
         defaults: dict[str, Any] = {"rule": None} if given.get("learner") == "dtfs" else {}
         return Learner(Settings(**defaults | given))
     model = Learner.load(path)
+    model.raise_limit(given.get("max_memory_mb", 0))
     for name, value in given.items():
         if value != (saved := getattr(model.settings, name)):
-            option = name.replace("_", "-")
+            option, way = name.replace("_", "-"), "be lowered" if name == "max_memory_mb" else "change"
             raise ValueError(
-                f"--{option} is {value}, but {path} was learned with {saved}, which cannot change"
+                f"--{option} is {value}, but {path} was learned with {saved}, which cannot {way}"
             )
     return model
 

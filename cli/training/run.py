@@ -53,12 +53,15 @@ class TrainingRun:
         self.saved = self._outputs.rescue(model) if self.interrupted else self._outputs.finish(model)
         if self.interrupted:
             warnings.warn("interrupted; the result is for the rows learned so far", stacklevel=1)
+        model.warn_if_dependent("start a new model with --in-order")
         if self._curve and self.rows:
             self._curve.save()
 
     def _learn(self, stream: TrainingStream, batch: Batch, first: bool) -> None:
+        classes, shuffled = stream.classes() if first else None, stream.progress.seed is not None
+        self.model.note_order(stream.order.dependent)
         try:
-            predicted = self.model.learn(batch.X, batch.y, stream.classes() if first else None, predict=True)
+            predicted = self.model.learn(batch.X, batch.y, classes, predict=True, shuffled=shuffled)
         except DataError as error:
             error.row = None  # it counts within one batch, which may be shuffled
             error.column = stream.notes["target"] if error.argument == "y" else error.column

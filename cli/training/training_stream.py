@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from ...tree.data.schema import MAX_COLUMNS
 from ...tree.learner import Learner
+from ...tree.state.label_order import LabelOrder
 from ..progress import ProgressBar
 from ..reading import detection
 from ..reading.arrow_tools import BatchStream
@@ -105,6 +107,7 @@ class TrainingStream:
         ]
         self.labels = LabelChecker(self._declared, known[-1], request.skip_unlabelled)
         self._rows = BatchStream(map(self.labels, reader.cleaned(reader.raw, missing=missing)))
+        self.order = LabelOrder()  # of the rows that are shuffled; complete by the first batch
         self._closes_classes = model.wants_classes and self.progress.seed is not None
         closed = self._declared or self._closes_classes or model.schema.declared
         if model.needs_classes and not closed:
@@ -133,14 +136,19 @@ class TrainingStream:
         rows, progress = self._rows, self.progress
         progress.skip(rows, progress.base)
         if progress.seed is not None:
-            rows = BatchStream(shuffled(self._shown(rows), progress.seed, progress.spawn_key))
+            rows = BatchStream(shuffled(self._watched(rows), progress.seed, progress.spawn_key))
         progress.skip(rows, progress.part)
         for clean in rows:
             coded = encoded(clean, self._coders)
             yield Batch(clean, coded.remove_column(len(self._coders) - 1), coded[-1])
 
-    def _shown(self, rows: BatchStream) -> Iterator[pa.RecordBatch]:
+    def _watched(self, rows: BatchStream) -> Iterator[pa.RecordBatch]:
+        """The rows on their way into the shuffle."""
+        codes: dict[str, int] = {}
         for batch in rows:
+            labels = batch[-1].dictionary_encode()
+            found = [codes.setdefault(label, len(codes)) for label in labels.dictionary.to_pylist()]
+            self.order.add(np.array(found, np.int32).take(labels.indices.to_numpy()))
             self._bar.show("shuffling", self.labels.rows, self._table.fraction())
             yield batch
 

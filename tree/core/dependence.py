@@ -8,9 +8,9 @@ slowly, or merely repeats, is the same in both rows and wins nothing.
 import math
 
 from ...bounds import generated
-from ..jit.compilation import helper, inline
+from ..jit.compilation import helper, inline, kernel
 from .histogram import bin_of, count_in, fill_missing
-from .layout import CERTIFIED, EMPTY, FLAG, NONE, SCALES, Array, Record, Tree, Vector
+from .layout import CERTIFIED, EMPTY, FLAG, NONE, SCALES, Array, Record, Records, Tree, Vector
 from .pools import histogram_for
 from .routing import pick
 
@@ -81,6 +81,14 @@ def dependent(state: Record, counts: Array, doubt: float) -> bool:
             SHORTEST << 2 * scale < state.ordered and _clusters(state.ordered, counts, scale, doubt)
         )
     return seen
+
+
+@kernel
+def count_labels(states: Records, counts: Array, labels: Vector, doubt: float) -> bool:
+    """Count labels outside any tree, in the first of `states`. Returns whether all so far are `dependent`."""
+    for k in labels:
+        count_label(states[0], counts, k)
+    return dependent(states[0], counts, doubt)
 
 
 @inline

@@ -99,6 +99,7 @@ HEAD = record(
     bayes="?",
     dtfs="?",
     ordered="?",  # the rows at hand are in their own order, and not shuffled
+    dependent="?",  # rows were shuffled whose labels depended on their past; no kernel reads this
     adapt="?",  # stale subtrees are replaced
     experts="i1",  # how many `forgetting` pools, once it is awake; 0 if it never wakes
     out_of_capacity="?",  # another row could overrun the arrays

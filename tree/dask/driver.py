@@ -69,6 +69,7 @@ class Driver:
             checksums.add(reply.checksum)
             if len(checksums) > 1:
                 raise ValueError(CHANGED)
+            model.note_order(reply.dependent)
             accuracy = self._learn(request, reply)
             sizes, seconds = (len(message), sum(map(len, replies)), reply.moved), time.perf_counter() - began
             rows = model.rows - before, end - model.rows

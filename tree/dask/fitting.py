@@ -46,6 +46,8 @@ def fit(
 ) -> M:
     """Learn each row of `data` once, and return `model`. If this fails, the model is unchanged.
 
+    If the labels in a partition depend on their past, it warns, and no split is certified.
+
     Parameters
     ----------
     model : McDiarmidTreeClassifier or Learner
@@ -92,6 +94,7 @@ def fit(
     for step in driver.steps(count, warm_up, growth):
         if report is not None:
             report(step)
+    learner.warn_if_dependent("use one machine, with shuffle=False or the command's --in-order")
     if isinstance(model, Learner):
         model.schema, model.store = learner.schema, learner.store
     else:

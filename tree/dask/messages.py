@@ -46,6 +46,7 @@ class CountReply(NamedTuple):
     counts: list[NodeCounts]
     checksum: int  # the sum of the shards'
     moved: int  # bytes of the replies that were merged into this one
+    dependent: bool  # whether any shard is
 
 
 def count_shards(message: bytes, *shards: Shard) -> bytes:
@@ -61,8 +62,10 @@ def count_shards(message: bytes, *shards: Shard) -> bytes:
             raise ValueError(CHANGED)
         rows = _sampled(request, keys, nodes)
         samples.append(RowSample(keys[rows], nodes[rows], X.take(rows, axis=0), y[rows]))
-    checksum = sum(shard.checksum for shard in shards)
-    return pack(CountReply(_pooled(request, samples), counter.counts() if counter else [], checksum, 0))
+    checksum, dependent = sum(shard.checksum for shard in shards), any(shard.dependent for shard in shards)
+    return pack(
+        CountReply(_pooled(request, samples), counter.counts() if counter else [], checksum, 0, dependent)
+    )
 
 
 def merge_replies(message: bytes, *replies: bytes) -> bytes:
@@ -72,9 +75,9 @@ def merge_replies(message: bytes, *replies: bytes) -> bytes:
 
 def total(request: CountRequest, replies: Sequence[bytes]) -> CountReply:
     """As `merge_replies`, but not packed."""
-    samples, counts, checksums, moved = zip(*map(unpack, replies), strict=True)
+    samples, counts, checksums, moved, dependent = zip(*map(unpack, replies), strict=True)
     size = sum(moved) + sum(map(len, replies))
-    return CountReply(_pooled(request, samples), summed(counts), sum(checksums), size)
+    return CountReply(_pooled(request, samples), summed(counts), sum(checksums), size, any(dependent))
 
 
 def _sampled(request: CountRequest, keys: np.ndarray, nodes: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import zlib
 import numpy as np
 
 from ..data.schema import Schema
+from ..state.label_order import LabelOrder
 from .shuffling import ShuffledPartition
 
 CHANGED = "a partition changed when it was computed again; it must give the same rows in the same order"
@@ -21,7 +22,8 @@ def _narrowest(block: np.ndarray) -> np.ndarray:
 class Shard:
     """A partition, encoded by a schema that has admitted the stream's first occurrences.
 
-    `checksum` tells whether a shard that was lost with its worker came back the same.
+    `checksum` tells whether a shard that was lost with its worker came back the same, and `dependent`
+    whether its labels depend on their past in the partition's own order.
     """
 
     def __init__(self, part: ShuffledPartition, schema: Schema) -> None:
@@ -31,6 +33,10 @@ class Shard:
             raise ValueError(CHANGED)
         self.X = np.concatenate([_narrowest(rows.block(span)) for span in rows.spans() or [slice(0)]])
         self.checksum = zlib.crc32(self.X[:_CHECKED].tobytes() + self.y.tobytes())
+        partition, places = divmod(part.places, 2**32)
+        given = np.full(places.max(initial=0) + 1, -1, np.int32)  # unlabelled rows have no place
+        given[places] = self.y
+        self.dependent = LabelOrder(int(partition.max(initial=0))).add(given[given >= 0]).dependent
 
     def __sizeof__(self) -> int:
         return self.X.nbytes + self.y.nbytes + self.keys.nbytes

@@ -34,6 +34,7 @@ MEMBERS = {
     "tree.dense": Member("int", "", "the columns before the first sparse one", _COUNT),
     "tree.limited": Member("bool", "", "leaves have been retired at the memory limit"),
     "tree.full": Member("bool", "", "there is no memory for another leaf"),
+    "tree.dependent": Member("bool", "", "it shuffled dependent rows, so no split is certified", None, False),
     "tree.swap_tests": Member("int", "", "swap tests begun", _COUNT, 0),
     "tree.review_at": Member("int", "", "the row from which retired leaves are reconsidered", _INDEX, 0),
     "tree.stale": Member("int", "", "the id of a node whose subtree is about to be replaced", _INDEX, NONE),

@@ -50,6 +50,7 @@ class Explanation:
     majority: Any  # the node's class, which a Bayes leaf may overrule
     prediction: Any
     probabilities: dict[Any, float]
+    experts: bool  # whether the experts on the latest rows are awake, and pooled with the leaf
 
     def __repr__(self) -> str:
         place = "leaf" if self.is_leaf else "no branch for the row's value"
@@ -57,6 +58,8 @@ class Explanation:
         end = f"#{self.node} {place}: predicts {printable(self.prediction)} with probability {chance}"
         if self.prediction != self.majority:
             end += f"; the majority class here is {printable(self.majority)}"
+        if self.experts:
+            end += "; experts on the latest rows have a say, and may overrule the leaf"
         return "\n".join([*map(str, self.steps), end])
 
 
@@ -87,6 +90,7 @@ def explain(model: Predictor, row: Any) -> Explanation:
         majority=outline.majority(end)[0],
         prediction=classes[model.predict(X)[0]],
         probabilities=dict(zip(classes, model.probabilities(X)[0].tolist(), strict=True)),
+        experts=view.experts,
     )
 
 

@@ -3,9 +3,11 @@
 A node's *rows* are the examples known to have taken its branch: those that its parent's split
 counted there, and all that have come since. Its *share* of the stream is its parent's share, divided
 among the branches in proportion to their rows. So a node is not thought rare for being young.
+The rows of a replaced subtree go with it, but an estimate of them still counts towards the shares.
 """
 
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -16,6 +18,8 @@ from .branches import Branch, branches
 from .pending import Pending, pending
 from .snapshot import Snapshot
 from .spelling import counted, printable, shortened
+
+ALARMS = 5  # that a view lists
 
 
 class Outline:
@@ -88,20 +92,49 @@ class Outline:
         return self._summed({node.id: len(node.children) for node in self.nodes.values()})
 
     @cached_property
+    def _replaced(self) -> dict[int, int]:
+        """The row at which each node last started afresh, if it has."""
+        return {change.node: change.row for change in self.view.changes if change.node in self.depths}
+
+    @cached_property
     def rows(self) -> dict[int, int]:
         own = dict(zip(self._ids, self.view.members["nodes.totals"].sum(axis=1).tolist(), strict=True))
         tallied, untested = self.view.counted(), self.view.settings.rule is None
+        tallied = {node: count for node, count in tallied.items() if node not in self._replaced}
         for node, count in tallied.items():  # take out what it was given to predict with at first
             own[node] = max(own[node] - (0.5 if untested else count + 1), 0)
         return {node: round(since) + tallied.get(node, 0) for node, since in self._summed(own).items()}
 
     @cached_property
     def shares(self) -> dict[int, float]:
-        shares, rows, totals = {self.root: 1.0}, self.rows, defaultdict[int, int](int)
+        lost = self._lost() if self._replaced.keys() - {self.root} else {}
+        return self._divided({node: rows + lost.get(node, 0) for node, rows in self.rows.items()})
+
+    def _lost(self) -> dict[int, float]:
+        """By node: the rows that went with subtrees. Their sum is known, and its parts are estimated."""
+        now, lost, tallied = self.view.rows, dict.fromkeys(self._ids, 0.0), self.view.counted()
+        at_first, replaced = self._divided(tallied), self._replaced.keys() - {self.root}
+        for node in replaced:
+            row, split, count = (
+                self._replaced[node],
+                self.nodes[self._parents[node]].split,
+                tallied.get(node, 0),
+            )
+            rate = (self.rows[node] + count) / (now - row + count / (at_first[node] or 1) or 1)
+            lost[node] = rate * (row - split.row if split else 0)
+        scale = (now - self._replaced.get(self.root, 0) - self.rows[self.root]) / (sum(lost.values()) or 1)
+        return {
+            node: scale * x + tallied.get(node, 0) * (node in replaced)
+            for node, x in self._summed(lost).items()
+        }
+
+    def _divided(self, weights: Mapping[int, float]) -> dict[int, float]:
+        """Divide each node's share among its children by their weights, from the root down."""
+        shares, totals = {self.root: 1.0}, defaultdict[int, float](float)
         for node, parent in self._parents.items():
-            totals[parent] += rows[node]
+            totals[parent] += weights.get(node, 0)
         for node, parent in self._parents.items():
-            shares[node] = shares[parent] * rows[node] / (totals[parent] or 1)
+            shares[node] = shares[parent] * weights.get(node, 0) / (totals[parent] or 1)
         return shares
 
     def _summed(self, values: dict[int, Any]) -> dict[int, Any]:
@@ -136,17 +169,28 @@ class Outline:
         settings, leaves = self.view.settings, sum(not node.children for node in self.nodes.values())
         size = f"{counted(self.view.rows, 'example')}, {counted(len(self.nodes), 'node')}, "
         size += f"{counted(leaves, 'leaf', 'leaves')}, depth {max(self.depths.values()):,}"
+        size += f", {counted(len(self.view.changes), 'drift alarm')}" if self.view.changes else ""
         parts = [f"s = {settings.s:,}"] if settings.learner == "dtfs" else []
         if settings.rule is None:
             parts.append("as published")
         else:
-            parts.append(f"rule {printable(getattr(settings.rule, 'name', settings.rule))}")
+            rule = f"rule {printable(getattr(settings.rule, 'name', settings.rule))}"
+            parts.append("not certified (it shuffled dependent rows)" if self.view.dependent else rule)
             parts += [f"criterion {settings.criterion}", f"delta {settings.delta:g}"]
         if settings.tolerance is not None:
             parts.append(f"tolerance {settings.tolerance:g}")
+        if not settings.adapt:
+            parts.append("not adapting")
         if settings.bayes:
-            parts.append("Bayes leaves, which may overrule the majority class shown")
+            latest = "rows and labels" if settings.leaves == "recent" else "rows"
+            experts = f" and experts on the latest {latest}" if self.view.experts else ""
+            parts.append(f"Bayes leaves{experts}, which may overrule the majority class shown")
         return "DTFS tree" if settings.learner == "dtfs" else "McDiarmid tree", size, ", ".join(parts)
+
+    def alarms(self) -> list[str]:
+        """The latest drift alarms, a line each."""
+        earlier, latest = self.view.changes[:-ALARMS], self.view.changes[-ALARMS:]
+        return [f"… {len(earlier):,} earlier"] * bool(earlier) + list(map(str, latest))
 
     def table(self) -> dict[str, list[Any]]:
         """The nodes, as a list for each column of a table, oldest first."""
@@ -169,5 +213,6 @@ class Outline:
             "gain": split and split.gain,
             "n": (split or self.pending[node]).n,
             "needs": leaf and leaf.needs,
+            "promise": split and split.promise,
             "evidence": self.evidence(node),
         }

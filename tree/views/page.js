@@ -1,6 +1,6 @@
 "use strict";
 // `nodes` lists each node before its descendants. The rows on the page are siblings, whatever their depth.
-const { heading, classes, importances, nodes } = JSON.parse(document.getElementById("data").textContent);
+const { heading, classes, importances, alarms, nodes } = JSON.parse(document.getElementById("data").textContent);
 const LEVELS = 16; // of indentation, after which it starts again from the margin
 const FIRST_ROWS = 60; // the most that are open at first
 const STEPS = 30; // of a path, before the earlier ones are left out
@@ -197,6 +197,7 @@ if (importances.length) {
   const rows = importances.map(([name, share, text]) => [isolated(name), bar([share]), text]);
   byId("importances").append(make("h3", "", "Importance in the whole tree"), table("shares", rows));
 }
+if (alarms.length) byId("alarms").append(make("h3", "", "Drift alarms"), ...alarms.map((line) => make("p", "", line)));
 styled(document.body, "--deepest", Math.min(widths.length - 1, LEVELS));
 let depth = 0;
 for (let rows = 1; rows + widths[depth + 1] <= FIRST_ROWS; ) rows += widths[++depth];

@@ -32,6 +32,7 @@ def page(view: Snapshot, depth: int | None = None) -> str:
         "heading": outline.heading(),
         "classes": [printable(label) for label in view.schema.classes],
         "importances": [(title(feature), share, percent(share)) for feature, share in outline.ranking()],
+        "alarms": outline.alarms(),
         "nodes": [_node(outline, node, short) for node in nodes],
     }
     markup, style, script = (
@@ -87,7 +88,7 @@ def _split(outline: Outline, split: Certificate) -> dict[str, Any]:
     return {
         "feature": title(split.feature),
         "below": outline.sizes[node],
-        "reason": split.reason,
+        "reason": "not certified" if outline.view.dependent else split.reason,
         "n": split.n,
         "facts": facts,
         "shown": shown,

@@ -7,9 +7,12 @@ from typing import Any
 
 from ...bounds import generated
 from ..settings import Settings
+from .evidence import STATISTICS
 from .snapshot import NONE, Node, Snapshot
 
-CHANCE = 0.25  # on noise, the best candidate's N*I is seldom above this share of its threshold
+# On noise, N*I is seldom above this share of its threshold; nor is Fisher's statistic above this share of
+# the level's nats, plus the rest of its threshold, which pays for pooling the classes.
+CHANCE, EXACT_CHANCE = 0.25, 0.4
 
 
 @dataclass(frozen=True)
@@ -44,12 +47,14 @@ def _pending(view: Snapshot, leaf: Node) -> Pending:
     if leaf.retired:
         return Pending(node, 0, "it was retired at the memory limit")
     if state is None:
-        return Pending(node, 0, "no example has reached it since it was made")
+        return Pending(node, 0, "no example has reached it since it began to learn")
     if state.round == NONE and settings.rule is None:
         return Pending(node, state.sampled, "it is not full", needs=settings.s - state.sampled)
     if state.round == NONE:
         return Pending(node, 0, "its first examples are fixing its candidate splits")
     n, draft = state.n, view.previews[node]
+    if draft.feature == NONE and draft.mixed and state.swap_id != NONE:
+        return Pending(node, n, "their labels depend on their past, so it waits for a swap test to pass")
     if draft.feature == NONE:
         return Pending(node, n, "no column separates them" if draft.mixed else "no two differ in class")
     feature, statistic, threshold = view.column_name(draft.feature), draft.statistic, draft.threshold
@@ -58,9 +63,14 @@ def _pending(view: Snapshot, leaf: Node) -> Pending:
         needs = _table_1_needs(settings, n, statistic, max(draft.classes, 2))
         why = f"{name} leads by {statistic:.4g}, and epsilon is {threshold:.4g}"
     else:
-        # N*I grows like N, and the width of a shortfall bound shrinks like 1 / sqrt(N).
-        growth = threshold / statistic if statistic > CHANCE * threshold else math.inf
-        why = f"the best candidate, on {name}, has N*I = {statistic:.4g} and must pass {threshold:.4g}"
+        exact = settings.learner != "dtfs"
+        chance = threshold - (1 - EXACT_CHANCE) * draft.nats if exact else CHANCE * threshold
+        # The statistic grows like N, and the width of a shortfall bound shrinks like 1 / sqrt(N).
+        growth = threshold / statistic if statistic > chance else math.inf
+        kind = STATISTICS["exact" if exact else "information"]
+        among = "" if state.swap_id == NONE else " to pass the swap test"
+        why = f"the best candidate{among}, on {name}, has {kind} = {statistic:.4g}"
+        why += f" and must pass {threshold:.4g}"
         if growth == math.inf:
             why += "; chance alone gives as much"
         elif settings.tolerance is not None and draft.shortfall > settings.tolerance:

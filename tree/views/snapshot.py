@@ -49,6 +49,7 @@ class LeafProgress(NamedTuple):
     n: int
     due: int
     sampled: int
+    swap_id: int  # NONE unless it needs a swap test
 
 
 class Preview(NamedTuple):
@@ -59,6 +60,7 @@ class Preview(NamedTuple):
     classes: int
     gain: float
     rival_gain: float
+    nats: float
     statistic: float
     threshold: float
     shortfall: float
@@ -96,8 +98,12 @@ class _LazyNodes(Mapping[int, Node]):
 class Snapshot:
     """What `Learner.view` returns. The schema is the model's own, so use a view before learning more."""
 
-    def __init__(self, settings: Settings, schema: Schema, members: Members, drafts: dict[int, Any]) -> None:
+    def __init__(
+        self, settings: Settings, schema: Schema, members: Members, drafts: dict[int, Any], experts: bool
+    ) -> None:
         self.settings, self.schema, self.members = settings, schema, members
+        self.experts = experts  # whether they are awake, and so have a say in predictions
+        self.dependent = bool(members["tree.dependent"])  # as in `Learner`
         self.rows, self.rounds = int(members["tree.rows"]), int(members["tree.rounds"])
         self.limited, self._full = bool(members["tree.limited"]), bool(members["tree.full"])
         self.root = int(members["nodes.id"][0])
@@ -194,6 +200,7 @@ class Snapshot:
             "swap_id": None if s["swap_id"] == NONE else s["swap_id"],
         }
         certified = "independent" if s["swap_id"] is None else "dependent"
+        certified = "none" if self.dependent else certified
         s["promise"] = {"real gain": certified, "gap": "one test"}.get(s["reason"], "none")
         return _record(Certificate, vars(settings) | s)
 

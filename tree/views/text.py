@@ -54,6 +54,8 @@ def lines(
         listed = [f"{title(feature)} {percent(share)}" for feature, share in ranking[:RANKED]]
         more = f" and {len(ranking) - RANKED:,} more" if len(ranking) > RANKED else ""
         yield from ("", f"Importance: {', '.join(listed)}{more}")
+    if view.changes:
+        yield from ("", "Drift alarms:", *(f"  {line}" for line in outline.alarms()))
 
 
 def _summary(outline: Outline, node: int) -> str:

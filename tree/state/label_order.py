@@ -1,0 +1,35 @@
+"""Looking at the order in which labels were given, before a shuffle hides it.
+
+A shuffle does not make dependent rows independent, so no split that is learned from them is certified.
+"""
+
+import math
+
+import numpy as np
+
+from ..core.dependence import EXAMPLES, LABEL_ROWS, count_labels
+from ..core.layout import NONE, STATISTICS, Array, Records
+
+DOUBT = 10.0  # nats of evidence, so that independent labels are almost never taken for dependent
+
+
+class DependentRowsWarning(UserWarning):
+    """Rows were shuffled although their labels depend on their past."""
+
+
+class LabelOrder:
+    """Takes labels batch by batch, in bounded memory. Later `part`s of one table need more evidence."""
+
+    def __init__(self, part: int = 0) -> None:
+        self._state: Records = np.zeros(1, STATISTICS)
+        self._state["last"], self._counts = NONE, np.zeros((LABEL_ROWS, 0))
+        self._doubt = DOUBT + 2 * math.log1p(part)
+        self.dependent = False  # the labels so far depend on their past, and are not merely sorted by class
+
+    def add(self, codes: Array) -> "LabelOrder":
+        if (new := int(codes.max(initial=NONE)) + 1 - self._counts.shape[1]) > 0:
+            self._counts = np.hstack([self._counts, np.zeros((LABEL_ROWS, new))])
+        seen = count_labels(self._state, self._counts, codes.astype(np.int32), self._doubt)
+        runs = self._state["ordered"].item() - self._state["repeats"].item()
+        self.dependent = bool(seen and runs > np.count_nonzero(self._counts[EXAMPLES]))
+        return self
