@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.stream.IntStream;
 import moa.classifiers.Classifier;
 import moa.classifiers.trees.EFDT;
+import moa.classifiers.trees.HoeffdingTree;
 import moa.core.Utils;
 import moa.options.ClassOption;
 
@@ -52,14 +53,30 @@ public class Loop {
         return model;
     }
 
-    /** The predicted class of each row from `start` on, which is then learned if `learn` is set. */
-    public int[] predict(Classifier model, int start, boolean learn) {
-        int[] classes = new int[rows.length - start];
-        for (int i = start; i < rows.length; i++) {
+    /** The predicted class of each row from `start` to `stop`, which is then learned if `learn` is set. */
+    public int[] predict(Classifier model, int start, int stop, boolean learn) {
+        int[] classes = new int[stop - start];
+        for (int i = start; i < stop; i++) {
             classes[i - start] = Utils.maxIndex(model.getVotesForInstance(rows[i]));
             if (learn) model.trainOnInstance(rows[i]);
         }
         return classes;
+    }
+
+    /** The nodes of a tree, without its alternates. The adaptive tree's own count of them goes wrong. */
+    public static int nodes(Classifier model) throws Exception {
+        if (model instanceof EFDT) {
+            var measurements = Arrays.stream(model.getModelMeasurements());
+            return (int) measurements.filter(m -> m.getName().equals("tree size (nodes)")).findAny().get().getValue();
+        }
+        var root = HoeffdingTree.class.getDeclaredField("treeRoot");
+        root.setAccessible(true);
+        return below(root.get(model));
+    }
+
+    private static int below(Object node) {
+        if (!(node instanceof HoeffdingTree.SplitNode split)) return node == null ? 0 : 1;
+        return 1 + IntStream.range(0, split.numChildren()).map(j -> below(split.getChild(j))).sum();
     }
 
     /** Each row's votes from before it was learned, row by row. */

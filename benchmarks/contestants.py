@@ -8,6 +8,11 @@ a timed call only learns. Every call starts from a new model.
     scores()       the same as class codes, and a table of class probabilities
     holdout(rows)  the class codes predicted for the rest, after learning the first `rows`
     nodes()        the size of the tree after all rows
+
+`Ours` and `Moa` can also take a stream in parts, with a model from `new()`:
+
+    predict(model, start, stop, learn)  the class codes predicted for these rows, each then learned if `learn`
+    size(model)                         its nodes
 """
 
 import importlib.metadata
@@ -27,6 +32,9 @@ _COMMANDS = {
     ("HoeffdingTree", "majority"): "trees.HoeffdingTree -l MC",
     ("EFDT", "bayes"): "trees.EFDT",
     ("EFDT", "majority"): "Loop$MajorityEFDT",
+    ("HAT", "bayes"): "trees.HoeffdingAdaptiveTree",
+    ("ARF", "bayes"): "meta.AdaptiveRandomForest -s 10",
+    ("SRP", "bayes"): "meta.StreamingRandomPatches -s 10",
 }
 
 
@@ -57,37 +65,52 @@ class Ours:
         return classes.get_indexer(self.prequential()), table
 
     def holdout(self, rows):
-        return self.data.classes.get_indexer(self.train(rows).predict(self.data.X[rows:]))
+        return self.predict(self.train(rows), rows, len(self.data), False)
+
+    def predict(self, model, start, stop, learn):
+        X, y = self.data.X[start:stop], self.data.y[start:stop]
+        return self.data.classes.get_indexer(model.prequential(X, y) if learn else model.predict(X))
+
+    def size(self, model):
+        return model.n_nodes_
 
     def nodes(self):
-        return self.train().n_nodes_
+        return self.size(self.train())
 
 
 class Moa:
-    """MOA's HoeffdingTree or EFDT with MOA's own defaults, looping inside the JVM."""
+    """One of MOA's learners with MOA's own defaults, looping inside the JVM."""
 
     def __init__(self, data, learner="HoeffdingTree", leaves="bayes"):
         self.data, self.loop = data, _instances(data)
         self.command = _COMMANDS[learner, leaves]
 
+    def new(self):
+        return self.train(0)
+
     def train(self, rows=None):
         return self.loop.train(self.command, len(self.data) if rows is None else rows)
 
     def prequential(self):
-        return np.asarray(self.loop.predict(self.train(0), 0, True))
+        return self.predict(self.new(), 0, len(self.data), True)
 
     def scores(self):
-        votes = np.asarray(self.loop.votes(self.train(0))).reshape(len(self.data), -1)
+        votes = np.asarray(self.loop.votes(self.new())).reshape(len(self.data), -1)
         votes = np.nan_to_num(votes)
         total = votes.sum(axis=1, keepdims=True)
         return self.prequential(), votes / np.where(total > 0, total, 1)
 
     def holdout(self, rows):
-        return np.asarray(self.loop.predict(self.train(rows), rows, False))
+        return self.predict(self.train(rows), rows, len(self.data), False)
+
+    def predict(self, model, start, stop, learn):
+        return np.asarray(self.loop.predict(model, start, stop, learn))
 
     def nodes(self):
-        measurements = self.train().getModelMeasurements()
-        return next(int(m.getValue()) for m in measurements if m.getName() == "tree size (nodes)")
+        return self.size(self.train())
+
+    def size(self, model):
+        return int(self.loop.nodes(model))
 
 
 class River:

@@ -1,6 +1,6 @@
 """The time of each compiled epsilon over that of its formula typed by hand: `python benchmarks/epsilon.py`.
 
-The typed formulas check no argument and do not round upward. The target is a ratio of at most 1.5.
+The typed formulas check no argument and do not round upward.
 """
 
 import math

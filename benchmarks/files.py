@@ -64,7 +64,7 @@ def measure(command):
     return time.perf_counter() - began, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def compare(title, target, ours, theirs, repeats):
+def compare(title, ours, theirs, repeats):
     """Print a table row. The two take turns, so that a change in the machine's load meets both."""
     runs = [(measure(ours), measure(theirs)) for _ in range(repeats + 1)][1:]
     ratios = [a[0] / b[0] for a, b in runs]
@@ -73,7 +73,7 @@ def compare(title, target, ours, theirs, repeats):
         for side in zip(*runs, strict=True)
     ]
     ratio = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-    print("|", " | ".join([title, *sides, ratio, target]), "|", flush=True)
+    print("|", " | ".join([title, *sides, ratio]), "|", flush=True)
 
 
 def main():
@@ -95,27 +95,25 @@ def main():
         )
         lines = make(Path(folder, "large.jsonl"), write_json, large)
         print(f"The large file has {rows:,} rows and {os.path.getsize(large) / 1e6:,.0f} MB.\n")
-        print("| A against B | A | B | time A / B (range) | target |\n| --- | --- | --- | --- | --- |")
+        print("| A against B | A | B | time A / B (range) |\n| --- | --- | --- | --- |")
         in_order, reader = fit(large, "--in-order"), python(READER, large)
         for case in [
-            ("`--help` against importing numpy", "2", [*COMMAND, "--help"], python("import numpy")),
+            ("`--help` against importing numpy", [*COMMAND, "--help"], python("import numpy")),
             (
                 "`fit` on 1,000 rows against importing `river.tree`",
-                "1.5",
                 fit(tiny),
                 python("import river.tree"),
             ),
-            ("`fit --in-order` against the reader", "1.5", in_order, reader),
-            ("`fit --in-order` against reading the whole file at once", "", in_order, python(WHOLE, large)),
+            ("`fit --in-order` against the reader", in_order, reader),
+            ("`fit --in-order` against reading the whole file at once", in_order, python(WHOLE, large)),
             (
                 "`fit --in-order` with `--leaves majority` against the reader",
-                "1.5",
                 [*in_order, "--leaves", "majority"],
                 reader,
             ),
-            ("`fit --in-order` on JSON Lines against CSV", "2", fit(lines, "--in-order"), in_order),
-            ("`fit --in-order` against a tenth of the file", "10", in_order, fit(tenth, "--in-order")),
-            ("`fit`, shuffled, against a tenth of the file", "10", fit(large), fit(tenth)),
+            ("`fit --in-order` on JSON Lines against CSV", fit(lines, "--in-order"), in_order),
+            ("`fit --in-order` against a tenth of the file", in_order, fit(tenth, "--in-order")),
+            ("`fit`, shuffled, against a tenth of the file", fit(large), fit(tenth)),
         ]:
             compare(*case, args.repeats)
 

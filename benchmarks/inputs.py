@@ -35,17 +35,26 @@ class Data:
     def astype(self, dtype):
         return Data(f"{self.name}, {np.dtype(dtype)}", self.X.astype(dtype), self.y, self.binary)
 
+    def take(self, order):
+        """The rows of a data frame, in this order."""
+        return Data(self.name, *(each.iloc[order].reset_index(drop=True) for each in (self.X, self.y)))
+
     def frame(self):
         return Data(f"{self.name}, data frame", pd.DataFrame(self.X).rename(columns=str), self.y, self.binary)
 
 
+def real_streams(paths, rows=None):
+    """The first `rows` of each of these CSV files, or of those in these folders. The label is last."""
+    for given in paths:
+        for path in sorted([*given.glob("*.csv"), *given.glob("*.csv.gz")]) if given.is_dir() else [given]:
+            table = pd.read_csv(path, nrows=rows, keep_default_na=False, na_values=[""], low_memory=False)
+            yield Data(path.name.split(".")[0], table.iloc[:, :-1], table.iloc[:, -1])
+
+
 def real_sets(folder, rows):
-    """Each CSV file of the folder, label last: shuffled with seed 0, then cut to at most `rows`."""
-    for path in sorted([*folder.glob("*.csv"), *folder.glob("*.csv.gz")]):
-        table = pd.read_csv(path, keep_default_na=False, na_values=[""], low_memory=False)
-        order = np.random.default_rng(0).permutation(len(table))[:rows]
-        table = table.iloc[order].reset_index(drop=True)
-        yield Data(path.name.split(".")[0], table.iloc[:, :-1], table.iloc[:, -1])
+    """Each CSV file of the folder: shuffled with seed 0, then cut to at most `rows`."""
+    for data in real_streams([folder]):
+        yield data.take(np.random.default_rng(0).permutation(len(data))[:rows])
 
 
 def numeric(rows, columns=10):

@@ -29,12 +29,18 @@ SECTIONS = {
     "noise": ("accuracy", "noise"),
     "concepts": ("accuracy", "concepts"),
     "dtfs": ("dtfs", "claims"),
+    "ordered": ("time_order", "real_streams"),
+    "dependent": ("time_order", "dependent_noise"),
+    "drift": ("time_order", "drift"),
+    "sorted": ("time_order", "sorted_tables"),
+    "scaling": ("scaling", "costs"),
 }
-NEED_DATA = {"prequential", "bayes", "majority", "dtfs"}
+NEEDS = dict.fromkeys(["prequential", "bayes", "majority", "dtfs", "sorted"], "data") | {"ordered": "streams"}
 SCRIPTS = ["epsilon", "files", "cluster"]  # these also run on their own, with their own options
 GROUPS = {
     "speed": ["training", "shapes", "prequential", "one-row", "batch", "threads", "stream"],
     "accuracy": ["bayes", "majority", "noise", "concepts"],
+    "time-order": ["ordered", "dependent", "drift", "sorted"],
     "all": [*SECTIONS, *SCRIPTS],
 }
 
@@ -42,6 +48,7 @@ GROUPS = {
 @dataclass(frozen=True)
 class Options:
     data: Path | None
+    streams: list[Path] | None
     repeats: int
     scale: float
     stream_rows: float
@@ -65,6 +72,7 @@ def parse():
     add = parser.add_argument
     add("sections", nargs="*", help=f"any of {', '.join(known)} (default: speed accuracy dtfs)")
     add("--data", type=Path, help="a folder of .csv or .csv.gz files whose last column is the label")
+    add("--streams", type=Path, nargs="+", help="such files or folders, whose rows are in time order")
     add("--repeats", type=positive(int), default=5, help="timings of each contestant (default: 5)")
     add("--scale", type=positive(float), default=1.0, help="multiplies row counts; try 0.05 for a trial")
     add("--stream-rows", type=positive(float), default=1e8, help="length of `stream` (default: 1e8)")
@@ -74,6 +82,9 @@ def parse():
         parser.error(f"unknown section {min(unknown)!r}; choose from {', '.join(known)}")
     if options.data and not any(options.data.glob("*.csv*")):
         parser.error(f"no CSV files in {options.data}")
+    for path in options.streams or ():
+        if not (path.is_file() or any(path.glob("*.csv*"))):
+            parser.error(f"{path} is neither a file nor a folder of CSV files")
     return dict.fromkeys(each for name in names for each in GROUPS.get(name, [name])), options
 
 
@@ -103,8 +114,8 @@ def main():
     print(f"{options.repeats} repeats, row counts scaled by {options.scale:g}.", flush=True)
     failed = []
     for name in names:
-        if name in NEED_DATA and options.data is None:
-            print(f"Skipping {name}: it needs --data.", file=sys.stderr)
+        if name in NEEDS and getattr(options, NEEDS[name]) is None:
+            print(f"Skipping {name}: it needs --{NEEDS[name]}.", file=sys.stderr)
         elif not succeeds(name, options):
             failed.append(name)
     if failed:

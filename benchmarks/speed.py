@@ -97,17 +97,12 @@ def batch(options):
 
 def threads(options):
     table(
-        "Two threads over one",
+        "`predict` on two threads over one",
         "Default settings but for `n_jobs`.",
-        *["input", "rows", "call", "one thread, 1,000 rows/s", "two over one"],
+        *["input", "rows", "one thread, 1,000 rows/s", "two over one"],
     )
-    long, wide = inputs.numeric(options.rows(1_000_000)), inputs.numeric(options.rows(20_000), 1000)
-    wider = inputs.numeric(options.rows(10_000), 2000), inputs.numeric(options.rows(3000), 10_000)
-    cases = [(long, "predict"), (wide, "predict"), (long, "fit"), (wide, "fit"), (wide.frame(), "fit")]
-    for data, method in [*cases, *((data, "fit") for data in wider)]:
+    for data in inputs.numeric(options.rows(1_000_000)), inputs.numeric(options.rows(20_000), 1000):
         models = [Ours(data, n_jobs=jobs).new().fit(data.X, data.y) for jobs in (1, 2)]
         assert np.array_equal(*(model.predict_proba(data.X) for model in models))
-        arguments = [data.X, data.y] if method == "fit" else [data.X]
-        field = {model: partial(getattr(model, method), *arguments) for model in models}
-        one, two = race(field, options.repeats).values()
-        row(data.name, f"{len(data):,}", method, rate(len(data), one), spread(one / two))
+        one, two = race({model: partial(model.predict, data.X) for model in models}, options.repeats).values()
+        row(data.name, f"{len(data):,}", rate(len(data), one), spread(one / two))
