@@ -14,8 +14,9 @@ import pytest
 from mcdiarmid.cli.main import main
 from mcdiarmid.tree import DTFSClassifier, McDiarmidTreeClassifier, load, river
 from mcdiarmid.tree.dask import fit as fit_on_dask
-from mcdiarmid.tree.state.label_order import DependentRowsWarning, LabelOrder
+from mcdiarmid.tree.state.label_order import DependentRowsWarning, LabelOrder, dependent_table
 from mcdiarmid.tree.state.retirement import MemoryLimitWarning
+from sklearn.model_selection import StratifiedKFold
 from test_show_command import data_of
 
 
@@ -194,11 +195,19 @@ def test_which_orders_of_labels_count_as_dependent(classes):
         batches = LabelOrder()
         for batch in np.array_split(labels, 37):
             batches.add(batch)
-        assert batches.dependent and LabelOrder().add(labels).dependent
-    assert not LabelOrder().add(np.sort(y)[::-1]).dependent
+        assert batches.dependent and dependent_table(labels)
+    assert not dependent_table(np.sort(y)[::-1])
     shares = 1 / np.arange(1, classes + 1) ** 2
     tables = (rng.choice(classes, int(n), p=shares / shares.sum()) for n in np.geomspace(2, 5000, 1000))
     assert not any(LabelOrder().add(labels).dependent for labels in tables)
+
+
+def test_stratified_folds_are_not_dependent_but_one_long_run_is():
+    y = np.random.default_rng(0).integers(40, size=50_000)
+    folds = [y[train] for train, _ in StratifiedKFold().split(y, y)]
+    assert any(LabelOrder().add(fold).dependent for fold in folds)
+    assert not any(map(dependent_table, folds))
+    assert dependent_table(np.repeat([0, 1, 0], [3000, 100, 3000]))
 
 
 def test_fit_does_not_certify_what_it_learns_from_dependent_rows(tmp_path):

@@ -13,7 +13,7 @@ from .data.schema import Schema
 from .data.targets import distinct_labels
 from .settings import Settings
 from .state import packing, saving
-from .state.label_order import DependentRowsWarning, LabelOrder
+from .state.label_order import DependentRowsWarning, dependent_table
 from .state.store import Store
 from .views.evidence import Certificate, Change
 from .views.pending import Pending, pending
@@ -71,7 +71,7 @@ class Learner:
         self.declare_classes()
         self.store.expect(ordered=order is None and not shuffled)
         if order is not None and self.settings.rule == "certified":
-            self.note_order(LabelOrder().add(self.schema.encode_labels(y)).dependent)
+            self.note_order(dependent_table(self.schema.encode_labels(y)))
         out = np.empty(len(rows) if predict else 0, np.int32)
         rows, renumbered, evicted = rows.row_major(), set(), []
         for span in rows.spans(len(self.schema.classes), np.float64):
@@ -104,7 +104,7 @@ class Learner:
         return bool(self.store.head["dependent"])
 
     def note_order(self, dependent: bool) -> None:
-        """Record what `LabelOrder` found in rows that are to be learned shuffled."""
+        """Record what `state.label_order` found in rows that are to be learned shuffled."""
         self.store.head["dependent"] |= dependent and self.settings.rule == "certified"
 
     def warn_if_dependent(self, remedy: str) -> None:
