@@ -115,11 +115,11 @@ def test_the_views_of_a_tree_with_a_replaced_subtree(tmp_path):
 
 
 def test_the_views_hold_at_the_very_row_of_an_alarm():
-    (X, y), change = flipping(120_000, 0.8), half_replaced().changes()[-1]
+    (X, y), change = flipping(120_000, 0.8), half_replaced().changes()[0]
     model = McDiarmidTreeClassifier().partial_fit(X[: change.row], y[: change.row])
     node = pd.DataFrame(model.nodes()).set_index("node").loc[change.node]
-    share = pd.DataFrame(half_replaced().nodes()).set_index("node").share[change.node]
-    assert node.is_leaf and node.rows == 0 and node.share == pytest.approx(share, abs=0.02)
+    share = np.mean(model.apply(X) == change.node)
+    assert node.is_leaf and node.rows == 0 and node.share == pytest.approx(share, abs=0.01)
     assert "no example has reached it" in model.to_text() and data_of(model.to_html())["alarms"]
 
 

@@ -123,6 +123,7 @@ class Outline:
             rate = (self.rows[node] + count) / (now - row + count / (at_first[node] or 1) or 1)
             lost[node] = rate * (row - split.row if split else 0)
         scale = (now - self._replaced.get(self.root, 0) - self.rows[self.root]) / (sum(lost.values()) or 1)
+        scale = min(scale, 2)  # any more went with subtrees that were dropped without an alarm
         return {
             node: scale * x + tallied.get(node, 0) * (node in replaced)
             for node, x in self._summed(lost).items()
