@@ -62,6 +62,8 @@ pooling_nats = Formula(
     "The logarithm of the number of ways to pool the classes into a first and a second group.",
     ex.pooling_nats,
     [ex.K],
+    rounded=(1 + MARGIN)
+    * ex.pooling_nats.subs(1 - ex.K, ex.Max(1 - ex.K, -1000)),  # or 2**(1 - K) underflows
 )
 wealth_nats = Formula(
     "wealth_nats",

@@ -1,7 +1,7 @@
-"""The certificate checker: makes each split's test again from its counts, with the arithmetic of `exact`.
+"""The certificate checker: makes each split's and alarm's test again, with the arithmetic of `exact`.
 
-`faults` needs only a certificate. `verify` also holds a model's certificates against its settings, its
-deployed splits and each other. A *fault* is one line of text.
+`faults` needs only a certificate, and `alarm_faults` an alarm. `verify` also holds them against a model's
+settings, its deployed splits and each other. A *fault* is one line of text.
 `docs/verification.md` says what neither can see.
 """
 
@@ -20,12 +20,14 @@ from .measures import Table
 
 if TYPE_CHECKING:
     from ..tree.learner import Learner
-    from ..tree.views.evidence import Certificate, Spending
+    from ..tree.views.evidence import Certificate, Change, Spending
 
 Faults = Iterator[str]
 CLOSE = 1e-8  # how far a stored number may be from the exact one, relatively; nats are padded by 1e-9
 CLOSE_SHORTFALL = 1e-5  # gains are padded by 1e-12 before their roots are taken
+CLOSE_EACH = 3e-12  # ... and a statistic, for each example that it counts
 MOST_SLOTS = 10_000  # more than any column can have; it caps the work that a forged number can cause
+MOST_DEPTH = 100_000  # likewise
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Verdict:
     reasons: Counter[str]  # of the certificates with no fault; a "tie-break" is no evidence of any gain
     faults: list[tuple[int | None, str]]  # each with its node, or None if it is the whole model's
     spent: float | None  # certified rule: the sum of the certificates' levels
+    promises: Counter[str]  # of the certificates with no fault; "none" is not certified, whatever its reason
+    alarms: int  # drift alarms with no fault
 
     @property
     def ok(self) -> bool:
@@ -50,19 +54,38 @@ def faults(certificate: Certificate, bound: Any = None) -> list[str]:
     gain = exact.gain(c.counts, c.criterion)
     rival = exact.gain(c.rival_counts, c.criterion) if c.rival_counts else Fraction(0)
     found = [*_differs("gain", c.gain, gain), *_differs("rival_gain", c.rival_gain, rival)]
+    found += _promised(c)
     return [*found, *(_certified(c, c.spending, rival) if c.spending else _table_1(c, gain - rival, bound))]
 
 
+def alarm_faults(change: Change) -> list[str]:
+    """All that is wrong with one drift alarm."""
+    c = change
+    cells = c.wrong, c.n - c.wrong, c.wrong_before, c.n_before - c.wrong_before
+    if min(*cells, c.epoch, c.window) < 0 or not (0 <= c.depth <= MOST_DEPTH and 0 < c.delta < 1):
+        return ["a count, an index or delta of the alarm is out of range"]
+    nats = exact.nats(c.delta, exact.alarm_share(c.epoch, c.window, c.depth))
+    statistic = -exact.log_tail(*cells)
+    return [
+        *_unless(c.n in exact.WINDOWS, "the alarm's window has no share of delta at that length"),
+        *_unless(c.n_before + c.n * (c.window + 1) <= c.row, "the alarm counts more rows than there were"),
+        *_differs("the alarm's nats", c.nats, nats, rounded="up"),
+        *_statistic_differs("the alarm's statistic", c.statistic, statistic, sum(cells), "down"),
+        *_unless(statistic > nats, "the alarm's errors do not pass the exact test"),
+    ]
+
+
 def verify(model: Learner) -> Verdict:
-    """Check every certificate of a model, and that every split that needs one has it."""
+    """Check every certificate and drift alarm of a model, and that every split that needs one has it."""
     settings, view, certificates = model.settings, model.view(previews=False), model.certificates()
     splits = {node.id for node in view.nodes.values() if node.children}
     by_node, held = {c.node: c for c in certificates}, Counter(c.node for c in certificates)
     rounds = Counter(c.spending.round for c in certificates if c.spending)
     rounds.update(node.progress.round for node in view.nodes.values() if node.progress)
+    swaps = Counter([*(c.swap_id for c in certificates), *view.members["leaves.swap_id"].tolist()])
     columns = {name: j for j, name in enumerate(model.schema.names or range(len(model.schema.categorical)))}
     found: list[tuple[int | None, str]] = []
-    reasons: Counter[str] = Counter()
+    sound: list[Certificate] = []
     for before, c in zip([None, *certificates], certificates, strict=False):
         own = faults(c, None if isinstance(settings.rule, str) else settings.rule)
         if c.node not in splits or held[c.node] > 1:
@@ -73,14 +96,19 @@ def verify(model: Learner) -> Verdict:
             own += _against_history(c, view, before, by_node.get(view.nodes[c.node].parent))
         if c.spending and rounds[c.spending.round] > 1:
             own.append(f"round {c.spending.round} is used twice")
+        if c.swap_id is not None and swaps[c.swap_id] > 1:
+            own.append(f"swap test {c.swap_id} is used twice")
         found += [(c.node, fault) for fault in own]
-        reasons[c.reason] += not own
+        sound += [] if own else [c]
+    alarms = list(_alarms_against_model(model.changes(), view))
+    found += [(node, fault) for node, own in alarms for fault in own]
     if settings.rule is not None:
         found += [(node, "the split has no certificate") for node in sorted(splits - set(held))]
     spent = float(sum(exact.mp.exp(-c.nats) for c in certificates)) if settings.rule == "certified" else None
     if spent is not None and not spent <= settings.delta:
         found.append((None, f"the levels sum to {spent:.6g}, which is more than delta"))
-    return Verdict(len(splits), +reasons, found, spent)
+    reasons, promises = Counter(c.reason for c in sound), Counter(c.promise for c in sound)
+    return Verdict(len(splits), reasons, found, spent, promises, sum(not own for _, own in alarms))
 
 
 def _unless(holds: Any, fault: str) -> Faults:
@@ -88,12 +116,17 @@ def _unless(holds: Any, fault: str) -> Faults:
         yield fault
 
 
-def _differs(name: str, stored: Any, value: Any, close: float = CLOSE, up: bool = False) -> Faults:
-    """`up` is for a number that must have been rounded up."""
+def _differs(name: str, stored: Any, value: Any, close: float = CLOSE, rounded: str = "") -> Faults:
+    """`rounded` is "up" or "down" for a number that may be off in that direction only."""
     value = exact.real(value)
     slack = close * max(abs(value), 1)
-    if stored is None or not (value if up else value - slack) <= stored <= value + slack:
+    low, high = value - slack * (rounded != "up"), value + slack * (rounded != "down")
+    if stored is None or not low <= stored <= high:
         yield f"{name} is {stored!r}, but should be {float(value)!r}"
+
+
+def _statistic_differs(name: str, stored: Any, value: Any, n: int, rounded: str = "") -> Faults:
+    return _differs(name, stored, value, max(CLOSE, CLOSE_EACH * n / max(value, 1)), rounded)
 
 
 def _is_table(table: Table, classes: int) -> bool:
@@ -139,6 +172,19 @@ def _malformed_spending(c: Certificate, s: Spending) -> Faults:
     yield from _unless(widest, "`widest` is not the most branches of a candidate")
 
 
+def _promised(c: Certificate) -> Faults:
+    """The promise must be that of the tests that were passed, or none. This makes the swap test again."""
+    kept = {"gap": "one test", "real gain": "independent" if c.swap_id is None else "dependent"}.get(c.reason)
+    yield from _unless(c.promise in (kept, "none"), f"its tests do not make the promise {c.promise!r}")
+    if c.swap_id is None:
+        yield from _unless(c.won == c.lost == 0, "it has votes but no swap test")
+    elif not c.spending or min(c.swap_id, c.won, c.lost) < 0:
+        yield "its swap test is under another rule, or has a negative index or count"
+    else:
+        nats = exact.nats(c.delta, exact.swap_share(c.swap_id, c.spending.columns))
+        yield from _unless(exact.log_wealth(c.won, c.lost) > nats, "the votes do not pass the swap test")
+
+
 def _table_1(c: Certificate, gap: Fraction, bound: Any) -> Faults:
     if not exact.ships(c.rule, c.criterion) and getattr(bound, "name", None) != c.rule:
         yield f"the rule {c.rule!r} is not a shipped one for {c.criterion}, and its bound was not given"
@@ -147,7 +193,8 @@ def _table_1(c: Certificate, gap: Fraction, bound: Any) -> Faults:
     epsilon = exact.epsilon(rule, c.criterion, c.n, c.delta, len(c.classes))
     yield from _differs("nats", c.nats, exact.nats(c.delta, Fraction(1)))
     yield from _differs("statistic", c.statistic, gap)
-    yield from _differs("threshold", c.threshold, epsilon, up=True)
+    yield from _differs("threshold", c.threshold, epsilon, rounded="up")
+    yield from _unless(c.test is None, "this rule makes no test of real gain")
     yield from _unless(c.shortfall is None, "this rule bounds no shortfall")
     yield from _unless(gap >= -CLOSE, "the rival has the higher gain")
     if c.reason == "gap":
@@ -162,20 +209,33 @@ def _table_1(c: Certificate, gap: Fraction, bound: Any) -> Faults:
 def _certified(c: Certificate, s: Spending, rival: Fraction) -> Faults:
     of_check = exact.check_share(s.round, s.check, c.tolerance is not None)
     nats = exact.nats(c.delta, of_check * exact.candidate_share(s.columns, s.family, s.slots, s.subset))
-    dof = (len(c.counts) - 1) * sum(map(bool, exact.class_totals(c.counts)))
-    statistic, beta = exact.information(c.counts), exact.beta(dof, nats)
     yield from _unless(c.reason == "real gain", f"this rule cannot split for the reason {c.reason!r}")
-    yield from _differs("nats", c.nats, nats, up=True)
-    yield from _differs("statistic", c.statistic, statistic, max(CLOSE, 1e-12 * c.n / max(statistic, 1)))
-    yield from _differs("threshold", c.threshold, beta, up=True)
-    yield from _unless(statistic > beta, "N times the mutual information does not pass beta")
+    yield from _differs("nats", c.nats, nats, rounded="up")
+    yield from _real_gain(c, s, nats)
     if c.tolerance is None:
         yield from _unless(c.shortfall is None, "it has a shortfall but no tolerance")
         return
     check_nats = exact.nats(c.delta, of_check)
     shortfall = exact.shortfall(c.counts, rival, c.criterion, s.declared, s.widest, nats, check_nats)
-    yield from _differs("shortfall", c.shortfall, shortfall, CLOSE_SHORTFALL, up=True)
+    yield from _differs("shortfall", c.shortfall, shortfall, CLOSE_SHORTFALL, "up")
     yield from _unless(shortfall <= c.tolerance, "the shortfall is above the tolerance")
+
+
+def _real_gain(c: Certificate, s: Spending, nats: Any) -> Faults:
+    """DTFS tests the mutual information. So did the tree in version 0.1, which had no swap test."""
+    seen = sum(map(bool, exact.class_totals(c.counts)))
+    if c.test == "exact" and s.family != "single":
+        statistic, threshold, rounded = exact.fisher(c.counts), exact.fisher_threshold(seen, nats), "down"
+        yield from _unless(statistic > threshold, "the counts do not pass the exact test")
+    elif c.test == "information" and (s.family == "single" or c.swap_id is None):
+        statistic, threshold = exact.information(c.counts), exact.beta((len(c.counts) - 1) * seen, nats)
+        yield from _unless(statistic > threshold, "N times the mutual information does not pass beta")
+        rounded = ""
+    else:
+        yield f"this split cannot have taken the test {c.test!r}"
+        return
+    yield from _statistic_differs("statistic", c.statistic, statistic, c.n, rounded)
+    yield from _differs("threshold", c.threshold, threshold, rounded="up")
 
 
 def _against_settings(c: Certificate, view: Snapshot, columns: dict[Any, int]) -> Faults:
@@ -188,6 +248,7 @@ def _against_settings(c: Certificate, view: Snapshot, columns: dict[Any, int]) -
     )
     yield from _unless(c.rival is None or c.rival in columns, "its rival is not a column of the model")
     if s := c.spending:
+        yield from _unless((c.promise == "none") == view.dependent, "its promise is not the model's")
         used = max(columns.get(name, 0) for name in (c.feature, c.rival))
         yield from _unless(used < s.columns <= len(columns), "its number of columns is not the model's")
         declared = schema.declared and len(c.classes) == len(schema.classes)
@@ -225,9 +286,28 @@ def _against_history(
 ) -> Faults:
     """`before` is the certificate before this one, and `above` is that of its node's parent."""
     yield from _unless((before.row if before else 0) <= c.row <= view.rows, "its row is out of order")
+    replaced = [change.row for change in view.changes if change.node == c.node != view.members["tree.stale"]]
+    rows = c.row - max([above.row if above else 0, *replaced])
     yield from _unless(
-        not above or c.n <= c.row - above.row, "it counts examples from before its leaf existed"
+        max(c.n, 2 * (c.won + c.lost)) <= rows, "it counts examples from before its leaf existed"
     )
+    begun = c.swap_id is None or c.swap_id < view.members["tree.swap_tests"]
+    yield from _unless(begun, "its swap test was never begun")
     if c.spending:
         first = above.spending.round + 1 if above and above.spending else 0
         yield from _unless(first <= c.spending.round < view.rounds, "its round is out of order")
+
+
+def _alarms_against_model(changes: list[Change], view: Snapshot) -> Iterator[tuple[int, list[str]]]:
+    """Each alarm's node and faults. A replaced node loses its reference, so it has one alarm an epoch."""
+    references = Counter((c.node, c.epoch) for c in changes)
+    for before, c in zip([None, *changes], changes, strict=False):
+        in_order = c.row <= view.rows and (not before or (before.row < c.row and before.epoch <= c.epoch))
+        placed = c.node not in view.nodes or c.depth == len(view.path(c.node)) - 1
+        own = [
+            *_unless(view.settings.adapts and c.delta == view.settings.delta, "the alarm is not the model's"),
+            *_unless(in_order, "the alarm is out of order"),
+            *_unless(placed, "the alarm's depth is not its node's"),
+            *_unless(references[c.node, c.epoch] == 1, "the alarm's reference is used twice"),
+        ]
+        yield c.node, alarm_faults(c) + own

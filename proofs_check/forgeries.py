@@ -7,16 +7,18 @@ from dataclasses import replace
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from . import exact
 from .agreement import OWN_RULE
-from .certificates import faults, verify
+from .certificates import alarm_faults, faults, verify
 from .claims import Evidence, claim, require
 from .streams import Stream
 from .twins import learner
 
 if TYPE_CHECKING:
     from ..tree.learner import Learner
-    from ..tree.views.evidence import Certificate
+    from ..tree.views.evidence import Certificate, Change
 
 RULES: list[dict[str, Any]] = [
     {"rule": "certified", "delta": 0.05},
@@ -36,8 +38,26 @@ def specimen(seed: int = 0, declared: bool = True, **settings: Any) -> Learner:
     return model
 
 
+def drifting_stream(seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Labels that persist, and a concept that changes twice: first in one half of the space, then in all."""
+    rng, rows = np.random.default_rng(seed), np.arange(45_000)
+    X = rng.random((len(rows), 4))
+    for a in 1, 2:  # rows stay on one side of the middle for ten at a time
+        X[:, a] = (X[:, a] + rng.integers(2, size=len(rows) // 10).repeat(10)) / 2
+    y = np.where(X[:, 0] < 0.5, np.where(rows < 15_000, X[:, 1], X[:, 2]) < 0.5, 2 + (X[:, 1] < 0.5))
+    return X, np.where(rng.random(len(rows)) < 0.05, 0, np.where(rows < 30_000, y, 3 - y))
+
+
+def drifted_specimen(seed: int = 0, **settings: Any) -> Learner:
+    """A model with swap tests and, unless it is DTFS, replaced subtrees."""
+    model = learner(**settings)
+    model.learn(*drifting_stream(seed))
+    return model
+
+
 def specimens(seed: int = 0) -> Iterator[Learner]:
-    """One for each learner, criterion and rule."""
+    """One for each learner, criterion and rule, and one of a drifting stream for each learner."""
+    yield from (drifted_specimen(seed), drifted_specimen(seed, learner="dtfs", rule="certified"))
     for name, criterion, rule in product(("mcdiarmid", "dtfs"), ("gini", "gain"), RULES):
         yield specimen(seed, learner=name, criterion=criterion, **rule)
 
@@ -51,6 +71,19 @@ def _recounted(table: Any, moved: bool) -> Any:
     return tuple(map(tuple, rows))
 
 
+def _nudged(record: Any, *names: str) -> list[tuple[str, float]]:
+    errors, values = (-1e-6, 1e-6, float("nan")), {name: getattr(record, name) for name in names}
+    return [(name, value + error * max(value, 1)) for name, value in values.items() for error in errors]
+
+
+def alarm_forgeries(c: Change) -> Iterator[tuple[str, Change]]:
+    """The alarm with one field changed, for each field that enters its test."""
+    counts = "depth", "n", "wrong", "n_before", "wrong_before", "epoch", "window"
+    changes = [(name, getattr(c, name) + step) for name in counts for step in (-1, 1)]
+    changes += [("delta", c.delta * 0.999), ("row", c.n), *_nudged(c, "nats", "statistic")]
+    return ((name, replace(c, **{name: value})) for name, value in changes)
+
+
 def forgeries(c: Certificate) -> Iterator[tuple[str, Certificate]]:
     """The certificate with one field changed, for each field that enters its test."""
     changes: list[tuple[str, Any]] = [
@@ -62,15 +95,29 @@ def forgeries(c: Certificate) -> Iterator[tuple[str, Certificate]]:
         ("rival", c.feature),
         ("shortfall", (c.shortfall or 0) - 1e-4),
         *[("reason", reason) for reason in ("gap", "tie-break", "real gain") if reason != c.reason],
+        *[("test", test) for test in ("exact", "information", None) if test != c.test],
+        *[
+            ("promise", promise)
+            for promise in ("independent", "dependent", "one test")
+            if promise != c.promise
+        ],
         ("counts", _recounted(c.counts, False)),
     ]
+    if c.swap_id is None:
+        changes += [("swap_id", 0), ("won", 1), ("lost", 1)]
+    else:  # no stored number follows from these, so only a change that fails the test can show
+        changes += [
+            ("swap_id", None),
+            ("swap_id", -2),
+            ("swap_id", 2**c.won),
+            ("won", c.lost),
+            ("lost", c.won),
+        ]
     moved = _recounted(c.counts, True)
     # A move between two pure branches, say, changes no number in the test.
     if min(map(min, moved)) < 0 or abs(exact.gain(moved, c.criterion) - c.gain) > 1e-7:
         changes.append(("counts", moved))
-    for name in "gain", "rival_gain", "nats", "statistic", "threshold":
-        value = getattr(c, name)
-        changes += [(name, value + error * max(value, 1)) for error in (-1e-6, 1e-6, float("nan"))]
+    changes += _nudged(c, "gain", "rival_gain", "nats", "statistic", "threshold")
     if c.rival_counts:
         changes += [("rival_counts", _recounted(c.rival_counts, False)), ("rival_counts", ())]
     if c.spending or c.tie_break:
@@ -85,16 +132,19 @@ def forgeries(c: Certificate) -> Iterator[tuple[str, Certificate]]:
 
 @claim(Evidence.SIMULATED)
 def certificates_checked(deep: bool) -> str:
-    """The independent checker accepts every certificate of both learners under every rule, and rejects one
-    in which any field that enters the test has been altered."""
+    """The independent checker accepts every certificate of both learners under every rule, and every
+    drift alarm. It rejects one in which any field that enters the test has been altered."""
     accepted = rejected = 0
     for model in (model for seed in range(10 if deep else 1) for model in specimens(seed)):
         verdict, rule = verify(model), model.settings.rule
         require(verdict.ok, f"{model.settings}: {verdict.faults[:1]}")
         require(verdict.splits, f"{model.settings} made no split")
-        accepted += verdict.splits
+        accepted += verdict.splits + verdict.alarms
         for certificate in model.certificates()[: 20 if deep else 2]:
             for name, forged in forgeries(certificate):
                 require(faults(forged, rule), f"an altered {name} was accepted: {forged!r}")
                 rejected += 1
+        for name, forged in (pair for change in model.changes() for pair in alarm_forgeries(change)):
+            require(alarm_faults(forged), f"an altered {name} was accepted: {forged!r}")
+            rejected += 1
     return f"{accepted:,} certificates accepted, and {rejected:,} altered ones rejected"

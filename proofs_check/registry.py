@@ -9,12 +9,15 @@ TOPICS = (
     "constants",
     "attacks",
     "thresholds",
+    "hypergeometric",
+    "sequential",
     "root_gain",
     "enumerated",
     "rounding",
     "agreement",
     "forgeries",
     "audits",
+    "time_order",
 )
 QUICK_TOPICS = "constants", "attacks"  # the quick run imports only these
 

@@ -8,6 +8,7 @@ from .claims import Evidence, claim, require
 
 # The highest power of ten to try for arguments that are counts, and the range of powers for the others.
 _COUNTS = {"n": 15, "classes": 3, "dof": 6, "branches": 3, "slots": 3, "size": 2, "index": 9}
+_COUNTS |= dict.fromkeys(["a", "b", "c", "d", "won", "lost"], 9)
 _REALS = {"delta": (-300, 0), "nats": (-3, 3), "beta": (0, 6), "scale": (-1, 3)}
 
 

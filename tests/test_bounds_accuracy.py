@@ -44,6 +44,13 @@ def odd(n, k):
     return n * (3 * mp.sqrt(k) / (n - 1) + mp.log(n) ** 2 / mp.cbrt(n**4)) if n > 1 else mp.inf
 
 
+def log_tail(a, b, c, d):
+    if a * d <= b * c:
+        return mp.inf
+    first = mp.binomial(a + b, a) * mp.binomial(c + d, c) / mp.binomial(a + b + c + d, a + c)
+    return mp.log(first * (a + 1) * (d + 1) / (a * d - b * c + a + d + 1))
+
+
 REFERENCE = {
     "paper_gain": epsilon(lambda n, k: 6 * (k * log2(mp.e * n) + log2(2 * n)) + 2 * log2(k)),
     "paper_gini": epsilon(lambda n, k: 8),
@@ -57,12 +64,19 @@ REFERENCE = {
     "beta": beta,
     "share_nats": lambda i, s: mp.log((i + s) * (i + s + 1) / s),
     "subset_nats": lambda m, size: mp.log(mp.floor(m / 2) * mp.binomial(m, size)),
+    "log_tail": log_tail,
+    "pooling_nats": lambda k: mp.log(2**k - 2),
+    "wealth_nats": lambda won, lost, s: -mp.log((1 + s) ** won * (1 - s) ** lost),
     "margin_gini": lambda n, nats, v: 4 * (n - 1) / n * root(n, nats) + v / n,
     "margin_gain": lambda n, nats, v, k: 2 * g(n - 1) * root(n, nats) + v * (k - 1) * log2(mp.e) / n,
     "radius": lambda n, b: mp.sqrt(2 * b / n),
     "shortfall": lambda s, r, t, q: (mp.sqrt(t) + q) ** 2 - max(0, mp.sqrt(s) - r) ** 2,
 }
 ABSOLUTE = {"subset_nats": 1e-8, "shortfall": 1e-11, "share_nats": 1e-13}
+PER_COUNT = {
+    "log_tail": 3e-12,
+    "wealth_nats": 1e-13,
+}  # their terms cancel, so the margin grows with the counts
 
 # For each argument: its edge values, the decades to sample, and whether it is whole.
 RANGES = {
@@ -77,7 +91,9 @@ RANGES = {
     "size": ([1, 5000], (0, 2), True),
     "branches": ([1, 2], (0.4, 4), True),
     "beta": ([1e-9, 1e9], (0, 8), False),
+    "stake": ([1e-9, 0.75, 0.9], (-3, -0.1), False),
 } | dict.fromkeys(["gain", "radius", "rival_gain", "rival_radius"], ([0, 1], (-12, 0), False))
+RANGES |= dict.fromkeys(["a", "b", "c", "d", "won", "lost"], ([0, 1, 1e15], (0, 9), True))
 
 
 @cache
@@ -92,12 +108,14 @@ def cases(name):
     points = [*product(*(map(float, RANGES[a][0]) for a in arguments)), *zip(*columns, strict=True)]
     if name == "subset_nats":
         points = [(slots, min(size, slots // 2)) for slots, size in points]
+    if name == "log_tail":  # nearly independent tables, where the series is longest
+        points += [(n + 1, n, n, n) for n in (10.0**power for power in range(15))]
     if name.startswith("step"):
         points.append((0.0,))
     with mp.workdps(100):
         found = [(point, REFERENCE[name](*map(mp.mpf, point))) for point in points]
     special = {"n": [] if name.startswith("step") else [0.0, 0.5], "delta": [0.0, 1.0, 2.0], "size": [1e5]}
-    special |= {"classes": [1.0], "dof": [0.0], "nats": [0.0], "scale": [0.0]}
+    special |= {"classes": [1.0], "dof": [0.0], "nats": [0.0], "scale": [0.0], "stake": [0.0, 1.0]}
     usual = points[-2]
     for i, argument in enumerate(arguments):
         unused = argument == "classes" and not FORMULAS[name].expr.has(K)
@@ -109,7 +127,9 @@ def cases(name):
 def check(name, results):
     with mp.workdps(100):
         for (point, exact), result in zip(cases(name), map(float, results), strict=True):
-            assert exact <= result <= exact + 1e-12 * abs(exact) + ABSOLUTE.get(name, 0), (name, point)
+            counts = 1 + sum(point) if name in PER_COUNT and exact < mp.inf else 0
+            slack = 1e-12 * abs(exact) + ABSOLUTE.get(name, 0) + PER_COUNT.get(name, 0) * counts
+            assert exact <= result <= exact + slack, (name, point)
 
 
 def points(name):
@@ -203,7 +223,7 @@ def test_printed_source_compiles_and_keeps_the_promise(language, tmp_path):
     file, program, call, build, run = PROGRAMS[language]
     if not shutil.which(build[0]):
         pytest.skip(f"{build[0]} is not installed")
-    chosen = [formula for formula in FORMULAS.values() if formula.name != "subset_nats"]
+    chosen = [formula for formula in FORMULAS.values() if not formula.expr.has(sympy.loggamma)]
     calls, lines = [], []
     for number, formula in enumerate(chosen):
         arguments = ", ".join(f"a[{i + 1}]" for i in range(len(formula.arguments)))

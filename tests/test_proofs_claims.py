@@ -12,13 +12,14 @@ from hypothesis import given, settings
 from mcdiarmid.bounds import BOUNDS, K, N, generated
 from mcdiarmid.bounds import expressions as ex
 from mcdiarmid.bounds.certified import FORMULAS
-from mcdiarmid.proofs_check import measures, registry
+from mcdiarmid.proofs_check import exact, measures, registry
 from mcdiarmid.proofs_check.claims import Evidence, claim
 from mcdiarmid.proofs_check.enumerated import null_tail
 from mcdiarmid.proofs_check.strategies import count_tables
 from mcdiarmid.proofs_check.symbolic import table_mass
 
 TOPICS = "constants", "attacks", "thresholds", "root_gain", "enumerated", "rounding"
+TOPICS += "hypergeometric", "sequential"
 CLAIMS = {c.name: c for topic in TOPICS for c in registry.claims_of(topic)}
 LESS = sympy.Rational(98, 100)
 
@@ -108,6 +109,7 @@ def test_claims_follow_the_shipped_constant(name, constant, claims, monkeypatch)
         ("beta_start", LESS, ["beta-closed-form"]),
         ("beta_step", LESS, ["newton-stays-above"]),
         ("beta_equation", LESS, ["beta-is-the-root"]),
+        ("tail_ratio", LESS, ["tail-ratio"]),
         ("bias_gini", LESS, ["branch-bias"]),
         ("bias_gain", LESS, ["branch-bias"]),
         ("bias_gini", sympy.S.Half, ["bias-enumerated"]),
@@ -125,6 +127,9 @@ def test_a_weakened_expression_fails(name, factor, claims, monkeypatch):
         ("beta", ["beta-is-the-root"]),
         ("share_nats", ["shares-sum"]),
         ("subset_nats", ["subset-shares-sum"]),
+        ("log_tail", ["tail-ratio"]),
+        ("pooling_nats", ["poolings"]),
+        ("wealth_nats", ["wealth-step"]),
         ("margin_gini", ["margins"]),
         ("margin_gain", ["margins"]),
         ("radius", ["radius-and-shortfall"]),
@@ -132,7 +137,7 @@ def test_a_weakened_expression_fails(name, factor, claims, monkeypatch):
     ],
 )
 def test_a_lowered_threshold_fails(name, claims, monkeypatch):
-    lower = sympy.log(LESS) if name.endswith("nats") else LESS - 1
+    lower = sympy.log(LESS) if name.endswith(("nats", "tail")) else LESS - 1
     monkeypatch.setattr(FORMULAS[name], "expr", FORMULAS[name].expr + lower)
     assert_fails(*claims)
 
@@ -145,6 +150,32 @@ def test_the_search_refutes_a_smaller_radius(monkeypatch):
 def test_exact_tails_expose_a_low_beta(monkeypatch):
     monkeypatch.setattr(generated, "beta", lambda dof, nats: nats / 2)
     assert_fails("null-tails")
+
+
+@pytest.mark.parametrize(
+    ("name", "claims"),
+    [
+        ("log_tail", ["tail-bound-enumerated", "exact-level"]),
+        ("pooling_nats", ["exact-level"]),
+        ("wealth_nats", ["swap-level"]),
+    ],
+)
+def test_enumeration_exposes_code_that_is_half_a_nat_low(name, claims, monkeypatch):
+    function = getattr(generated, name)
+    monkeypatch.setattr(generated, name, lambda *arguments: function(*arguments) - 0.5)
+    assert_fails(*claims)
+
+
+def test_a_wealth_that_loses_too_little_is_no_supermartingale(monkeypatch):
+    monkeypatch.setattr(FORMULAS["wealth_nats"], "expr", (ex.lost - ex.won) * sympy.log(1 + ex.stake))
+    assert_fails("wealth-step")
+
+
+@pytest.mark.parametrize("name", ["swap_share", "alarm_share"])
+def test_shares_that_forget_the_stakes_or_the_lengths_overspend(name, monkeypatch):
+    share = getattr(exact, name)
+    monkeypatch.setattr(exact, name, lambda *arguments: 4 * share(*arguments))
+    assert_fails("swap-and-alarm-shares")
 
 
 def test_code_that_rounds_down_is_caught(monkeypatch):

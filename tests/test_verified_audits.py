@@ -6,17 +6,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from mcdiarmid.proofs_check import audits, registry
+from mcdiarmid.proofs_check import audits, registry, time_order
 from mcdiarmid.proofs_check.populations import BIT, independent, uniform, witnesses
 from mcdiarmid.proofs_check.twins import learner
 from scipy import stats
 
 CLAIMS = {claim.name: claim for claim in registry.claims_of("audits")}
+IN_ORDER = {claim.name: claim for claim in registry.claims_of("time_order")}
 
 
-@pytest.mark.parametrize("name", CLAIMS)
+@pytest.mark.parametrize("name", CLAIMS | IN_ORDER)
 def test_claim_holds(name):
-    outcome = CLAIMS[name].run()
+    outcome = (CLAIMS | IN_ORDER)[name].run()
     assert not outcome.failed, outcome.detail
 
 
@@ -36,6 +37,43 @@ def test_a_learner_that_never_splits_does_not_pass_for_a_sound_one(monkeypatch):
     outcome = CLAIMS["audit-missing"].run()
     assert outcome.failed
     assert "only 0 of" in outcome.detail
+
+
+def test_the_noise_audit_rejects_dtfs_too_when_shuffling_hides_the_dependence():
+    assert time_order.noise_audit(1, shuffled=True, learner="dtfs").rejected
+
+
+def test_the_alarm_audit_rejects_adwin_on_the_same_errors():
+    drift = pytest.importorskip("river.drift")
+
+    def adwin(errors):
+        detector = drift.ADWIN()
+        return any(detector.update(error) or detector.drift_detected for error in errors.tolist())
+
+    assert time_order.alarm_audit(6, detector=adwin).rejected
+
+
+def test_a_tree_that_never_raises_an_alarm_does_not_pass_for_a_sound_one(monkeypatch):
+    monkeypatch.setattr(time_order, "learner", lambda **settings: learner(**settings, adapt=False))
+    monkeypatch.setattr(time_order, "ROWS", 2000)
+    assert IN_ORDER["audit-false-alarms"].run().detail == "only 0 of 9 changes were found"
+
+
+@pytest.mark.parametrize("wrapper", ["LeveragingBaggingClassifier", "SRPClassifier", "RandomOverSampler"])
+def test_trees_do_not_grow_on_noise_inside_rivers_wrappers_that_repeat_rows(wrapper):
+    tree = pytest.importorskip("mcdiarmid.tree.river").McDiarmidTreeClassifier()
+    from river import ensemble, imblearn
+
+    if wrapper == "RandomOverSampler":
+        model = imblearn.RandomOverSampler(tree, {0: 0.5, 1: 0.5}, seed=0)
+    else:
+        model = getattr(ensemble, wrapper)(tree, n_models=3, seed=0)
+    rng = np.random.default_rng(0)
+    for x in rng.random((2000, 6)).tolist():
+        model.learn_one(dict(enumerate(x)), int(rng.random() < 0.1))
+    trees = [model.classifier] if wrapper == "RandomOverSampler" else [getattr(m, "model", m) for m in model]
+    assert {tree.n_nodes_ for tree in trees} == {1}
+    assert any(tree.learner_.store.head.swap_tests for tree in trees)  # so real gain alone would have split
 
 
 @pytest.mark.parametrize(("runs", "errors"), [(60, 0), (60, 9), (60, 11), (400, 36), (400, 400)])
@@ -65,7 +103,6 @@ def test_true_gains_are_those_worked_out_by_hand():
 
 def test_the_manual_names_each_claim():
     page = (Path(__file__).parents[1] / "docs" / "verification.md").read_text(encoding="utf-8")
-    names = {
-        claim.name for topic in ("agreement", "forgeries", "audits") for claim in registry.claims_of(topic)
-    }
+    topics = "agreement", "forgeries", "audits", "time_order"
+    names = {claim.name for topic in topics for claim in registry.claims_of(topic)}
     assert names <= set(re.findall(r"`([a-z0-9-]+)`", page))

@@ -15,17 +15,32 @@ from mcdiarmid.bounds import N, from_sensitivity, paper_gini
 from mcdiarmid.cli.main import main
 from mcdiarmid.proofs_check import exact
 from mcdiarmid.proofs_check.agreement import OWN_RULE
-from mcdiarmid.proofs_check.certificates import faults, verify
-from mcdiarmid.proofs_check.forgeries import certificates_checked, forgeries, specimen
+from mcdiarmid.proofs_check.certificates import alarm_faults, faults, verify
+from mcdiarmid.proofs_check.forgeries import (
+    alarm_forgeries,
+    certificates_checked,
+    drifted_specimen,
+    drifting_stream,
+    forgeries,
+    specimen,
+)
+from mcdiarmid.proofs_check.noise import autoregressive
 from mcdiarmid.proofs_check.twins import learner
+from mcdiarmid.tree import McDiarmidTreeClassifier
 from mcdiarmid.tree.core import layout as L
+from mcdiarmid.tree.learner import Learner
+from scipy import stats
 from streams import SETTINGS, awkward, learned
 
-_specimen = cache(specimen)
+_specimen, _drifted = cache(specimen), cache(drifted_specimen)
 
 
 def model_of(**settings):
     return copy.deepcopy(_specimen(**settings))
+
+
+def drifted():
+    return copy.deepcopy(_drifted())
 
 
 def complaints(model):
@@ -41,6 +56,10 @@ def test_the_forgeries_alter_every_field_that_needs_no_model():
     c = next(c for c in model_of(tolerance=0.9).certificates() if c.rival is not None)
     every = {field.name for field in (*fields(c), *fields(c.spending))}
     assert every - {name for name, _ in forgeries(c)} == {"node", "feature", "row", "declared"}
+    change = drifted().changes()[0]
+    assert {field.name for field in fields(change)} - {name for name, _ in alarm_forgeries(change)} == {
+        "node"
+    }
 
 
 @pytest.mark.parametrize("settings", [s for s in SETTINGS.values() if s.get("rule", "") is not None], ids=str)
@@ -75,7 +94,7 @@ def test_a_users_rule_needs_that_very_bound():
     assert "threshold" in faults(c, from_sensitivity("own", 1 / N))[0]
 
 
-def restated(c, counts, check):
+def restated(c, counts, check, test="exact"):
     """A certified certificate for other counts, with every number made to match."""
     s, dof = replace(c.spending, check=check), sum(map(bool, exact.class_totals(counts)))
     share = exact.check_share(s.round, check, False) * exact.candidate_share(
@@ -84,21 +103,104 @@ def restated(c, counts, check):
     nats, n = exact.nats(c.delta, share), sum(map(sum, counts))
     numbers = {
         "gain": float(exact.gain(counts, c.criterion)),
-        "statistic": float(exact.information(counts)),
+        "test": test,
+        "statistic": float((exact.fisher if test == "exact" else exact.information)(counts)) - 1e-10,
         "nats": float(nats) + 1e-10,
-        "threshold": float(exact.beta(dof, nats)) + 1e-10,
+        "threshold": float((exact.fisher_threshold if test == "exact" else exact.beta)(dof, nats)) + 1e-10,
     }
+    c = replace(c, swap_id=None, won=0, lost=0, promise="independent")
     return replace(
         c, counts=counts, n=n, row=n, spending=s, rival=None, rival_counts=(), rival_gain=0.0, **numbers
     )
 
 
-def test_a_consistent_certificate_whose_test_fails_is_rejected():
+@pytest.mark.parametrize(
+    ("test", "fault"),
+    [
+        ("exact", "the counts do not pass the exact test"),
+        ("information", "N times the mutual information does not pass beta"),
+    ],
+)
+def test_a_consistent_certificate_whose_test_fails_is_rejected(test, fault):
     c, check = model_of().certificates()[0], exact.check_at(200)[0]
-    assert not faults(restated(c, ((90, 10, 0), (10, 90, 0)), check))
-    assert faults(restated(c, ((60, 40, 0), (40, 60, 0)), check)) == [
-        "N times the mutual information does not pass beta"
-    ]
+    assert not faults(restated(c, ((90, 10, 0), (10, 90, 0)), check, test))
+    assert faults(restated(c, ((60, 40, 0), (40, 60, 0)), check, test)) == [fault]
+
+
+@pytest.mark.parametrize("table", [((30, 5), (10, 25)), ((2, 40, 9), (30, 3, 11)), ((5, 0), (0, 7))], ids=str)
+def test_the_statistic_is_just_below_fishers_on_the_pooled_table(table):
+    counts = np.array(table)
+    leans = counts[0] / counts[0].sum() > counts[1] / counts[1].sum()
+    pooled = [counts[:, leans].sum(axis=1), counts[:, ~leans].sum(axis=1)]
+    wanted = -math.log(stats.fisher_exact(pooled, alternative="greater").pvalue)
+    assert wanted - 0.01 < exact.fisher(table) <= wanted + 1e-12
+
+
+def test_a_model_of_version_1_passes_by_its_own_test():
+    model = Learner.load(Path(__file__).with_name("data") / "version1-default.mcd")
+    assert verify(model).ok
+    assert {c.test for c in model.certificates()} == {"information"}
+
+
+def test_the_swap_test_is_decided_at_the_last_vote_that_it_needs():
+    c = next(c for c in drifted().certificates() if c.swap_id is not None)
+    c = replace(c, swap_id=0, lost=0)  # so its level is 0.01 / 5, over 4 columns and 4 stakes
+    assert 1.75**16 < 8000 < 1.75**17
+    assert not faults(replace(c, won=17))
+    assert faults(replace(c, won=16)) == ["the votes do not pass the swap test"]
+
+
+@pytest.mark.parametrize("owner", ["a split", "a leaf"])
+def test_no_swap_test_serves_twice(owner):
+    model = drifted()
+    t, (first, second, *_) = model.store.tree, np.flatnonzero([c.won for c in model.certificates()])
+    if owner == "a split":
+        t.splits["swap_id"][second] = t.splits["swap_id"][first]
+    else:
+        t.leaves["swap_id"][t.nodes["leaf"][: model.n_nodes].max()] = t.splits["swap_id"][first]
+    assert "swap test" in complaints(model)
+    assert "used twice" in complaints(model)
+
+
+def test_votes_must_fit_the_models_history():
+    assert "before its leaf existed" in altered(drifted(), lambda cs: [replace(cs[0], won=5000), *cs[1:]])
+    assert "never begun" in altered(drifted(), lambda cs: [replace(cs[0], swap_id=999, won=500), *cs[1:]])
+
+
+@pytest.mark.parametrize("rows", [29_000, 45_000])
+def test_a_tree_whose_replaced_node_has_split_again_passes(rows):
+    """The first alarm is below the root, and the second is at it."""
+    (X, y), model = drifting_stream(), learner()
+    model.learn(X[:rows], y[:rows])
+    change, view, verdict = model.changes()[-1], model.view(), verify(model)
+    assert (change.depth > 0) == (rows == 29_000)
+    assert view.nodes[change.node].split.row > change.row
+    assert max(view.nodes) >= len(view.nodes)
+    assert verdict.ok
+    assert verdict.alarms == len(model.changes())
+
+
+def test_a_consistent_alarm_whose_test_fails_is_rejected():
+    c = replace(drifted().changes()[0], n=256, wrong=40, n_before=1000, wrong_before=100)
+    c = replace(c, statistic=float(-exact.log_tail(40, 216, 100, 900)) - 1e-10)
+    assert alarm_faults(c) == ["the alarm's errors do not pass the exact test"]
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        (lambda a, b: [a, b, replace(b, row=b.row + 1)], "reference is used twice"),
+        (lambda a, b: [b, a], "out of order"),
+        (lambda a, b: [a, replace(b, row=10**9)], "out of order"),
+        (lambda a, b: [replace(a, node=0), b], "depth is not its node's"),
+        (lambda a, b: [a, replace(b, delta=0.5)], "not the model's"),
+    ],
+)
+def test_alarms_that_only_the_model_can_contradict(change, complaint):
+    model = drifted()
+    first, *_, last = model.changes()
+    model.changes = lambda: change(first, last)
+    assert complaint in complaints(model)
 
 
 def test_a_check_covers_its_own_stretch_of_the_schedule_and_no_more():
@@ -204,7 +306,7 @@ def test_a_deployed_set_must_be_of_the_size_that_was_paid_for():
 
 
 def test_the_checker_imports_no_arithmetic_from_the_core():
-    allowed = {"K", "N", "Certificate", "Spending", "Learner"}
+    allowed = {"K", "N", "Certificate", "Change", "Spending", "Learner"}
     allowed |= {"NONE", "EdgeValues", "Node", "Snapshot", "Threshold"}
     for name in "exact", "certificates", "measures":
         source = ast.parse(Path(exact.__file__).with_name(f"{name}.py").read_text(encoding="utf-8"))
@@ -233,6 +335,35 @@ def test_the_command_says_what_it_verified(settings, line, tmp_path, capsys):
     status, out = run(model_of(**settings), tmp_path, capsys)
     assert status == 0
     assert line in out
+
+
+def test_the_command_names_each_promise_and_the_alarms(tmp_path, capsys):
+    model = drifted()
+    status, out = run(model, tmp_path, capsys)
+    swapped, alarms = sum(c.swap_id is not None for c in model.certificates()), len(model.changes())
+    assert status == 0
+    assert (
+        f"  {swapped} certified to have real gain, if the rows are independent, and they passed the swap"
+        in out
+    )
+    assert f"{alarms} of {alarms} drift alarms verified." in out
+    model.store.tree.changes["wrong"][0] -= 1
+    status, out = run(model, tmp_path, capsys)
+    assert status == 1
+    assert f"{alarms - 1} of {alarms} drift alarms verified." in out
+
+
+def test_splits_of_shuffled_dependent_rows_are_not_called_certified(tmp_path, capsys):
+    with pytest.warns(UserWarning, match="depend on their past"):
+        model = McDiarmidTreeClassifier().fit(*autoregressive(np.random.default_rng(0), 5000, 2)).learner_
+    status, out = run(model, tmp_path, capsys)
+    assert verify(model).promises == {"none": verify(model).splits} != {"none": 0}
+    assert status == 0
+    assert "NOT certified" in out
+    assert "--in-order" in out
+    assert "certified to" not in out
+    assert "levels" not in out
+    assert "promise is not" in altered(model, lambda cs: [replace(c, promise="independent") for c in cs])
 
 
 def test_the_command_fails_on_one_altered_count(tmp_path, capsys):

@@ -18,17 +18,19 @@ import numpy as np
 import pytest
 from mcdiarmid.proofs_check import exact
 from mcdiarmid.proofs_check.certificates import verify
+from mcdiarmid.proofs_check.forgeries import drifting_stream
 from mcdiarmid.proofs_check.twins import depth, learner
 from mcdiarmid.tree import DTFSClassifier, McDiarmidTreeClassifier
 from mcdiarmid.tree.core import layout as L
 from mcdiarmid.tree.learner import Learner
+from mcdiarmid.tree.state.pruning import prune_unalarmed
 
 ROWS, CATEGORICAL = 4000, [2, 3]
 SETTINGS = {
     "tree": {},
     "tolerance": {"tolerance": 0.5},
     "dtfs": {"learner": "dtfs", "s": 3},
-    "limited": {"max_memory_mb": 0.04},
+    "limited": {"max_memory_mb": 0.08},
 }
 every_diary = pytest.mark.parametrize("name", SETTINGS)
 
@@ -107,7 +109,7 @@ def diary(name):
                 histograms = t.histogram_of[leaf, : t.head[0].classes]
                 counted = int(t.histograms[histograms[histograms != L.NONE], 0].sum())
                 state = t.leaves[["n", "check", "due"]][leaf].item()
-                rounds[round_id].append(Sight(row, node, *state, counted, candidates(t, leaf)))
+                rounds[round_id].append(Sight(row, int(t.ids[node]), *state, counted, candidates(t, leaf)))
     return Diary(model, dict(rounds))
 
 
@@ -173,7 +175,8 @@ def test_the_deployed_split_was_a_candidate_from_the_start_and_empty_slots_are_p
     book = diary(name)
     t = book.model.store.tree
     for c in book.model.certificates():
-        node, fixed = t.nodes[c.node], book.rounds[c.spending.round][0].candidates
+        node = t.nodes[t.ids[: book.model.n_nodes].searchsorted(c.node)]
+        fixed = book.rounds[c.spending.round][0].candidates
         known, edges = fixed[c.feature] or (0, [])
         assert (c.spending.slots, c.spending.columns) == (known + 2, len(fixed))
         if name == "dtfs":  # so its edges never moved
@@ -244,14 +247,18 @@ def test_every_row_counts_for_every_column(name):
 
 
 @pytest.mark.parametrize("name", ["tree", "tolerance", "dtfs"])
-def test_inherited_counts_never_enter_a_test(name):
-    (X, y), model, rng = stream(), new(name), np.random.default_rng(0)
+@pytest.mark.parametrize("adapt", [True, False])
+def test_inherited_counts_never_enter_a_test(name, adapt):
+    """The nodes' totals choose the rule that drift alarms watch, so they are altered only without alarms."""
+    (X, y), model, rng = stream(), new(name, adapt=adapt), np.random.default_rng(0)
     for start in range(0, ROWS, 20):
         model.learn(X[start : start + 20], y[start : start + 20])
         t = model.store.tree
-        for inherited in t.priors, t.totals[: model.n_nodes]:
+        for inherited in [t.priors] if adapt else [t.priors, t.totals[: model.n_nodes]]:
             inherited *= rng.uniform(0.5, 2, inherited.shape)
-    assert model.certificates() == diary(name).model.certificates()
+    plain = new(name, adapt=adapt)
+    plain.learn(X, y)
+    assert model.certificates() == plain.certificates() != []
 
 
 @pytest.mark.parametrize("name", ["tree", "tolerance", "dtfs"])
@@ -279,6 +286,7 @@ def test_fit_makes_no_extra_check_at_its_end():
 
 
 @pytest.mark.parametrize("estimator", [McDiarmidTreeClassifier(), DTFSClassifier(rule="certified")], ids=str)
+@pytest.mark.filterwarnings("ignore:the labels depend on their past")
 def test_no_row_is_weighted_or_counted_again(estimator):
     X, y = stream()
     for method in estimator.fit, estimator.partial_fit:
@@ -342,3 +350,105 @@ def test_a_column_that_appears_in_mid_round_waits_for_the_next():
     assert (c.feature, c.spending.columns) == ("late", 2)
     assert c.spending.round > 0
     assert c.row - c.n > 50
+
+
+def slots_of(X, fixed):
+    """Each value's bin among a round's candidates. The columns are numeric, with no value missing."""
+    return np.column_stack([np.searchsorted(edges, x) for x, (_, edges) in zip(X.T, fixed, strict=True)])
+
+
+def votes_of(slots, y, first):
+    """The votes won and lost by each column on a round's rows from `first` on, and whether a row is held."""
+    votes, copied, held = np.zeros((2, slots.shape[1]), int), 0, None
+    for i in range(first, len(y)):
+        if held is None or y[i] == y[held]:
+            held = i
+            continue
+        (a, b), (c, d) = (
+            [
+                ((slots[:copied] == slots[row]) & (y[:copied, None] == k)).sum(axis=0) + 0.5
+                for row in (held, i)
+            ]
+            for k in (y[held], y[i])
+        )
+        votes += [a * d > b * c, a * d < b * c]
+        copied, held = i if i >= 1.25 * copied else copied, None
+    return votes, held is not None
+
+
+def test_a_swap_tests_votes_are_those_of_disjoint_pairs_and_earlier_counts():
+    """The labels persist, and the first column's drift ends rounds. Later the second tells the class."""
+    rng, rows = np.random.default_rng(4), np.arange(6000)
+    y = rng.integers(3, size=len(rows) // 5).repeat(5)
+    X = np.column_stack([rows / 100, rng.normal(y * (rows > 3500)), rng.random(200).repeat(30)])
+    model, rounds, first = learner(adapt=False), {}, None
+    for row in rows:
+        model.learn(X[row : row + 1], y[row : row + 1])
+        if model.n_nodes > 1:
+            break
+        t, leaf = model.store.tree, model.store.tree.nodes["leaf"][0]
+        rounds.setdefault(int(t.leaves["round_id"][leaf]), (row + 1, candidates(t, leaf)))
+        if t.leaves["swap_id"][leaf] != L.NONE:
+            first, kept = first or row + 1, t.votes[leaf, :2, :3].tolist()
+    (c,) = model.certificates()
+
+    def recounted(end):
+        total, cut_short = np.zeros((2, 3), int), 0
+        for (start, fixed), (stop, _) in pairwise([*rounds.values(), (end, None)]):
+            if stop > first:
+                votes, held = votes_of(slots_of(X[start:stop], fixed), y[start:stop], max(first - start, 0))
+                total, cut_short = total + votes, cut_short + (held and stop < end)
+        assert cut_short  # such a pair counts as lost
+        return total + np.array([[0], [cut_short]])
+
+    assert recounted(c.row - 1).tolist() == kept
+    assert recounted(c.row)[:, c.feature].tolist() == [c.won, c.lost]
+    assert (c.feature, c.swap_id, model.store.head.swap_tests) == (1, 0, 1)
+
+
+@pytest.mark.parametrize("at_root", [False, True])
+def test_an_alarm_counts_one_frozen_rules_errors_on_rows_chosen_beforehand(at_root):
+    """The proof is about a stream's first alarm."""
+    X, y = (part[15_000:] if at_root else part for part in drifting_stream())
+    c, model, starts = trained(X, y).changes()[0], learner(), {}
+    assert (c.depth == 0) == at_root
+    for row in range(0, c.row, 31):  # an epoch begins only at such a row
+        if row >= model.store.tree.epoch[0].ends:
+            index = int(model.store.tree.epoch[0].index) + 1
+            starts[index] = row
+            if index == c.epoch + 1:
+                break
+            if index == c.epoch:
+                view, ends = model.view(previews=False), model.apply(X)
+                rule = np.array([model.schema.classes[view.nodes[end].label] for end in ends.tolist()])
+                reaches = np.isin(ends, [node for node in view.nodes if c.node in view.path(node)])
+                assert c.node in view.nodes
+        model.learn(X[row : row + 31], y[row : row + 31])
+    reference = [i for i in range(starts[c.epoch], starts[c.epoch + 1], 31 if c.depth else 1) if reaches[i]]
+    counted = []
+    for row in range(starts[c.epoch + 1], c.row):
+        if reaches[row] and (not c.depth or row >= model.store.tree.epoch[0].watch_at):
+            counted.append(row)
+        model.learn(X[row : row + 1], y[row : row + 1])
+    window = counted[c.window * c.n :]
+    assert (len(reference), (rule != y)[reference].sum()) == (c.n_before, c.wrong_before)
+    assert (len(window), (rule != y)[window].sum()) == (c.n, c.wrong)
+    assert model.changes() == [c]
+
+
+def test_the_first_row_names_the_first_rules_class_and_so_is_in_no_reference():
+    X, y = stream(100)
+    root = trained(X, y).store.tree.monitors[0]
+    assert (root.n_next, root.wrong_next) == (99, (y != y[0]).sum())
+
+
+def test_references_start_again_under_a_new_share_when_a_subtree_goes_without_an_alarm():
+    X, y = drifting_stream()
+    before = trained(X[:10_000], y[:10_000]).store.tree
+    index = int(before.epoch[0].index)
+    assert before.monitors[0].n_before
+    assert before.monitors[0].n_next
+    after = prune_unalarmed(before, np.array([1]))
+    assert not after.monitors["n_before"].any()
+    assert not after.monitors["n_next"].any()
+    assert after.epoch[0].index > index
