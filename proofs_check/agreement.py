@@ -26,6 +26,8 @@ CERTIFIED: list[dict[str, Any]] = [  # settings of the default learner
     {"tolerance": 0.4, "classes": range(CLASSES)},
     {"tolerance": 3.0, "classes": range(CLASSES), "criterion": "gain"},
 ]
+# Only some of the few long streams that are drawn raise an alarm, and this one does.
+FLIPPING = Stream(("real", "category"), (3, 3), 3, 0.1, 0.0, 0.0, False, seed=3, flips=(0.8,))
 
 
 def loose_settings(rule: str, criterion: str, tolerant: bool) -> st.SearchStrategy[dict[str, Any]]:
@@ -159,10 +161,11 @@ def core_is_the_specification(deep: bool) -> str:
         (rising, 1200, 20, 300),
         (rising, 10_000, 0, 30),
         (in_time_order(mixed), 600, 20, 300),
-        (in_time_order(narrow, flips=(0.6,)), 4500, 5, 60),
+        (in_time_order(narrow, flips=(0.6,)), 4500, 4, 60),
         (in_time_order(narrow, flips=(0.3, 0.7)), 15_000, 0, 20),
     ]
     pairs = [pair for source, rows, *n in plan if n[deep] for pair in compare_default(source, rows, n[deep])]
+    pairs.append(run_in_lockstep(FLIPPING, 3300, {}, cuts=[2700]))
     total, deepest = sum((pair.tally for pair in pairs), Counter[str]()), max(pair.depth for pair in pairs)
     events = "splits at a threshold", "splits by a set", "splits of a 0/1 column", "restarts"
     events += "swap tests passed", "alarms", "pooled predictions"

@@ -63,7 +63,8 @@ class Lockstep:
         codes = self.core.learn(
             InputTable(X, list(rows[0]), *X.shape, grows=True), y, self.classes, predict=True
         )
-        probes = [*X[-20:].tolist(), [NOVEL] * X.shape[1], [math.nan] * X.shape[1]]
+        unseen = np.column_stack([np.roll(column, j) for j, column in enumerate(X[-20:].T)])
+        probes = [*X[-10:].tolist(), *unseen.tolist(), [NOVEL] * X.shape[1], [math.nan] * X.shape[1]]
         for i, (row, label, code) in enumerate(zip(rows, y.tolist(), codes.tolist(), strict=True)):
             if tree.rows:
                 self._same_label(code, tree.probabilities(row))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import forgetting
-from .bayes import TUNED, thinned
+from .bayes import tunes
 from .binning import Row
 from .drift import Alarm, Drift
 from .grower import GrowingTree, Node
@@ -30,12 +30,12 @@ class DefaultTree(GrowingTree):
 
     def learn(self, x: Row, y: Any) -> Node:
         awake = self.order.matters
-        if awake and y in self.classes and thinned(self.rows, TUNED, forgetting.RAREST):
+        if awake and y in self.classes and tunes(self.rows, forgetting.RAREST):
             self.pool.tune(np.array(self._numbers(x)), np.array(super().probabilities(x)), self.classes[y])
         row, k = self._admit(x, y)
         numbers, repeated, path = self._numbers(x), k == self.order.previous, self._path(row)
+        alarm = self.drift.observe(self.nodes, path, k, repeated, self.rows)
         self.order.notice(numbers, k, self.rows)
-        alarm = self.drift.observe(self.nodes, path, k, self.rows)
         self._count(path[-1], row, k)
         if self.order.matters:
             self.pool.widen(len(self.classes), [column.categorical for column in self.columns.values()])

@@ -19,9 +19,9 @@ COOLING = 0.15  # the part of the squared gradients that it takes over
 Counts = dict[Any, float]
 
 
-def thinned(rows: int, first: int, rarest: int) -> bool:
-    """Whether to take the row after so many: with frequency first / rows, and at least 1 / rarest."""
-    return (rows * 0x9E3779 % 2**24 + 1) / 2**24 * min(rows, rarest * first) <= first
+def tunes(rows: int, rarest: int = RAREST) -> bool:
+    """Whether the row after so many tunes weights: with frequency TUNED / rows, and at least 1 / rarest."""
+    return (rows * 0x9E3779 % 2**24 + 1) / 2**24 * min(rows, rarest * TUNED) <= TUNED
 
 
 class Bayes:

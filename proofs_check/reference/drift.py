@@ -15,7 +15,7 @@ from .bayes import Counts
 from .grower import Node
 
 SHORTEST_EPOCH, LONGEST_EPOCH, AGE_SHARE = 1024, 32768, 6  # between these, it grows with the root's age
-STRIDE = 31  # splits below the root count one row in so many, unless the root's errors are rising
+STRIDE = 31  # nodes below the root count one row in so many, unless the root's errors are rising
 WARNING, LULL = 3, -5  # standard deviations by which errors rise, or fall, to be noticed
 LONG = 1024  # for a while after a lull in a shorter window, only one this long raises an alarm
 TURNS = 32  # changes of label that a window needs: classes that are merely absent contradict nothing
@@ -41,15 +41,21 @@ class Monitor:
 
     reference: list[bool] = field(default_factory=list)  # the tested rule's errors in the epoch before
     upcoming: list[bool] = field(default_factory=list)  # the next rule's errors in this one
-    # In this epoch: whether the tested rule erred, whether the label changed, and the leaf's excess loss.
+    # In this epoch: whether the tested rule erred, whether the label changed, and the `loss`.
     rows: list[tuple[bool, bool, float]] = field(default_factory=list)
-    last: int = 0
 
 
 def brier(totals: Counts, k: int) -> float:
     """The Brier loss of a node's class shares, less 1."""
     whole = sum(totals.values())
     return sum((n / whole) ** 2 - 2 * (j == k) * n / whole for j, n in totals.items())
+
+
+def loss(node: Node, leaf: Node, k: int, wrong: bool) -> float:
+    """A node is replaced only if the sum of these is positive: if it does more harm than good."""
+    if node is leaf:
+        return 1 if wrong else -1
+    return brier(leaf.totals, k) - brier(node.totals, k)
 
 
 def rise(n: int, wrong: int, n_before: int, wrong_before: int) -> float:
@@ -69,7 +75,9 @@ class Drift:
         self.epoch = -1
         self.ends = self.planted = self.alert = self.restless = 0  # rows
 
-    def observe(self, nodes: dict[int, Node], path: list[Node], k: int, rows: int) -> Alarm | None:
+    def observe(
+        self, nodes: dict[int, Node], path: list[Node], k: int, repeated: bool, rows: int
+    ) -> Alarm | None:
         """Count the row after so many, before it is learned. Of several alarms, the deepest stands."""
         regular = rows % STRIDE == 0
         if regular and rows >= self.ends:
@@ -79,13 +87,11 @@ class Drift:
             next(rule[node.index] for node in reversed(path) if node.index in rule)
             for rule in (self.tested, self.next)
         )
-        counting = path[:-1] if watched and len(path) > 1 else path[:1]
-        for depth, node in reversed([*enumerate(counting)]):
-            monitor, turn, loss = self.monitors[node.index], False, 0.0
-            if watched and node.split:
-                turn, monitor.last = k != monitor.last, k
-                loss = brier(path[-1].totals, k) - brier(node.totals, k)
-            monitor.rows.append((tested != k, turn, loss))
+        for depth, node in reversed([*enumerate(path if watched else path[:1])]):
+            monitor, wrong = self.monitors[node.index], tested != k
+            monitor.rows.append(
+                (wrong, not repeated, loss(node, path[-1], k, wrong)) if watched else (wrong, False, 0)
+            )
             if regular or not depth:
                 monitor.upcoming.append(upcoming != k)
             alarms += [self._test(node, depth, n, rows) for n in exact.WINDOWS if len(monitor.rows) % n == 0]
@@ -108,14 +114,14 @@ class Drift:
     def _test(self, node: Node, depth: int, n: int, rows: int) -> Alarm | None:
         """The window of a node's last n rows."""
         monitor = self.monitors[node.index]
-        wrong, turns, loss = map(sum, zip(*monitor.rows[-n:], strict=True))
+        wrong, turns, harm = map(sum, zip(*monitor.rows[-n:], strict=True))
         n_before, wrong_before = len(monitor.reference), sum(monitor.reference)
         z = rise(n, wrong, n_before, wrong_before)
         if not depth and z < LULL and n < LONG:
             self.restless = rows + 2 * LONGEST_EPOCH
         if not depth and z > WARNING:
             self.alert = max(self.alert, rows + n)
-        contradicted = z > WARNING and loss > 0 and turns >= TURNS and (n >= LONG or rows >= self.restless)
+        contradicted = z > WARNING and harm > 0 and turns >= TURNS and (n >= LONG or rows >= self.restless)
         if not contradicted or self.sorted_by_feature():
             return None
         window = len(monitor.rows) // n - 1

@@ -17,6 +17,7 @@ from .dependence import SwapTest, dependent
 from .table1 import Split
 
 Example = tuple[Sequence[Any], Any]
+EXTREME = 2**1000  # stands for an infinite value, and for the mean of values that are mostly infinite
 
 
 class TooClose(Exception):
@@ -46,7 +47,7 @@ def _mean(examples: list[Example], a: int) -> Fraction | None:
     values = [Fraction(x[a]) for x, _ in examples if x[a] is not None and math.isfinite(x[a])]
     infinities = sum((x[a] == math.inf) - (x[a] == -math.inf) for x, _ in examples)
     if abs(infinities) > len(values):
-        return Fraction(2**1000 if infinities > 0 else -(2**1000))
+        return Fraction(EXTREME if infinities > 0 else -EXTREME)
     return sum(values, Fraction(0)) / len(values) if values else None
 
 
@@ -114,7 +115,7 @@ class ReferenceDTFS:
     def _follow(self, edges: list[Any], a: int, x: Sequence[Any]) -> int:
         if self.categorical[a] or x[a] is None:
             return edges.index(x[a]) if x[a] in edges else 0
-        value = Fraction(max(-1e300, min(x[a], 1e300)))
+        value = Fraction(max(-EXTREME, min(x[a], EXTREME)))
         distances = [abs(value - edge) for edge in edges]
         nearest, second = sorted(distances)[:2]
         if 0 < second - nearest < 1e-9:

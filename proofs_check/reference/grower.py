@@ -12,7 +12,7 @@ from math import inf
 from typing import Any
 
 from .. import exact
-from .bayes import RAREST, TUNED, Bayes, Counts, thinned
+from .bayes import Bayes, Counts, tunes
 from .binning import BINS, Bins, Column, Row
 from .certified import Check, Rule
 from .dependence import Cells, SwapTest, dependent
@@ -124,7 +124,7 @@ class GrowingTree:
         if not node.totals:
             node.leaf = Leaf({a: column.first_bins() for a, column in self.columns.items()})
         leaf = node.leaf
-        if thinned(self.rows, TUNED, RAREST):
+        if tunes(self.rows):
             leaf.bayes.tune(row, k, node.totals)
         self.rows += 1
         node.add({k: 1})

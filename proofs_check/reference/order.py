@@ -4,14 +4,13 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from math import isnan
 
-from .bayes import thinned
-
-FIRST, RAREST = 256, 32  # so many first rows are looked at, and later one in RAREST
+FIRST, RAREST = 128, 61  # the gap between looks grows by one for each FIRST rows, up to RAREST
 FADING = 0.999  # of a running sum, at each look
 SURPRISE = 20  # squared standard errors that wake the experts
 BRIEF = 32  # looks that fix the pivots, and that count as lately
-ONE_WAY = 16  # a sorted column goes one way over this many times as often as the other
-STEADY, TICKING = 0.02, 0.1  # how far a clock's mean may be from its middle; if it moves at most looks
+ONE_WAY, SLACK = 16, 0.3  # a sorted column goes one way ONE_WAY times as often as the other, and SLACK more
+TICKING = 0.9  # a clock moves at over this share of the looks,
+STEADY = 0.1  # and its mean is this close to the middle of its range
 
 
 @dataclass
@@ -26,13 +25,12 @@ class Trend:
 
     @property
     def direction(self) -> int:
-        return (self.rises > ONE_WAY * self.falls + 0.1) - (self.falls > ONE_WAY * self.rises + 0.1)
+        return (self.rises > ONE_WAY * self.falls + SLACK) - (self.falls > ONE_WAY * self.rises + SLACK)
 
     def is_clock(self, looks: int) -> bool:
-        """Whether it has moved at a steady pace."""
-        ticks = self.rises + self.falls > (1 - FADING**looks) / (1 - FADING) / 2
+        ticks = self.rises + self.falls > TICKING * (1 - FADING**looks) / (1 - FADING)
         off_middle = abs(self.mean - (self.pivot + self.last) / 2)
-        return off_middle < (TICKING if ticks else STEADY) * abs(self.last - self.pivot)
+        return ticks and off_middle < STEADY * abs(self.last - self.pivot)
 
 
 @dataclass
@@ -57,18 +55,19 @@ class Order:
         # By class and column: the share of values above the pivot, ever and lately.
         self.highs: dict[tuple[int, int], tuple[float, float]] = {}
         self.repeats, self.shifts = Sign(), Sign()
-        self.previous = self.looked = self.looked_at = 0  # the last label; the last look's, and its row
+        self.previous = self.looked = self.due = 0  # the last label, the last look's, and the next look's row
         self.returned = False  # a class has come back after another, so the rows are not sorted by class
         self.matters = False
 
     def notice(self, row: list[float], k: int, rows: int) -> None:
         """The row after so many."""
-        if thinned(rows, FIRST, RAREST):
+        if rows == self.due:
             self.returned |= k != self.looked and k in self.looks
             self.looks[k] += 1
             share, shift = self.looks[k] / self.looks.total(), self._shift(row, k)
-            self._track(row, 1 - self.looked_at / (rows + 1))
-            self.looked, self.looked_at = k, rows + 1
+            gap = min(1 + rows // FIRST, RAREST)
+            self.looked, self.due = k, rows + gap
+            self._track(row, gap / self.due)
             self.repeats.add((k == self.previous) - share, share * (1 - share))
             self.shifts.add(shift, shift**2)
             self.matters |= self.returned and (self.repeats.shows or self.shifts.shows)
@@ -82,7 +81,7 @@ class Order:
         return any(t.direction and not t.is_clock(self.looks.total()) for t in self.trends.values())
 
     def _track(self, row: list[float], weight: float) -> None:
-        """The row stands for all since the last look, which are this share of the stream."""
+        """The row stands for all until the next look, which are this share of the stream."""
         looks = self.looks.total()
         for a, x in enumerate(row):
             trend = self.trends[a]
