@@ -103,12 +103,7 @@ def streams(
     )
 
 
-def in_time_order(base: st.SearchStrategy[Stream], flips: Sequence[float] = ()) -> st.SearchStrategy[Stream]:
-    return st.builds(
-        replace,
-        base,
-        order=st.sampled_from(ORDERS),
-        clock=st.booleans(),
-        flips=st.just(flips),
-        local=st.booleans(),
-    )
+@st.composite
+def in_time_order(draw: st.DrawFn, base: st.SearchStrategy[Stream], flips: Sequence[float] = ()) -> Stream:
+    stream, order = draw(base), draw(st.sampled_from(ORDERS))
+    return replace(stream, order=order, clock=draw(st.booleans()), flips=flips, local=draw(st.booleans()))

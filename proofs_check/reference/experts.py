@@ -21,7 +21,7 @@ def softmax(scores: Array) -> Array:
 
 def grown(array: Array, *shape: int) -> Array:
     """With zeros for new classes and columns."""
-    return np.pad(array, [(0, new - old) for old, new in zip(array.shape, shape, strict=True)])
+    return np.pad(array, np.array([(0, new - old) for old, new in zip(array.shape, shape, strict=True)]))
 
 
 class Experts:
