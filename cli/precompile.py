@@ -13,16 +13,18 @@ from ..tree.data.factorize import factorize
 from ..tree.learner import Learner
 from ..tree.records import RecordModel
 from ..tree.settings import RULES, Settings
+from ..tree.state.label_order import LabelOrder
 
 
 def compile_all() -> None:
-    y = np.arange(64) % 2
-    X = np.column_stack([y, np.arange(64)])
+    y = np.arange(200) // 10 % 2  # in runs, so that the experts wake
+    X = np.column_stack([y, np.arange(200)])
     for settings in Settings(), Settings(learner="dtfs", rule=None, s=8):
         for table, kind, categorical in product((X, X % 2), ("f8", "f4", "u1"), (None, "all")):
             model = Learner(replace(settings, categorical=categorical))
-            model.learn(table.astype(kind), y)
-            model.predict(table.astype(kind))
+            for part in slice(2), slice(None):
+                model.learn(table[part].astype(kind), y[part])
+                model.predict(table.astype(kind))
         records = RecordModel()
         records._adopt(Learner(settings))
         records.learn_one({"x": 1}, 1)
@@ -30,6 +32,7 @@ def compile_all() -> None:
         model = Learner(Settings(rule=rule, criterion=criterion))
         model.learn(pa.table({"x": y / 2, "word": y.astype(str)}), y)
         copy.deepcopy(model).pending()
+    LabelOrder().add(y)
     factorize(np.zeros(1, np.uint8), np.arange(2))
     for x in y, y / 2, y / 3:  # a shard keeps these as uint8, float32 and float64
         _on_shards(pa.table({"x": x, "y": y}))

@@ -137,3 +137,27 @@ def test_a_stream_with_no_end_never_fills_the_memory_with_old_splits():
         model.learn(X, y)
     assert accuracy(model, X, y) > 0.85
     assert verify(model).ok
+
+
+@pytest.mark.parametrize("learner", ["mcdiarmid", "dtfs"])
+def test_a_leaf_in_a_swap_test_still_splits_on_shuffled_rows(learner):
+    (X, y), model = concept(20_000, 0), Learner(Settings(learner=learner))
+    runs = np.concatenate([part[np.argsort(y[part])] for part in np.arange(600).reshape(-1, 100)])
+    model.learn(X[runs], y[runs])
+    assert (model.n_nodes, model.store.head.swap_tests) == (1, 1)
+    model.learn(X[600:], y[600:], order=np.arange(len(y) - 600))
+    assert model.n_nodes > 5
+    assert all(c.row - c.n >= 600 for c in model.certificates())
+
+
+def test_a_row_is_predicted_before_the_memory_limit_acts_on_it():
+    rng = np.random.default_rng(0)
+    y = rng.integers(1 + np.arange(1500) // 25)
+    X = y[:, None] + rng.normal(size=(len(y), 3))
+    whole, single = (Learner(Settings(max_memory_mb=0.25, delta=0.9, adapt=False)) for _ in range(2))
+    expected = []
+    for i in range(len(y)):
+        expected.append(single.predict(X[i : i + 1])[0])
+        single.learn(X[i : i + 1], y[i : i + 1])
+    assert whole.learn(X, y, predict=True).tolist() == expected
+    assert whole.view().limited

@@ -29,6 +29,7 @@ with numba.core.event.install_recorder("numba:compile") as compiled:
             kind().fit(X, y).partial_fit(X, y).predict_proba(X)
             kind(rule="sharp", categorical="all").prequential(X[:100], y[:100])
         getattr(river, kind.__name__)().learn_one({"text": "yes"}, True)
+    McDiarmidTreeClassifier().partial_fit(numbers, np.arange(5000) // 50 % 2).predict(numbers)
     data = dask.dataframe.from_pandas(frame.assign(y=y), 2)
     cluster.fit(McDiarmidTreeClassifier(), data, "y", warm_up=100)
 assert not compiled.buffer, compiled.buffer[0][1].data

@@ -124,5 +124,5 @@ def test_splits_that_stay_send_every_value_where_they_did(monkeypatch):
     monkeypatch.setattr(eviction, "_renumbered", checked)
     model.partial_fit(X[1:], y[1:])
     assert len(seen) > 1 and min(seen) > 1
-    assert not [fault for _, fault in verify(model.learner_).faults if "the split is" in fault]
+    assert verify(model.learner_).ok
     assert "w3'" in model.to_text(exact=True)

@@ -158,7 +158,7 @@ def test_a_member_that_is_short_or_absent_is_refused(path):
 
 
 def test_an_older_file_gets_the_default_of_a_new_member(path, monkeypatch):
-    monkeypatch.setitem(F.MEMBERS, "nodes.new", F.Member("int", "nodes", "", default=7))
+    monkeypatch.setitem(F.MEMBERS, "nodes.new", F.Member("int", "nodes", default=7))
     with np.load(path) as saved:
         assert F.conformed(dict(saved), older=True)["nodes.new"].tolist() == [7] * len(saved["nodes.id"])
 
@@ -175,10 +175,9 @@ def test_a_loaded_model_continues_bit_for_bit(settings, rows, tmp_path):
 
 
 def test_the_docs_list_every_member():
-    listed = re.findall(
-        r"^\| `(\w+\.\w+)` \| (.*) \|$", (ROOT / "docs" / "saving.md").read_text("utf-8"), re.M
-    )
-    assert listed == [(name, " | ".join(member[:3])) for name, member in F.MEMBERS.items()]
+    page = (ROOT / "docs" / "saving.md").read_text("utf-8")
+    listed = re.findall(r"^\| `(\w+\.\w+)` \| (\w+) \| (.*?) \| .+ \|$", page, re.M)
+    assert sorted(listed) == sorted((name, *member[:2]) for name, member in F.MEMBERS.items())
 
 
 def test_a_newer_file_says_so(path):

@@ -165,7 +165,7 @@ class Learner:
     def view(self, previews: bool = True) -> Snapshot:
         """The tree as it is now, read-only. `previews` costs a check of each leaf, which decides nothing."""
         tree, drafts = self.store.tree, self.store.previews() if previews else {}
-        return Snapshot(self.settings, self.schema, packing.structure(tree), drafts, len(tree.neighbours) > 0)
+        return Snapshot(self.settings, self.schema, packing.structure(tree), drafts, self.store.awake)
 
     def certificates(self) -> list[Certificate]:
         """The evidence for each tested split, oldest first."""

@@ -92,7 +92,7 @@ class Drift:
             monitor.rows.append(
                 (wrong, not repeated, loss(node, path[-1], k, wrong)) if watched else (wrong, False, 0)
             )
-            if regular or not depth:
+            if (regular or not depth) and rows:  # the first row names the first rule
                 monitor.upcoming.append(upcoming != k)
             alarms += [self._test(node, depth, n, rows) for n in exact.WINDOWS if len(monitor.rows) % n == 0]
         return next(filter(None, alarms), None)

@@ -91,6 +91,6 @@ class Experts:
         self.counts[0, y] += 1
         for a in np.flatnonzero(abs(row) < HUGE):
             n = self.values[a] = min(self.values[a] + 1, SETTLING)
-            gap = row[a] - self.mean[a] + TINY
+            gap = row[a] - self.mean[a] if abs(row[a] - self.mean[a]) > TINY else 0
             self.mean[a] += gap / n
             self.deviation[a] += (abs(gap) * (n > 1) + TINY - self.deviation[a]) / n

@@ -21,7 +21,7 @@ from .proposals import best_column, name_rival, propose
 from .splitting import BOUND, FOUND
 
 FIRST_CHECK = 12
-FUTILE = 28  # checks up to here are skipped: at the default delta, not even a perfect split would pass
+FUTILE = 28  # checks up to here are skipped: only a split that is nearly perfect could pass them
 ROUND_SCALE, CHECK_SCALE = 64.0, 12.0  # half of delta goes to this many rounds, or checks of a round
 HASTE = 0.6  # the next check comes when the statistic should reach this share of its threshold
 ARGUMENTS = 5  # with a tolerance: real gain, McDiarmid, and three confidence regions

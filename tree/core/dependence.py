@@ -100,12 +100,20 @@ def begin_swap_test(tree: Tree, leaf: int) -> None:
 
 
 @inline
+def stranded(tree: Tree, leaf: int) -> bool:
+    """Whether a leaf waits for votes that shuffled rows do not cast. It must start a round afresh instead."""
+    return tree.leaves[leaf].swap_id != NONE and not tree.head[0].ordered
+
+
+@inline
 def hand_over(tree: Tree, old: int, new: int) -> None:
     """The swap test is of columns, so it goes on in a node's next round, unless columns have joined."""
-    if tree.leaves[old].swap_id != NONE and tree.leaves[old].columns == tree.leaves[new].columns:
+    same = tree.leaves[old].columns == tree.leaves[new].columns
+    if tree.leaves[old].swap_id != NONE and same and tree.head[0].ordered:
         tree.leaves[new].swap_id, votes = tree.leaves[old].swap_id, tree.votes
         for a in range(tree.leaves[old].columns if votes.shape[1] else 0):
-            votes[new, WON, a], votes[new, LOST, a] = votes[old, WON, a], votes[old, LOST, a]
+            votes[new, WON, a] = votes[old, WON, a]
+            votes[new, LOST, a] = votes[old, LOST, a] + tree.leaves[old].unpaired  # a pair that is cut short
 
 
 @inline

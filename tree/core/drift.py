@@ -151,4 +151,4 @@ def observe(tree: Tree, leaf: int, k: int) -> None:
     """Show the nodes above a leaf the class of a row that it has not yet learned."""
     if tree.head[0].rows >= tree.epoch[0].watch_at:
         _watch(tree, leaf, k)
-    _count(tree, 0, tree.monitors[leaf], k, True)
+    _count(tree, 0, tree.monitors[leaf], k, tree.head[0].rows > 0)  # the first row names the first rule

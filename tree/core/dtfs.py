@@ -7,7 +7,7 @@ the same examples then choose among the candidates. With a rule, later ones do.
 import math
 
 from ..jit.compilation import helper, inline, kernel
-from .dependence import follow
+from .dependence import follow, stranded
 from .grower import add_child, reach_leaf
 from .histogram import count_class, keep_row
 from .layout import (
@@ -211,7 +211,7 @@ def _try_expand(tree: Tree, workspace: Workspace, leaf: int) -> bool:
         split = _by_gain_ratio(tree, workspace, leaf)
     if split.reason != WAITING:
         _expand(tree, workspace, leaf, split)
-    elif state.n >= state.patience:  # drop the examples and counts, and go back to storing
+    elif state.n >= state.patience or stranded(tree, leaf):  # drop the counts, and go back to storing
         node, patience = state.node, state.patience
         release(tree, leaf)
         tree.leaves[new_statistics(tree, node)].patience = patience

@@ -130,7 +130,8 @@ def _keep(tree: Tree, row: Vector, y: int) -> None:
         tree.neighbours[a, place] = row[a]
         if abs(row[a]) < 1e30:
             n = trends[VALUES, a] = min(trends[VALUES, a] + 1, SETTLING)
-            gap = row[a] - trends[MEAN, a] + 1e-30  # so that nothing fades to a denormal
+            gap = row[a] - trends[MEAN, a]
+            gap = gap if abs(gap) > 1e-30 else 0.0  # so that nothing fades to a denormal
             trends[MEAN, a] += gap / n
             trends[DEVIATION, a] += (abs(gap) * (n > 1) + 1e-30 - trends[DEVIATION, a]) / n
 

@@ -15,7 +15,7 @@ from ..jit.lanes import LANES, load, store
 from . import mcdiarmid, predictor
 from .bayes import fast_log, tuning
 from .experts import FRESH, OWN, POOL, STALE, absorb, linear, measure, nearest, softmax
-from .layout import DONE, Array, Scratch, Tree, Vector, Workspace
+from .layout import DONE, UNPREDICTED, Array, Scratch, Tree, Vector, Workspace
 from .order import FADING, SHARES, behind
 
 LEAF, NEAREST, LINEAR, LATEST = range(4)  # in the pool; LATEST is the first of those in SPANS
@@ -123,7 +123,7 @@ def learn(
         )
         if tunes or len(out):
             _consult(tree, scratch, row, none)
-        if len(out):
+        if len(out) and out[i] == UNPREDICTED:
             out[i] = _revise(tree, scratch, X[i])
         reached = mcdiarmid.learn(tree, scratch, workspace, row, y[i : i + 1], categorical, none, _int64(0))
         if reached != 0:  # the row was learned

@@ -5,7 +5,7 @@ import math
 from ..jit.compilation import helper, inline
 from .bayes import FIRST_WEIGHT
 from .binning import stale
-from .dependence import hand_over
+from .dependence import hand_over, stranded
 from .inheritance import WHOLE, inherit_leaf
 from .layout import (
     BELOW,
@@ -152,6 +152,16 @@ def _redraw(tree: Tree, workspace: Workspace, leaf: int) -> None:
     release(tree, leaf)
 
 
+@inline
+def _outlived(tree: Tree, workspace: Workspace, leaf: int) -> bool:
+    """Whether a leaf's candidates are stale. That is asked each time that its round doubles."""
+    state = tree.leaves[leaf]
+    if state.n < state.patience:
+        return False
+    state.patience = 2 * state.n
+    return workspace.counted[0].classes > 1 and stale(tree, leaf, workspace.keys)
+
+
 @helper
 def try_split(tree: Tree, workspace: Workspace, leaf: int) -> None:
     """Check a leaf that is due. Split it if the rule allows, and redraw its candidates if they are stale."""
@@ -161,9 +171,6 @@ def try_split(tree: Tree, workspace: Workspace, leaf: int) -> None:
         if split.reason != WAITING:
             _split(tree, workspace, leaf, split)
             return
-        if state.n < state.patience:
-            return
-        state.patience = 2 * state.n
-        if workspace.counted[0].classes < 2 or not stale(tree, leaf, workspace.keys):
+        if not stranded(tree, leaf) and not _outlived(tree, workspace, leaf):
             return
     _redraw(tree, workspace, leaf)

@@ -34,6 +34,7 @@ LENGTHS = 4  # of the windows in which a node looks for drift
 BLOCK = 256  # rows that are routed together
 ROUNDING = 1e-12  # gains closer than this are equal, and a test must pass by more than this
 NONE = -1  # no histogram, route, round, row or column
+UNPREDICTED = -2  # in place of a class
 DONE = -1  # what a kernel returns in place of the row to go on from, once it has been given room
 
 # Head.rule

@@ -8,7 +8,19 @@ from .dependence import follow
 from .drift import observe
 from .grower import reach_leaf, try_split
 from .histogram import count_class, count_row, keep_row
-from .layout import BLOCK, DONE, NONE, PER_TEST, Array, Scratch, Tree, Vector, Workspace, unsigned
+from .layout import (
+    BLOCK,
+    DONE,
+    NONE,
+    PER_TEST,
+    UNPREDICTED,
+    Array,
+    Scratch,
+    Tree,
+    Vector,
+    Workspace,
+    unsigned,
+)
 from .order import notice
 from .pools import needs_room
 from .routing import descend, look_ahead, outgrows_cache, route
@@ -50,10 +62,8 @@ def _learn_row(tree: Tree, scratch: Scratch, node: int, row: Vector, k: int) -> 
 
 
 @helper
-def _learn_block(
-    tree: Tree, scratch: Scratch, workspace: Workspace, X: Array, y: Array, out: Array, predicted: int
-) -> int:
-    """Learn rows that fit, and predict all but the first `predicted`. Returns how many there was room for."""
+def _learn_block(tree: Tree, scratch: Scratch, workspace: Workspace, X: Array, y: Array, out: Array) -> int:
+    """Learn rows that fit, and predict those that are not yet. Returns how many there was room for."""
     head, large, predicts = tree.head[0], outgrows_cache(tree), tree.head[0].bayes or len(out) > 0
     adapts, notices = head.adapt and head.ordered, (head.adapt or head.experts > 0) and head.ordered
     route(tree, scratch, X, 0, len(X))
@@ -72,7 +82,7 @@ def _learn_block(
         if notices:
             notice(tree, row, k)
         if predicts:
-            place, tunes = i if predicted <= i < len(out) else NONE, tuning(head.rows, RAREST)
+            place, tunes = i if i < len(out) and out[i] == UNPREDICTED else NONE, tuning(head.rows, RAREST)
             _predict_row(tree, scratch, node, row, place, where(tunes, k, NONE), out)
         node = reach_leaf(tree, node, row)
         if _learn_row(tree, scratch, node, row, k):
@@ -98,23 +108,21 @@ def learn(
     out: Array,
     at: int,
 ) -> int:
-    """Learn rows from `at` on. Unless `out` is empty, it gets the prediction made before each.
+    """Learn rows from `at` on. Where `out` is UNPREDICTED, it gets the prediction made before each.
 
     Returns DONE, or the row to go on from once the arrays have been given room.
     """
-    predicted = NONE
     while not needs_room(tree.head[0]):
         if at == len(X):
             return DONE
         stop = first_misfit(tree, scratch, X, y, at, min(at + BLOCK, len(X)))
         if stop > at:
             part = out[at:stop]
-            at += _learn_block(tree, scratch, workspace, X[at:stop], y[at:stop], part, int(predicted == at))
+            at += _learn_block(tree, scratch, workspace, X[at:stop], y[at:stop], part)
             if scratch.used[0].options:
                 flush_predictions(tree, scratch, part, tree.totals[:0])
             continue
-        if len(out):  # before the tree hears of what is new in the row
-            predicted = at
+        if len(out) and out[at] == UNPREDICTED:  # before the tree hears of what is new in the row
             _predict_now(tree, scratch, X[at], out[at:])
         if not widen(tree, scratch, workspace, X[at : at + 1], y[at], categorical):
             break

@@ -8,6 +8,7 @@ its tests, and joins the leaf's next round.
 import numpy as np
 
 from ..core import layout as L
+from ..core.dependence import LOST
 from ..core.layout import Array, Tree
 from ..core.turnover import EXCESS
 from ..data.attributes import MAX_CATEGORIES
@@ -76,6 +77,8 @@ def _renumbered(tree: Tree, a: int, kept: Array) -> Tree:
     new[kept] = np.arange(len(kept))
     for codes in tree.sample[:, :, a], tree.neighbours[a : a + 1]:  # their unused places may hold anything
         codes[:] = new[np.nan_to_num(codes, nan=MAX_CATEGORIES).clip(0, MAX_CATEGORIES).astype(int)]
+    if tree.votes.shape[1]:  # a pair that is cut short counts as lost
+        tree.votes[:, LOST] += tree.leaves["unpaired"][:, None]
     tree.columns[a].seen, tree.n_slots[:, a], tree.leaves["unpaired"] = len(kept), L.NONE, False
     state = tree.turnover[a]
     state.since, state.freed, state.pace, state.excess = state.clock, MAX_CATEGORIES - len(kept), 0.0, 0.0

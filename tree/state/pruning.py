@@ -64,7 +64,8 @@ def prune(tree: Tree, tops: Array) -> Tree:
 
 def prune_unalarmed(tree: Tree, tops: Array) -> Tree:
     """As `prune`, for any reason but an alarm. That changes the frozen rules, so all references go."""
-    tree = prune(tree, tops)
+    tree = prune(tree, tops)._replace(epoch=tree.epoch.copy())
+    tree.epoch["index"] += 1  # the references that start again take a new share of delta
     tree.monitors[["n_before", "wrong_before", "n_next", "wrong_next"]] = 0
     return tree
 

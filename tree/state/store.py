@@ -89,6 +89,11 @@ class Store:
         return self.state[0].head["classes"].item()
 
     @property
+    def awake(self) -> bool:
+        """Whether the experts have a say in predictions."""
+        return len(self.state[0].neighbours) > 0
+
+    @property
     def eviction_due(self) -> bool:
         return self.state[0].head["eviction_due"].item()
 
@@ -113,12 +118,11 @@ class Store:
         """
 
         def learn(tree: Tree, *arguments: Any) -> int:
-            module = (
-                dtfs if self.settings.learner == "dtfs" else forgetting if len(tree.neighbours) else mcdiarmid
-            )
+            module = dtfs if self.settings.learner == "dtfs" else forgetting if self.awake else mcdiarmid
             return _entry(module.learn, tree.histograms.dtype, X.dtype)(tree, *arguments)
 
         self.allow(len(X))
+        out[:] = L.UNPREDICTED
         self.tree.head["eviction_due"] = False  # in case one was interrupted
         at = self.run(learn, X, y, categorical, out)
         return len(X) if at == L.DONE else at
@@ -137,7 +141,7 @@ class Store:
     def expect(self, ordered: bool) -> None:
         """Say whether the rows to come are in their own order. Shuffled ones show no drift or dependence."""
         self.tree.head["ordered"] = ordered
-        if not ordered and len(self.tree.neighbours):
+        if not ordered and self.awake:
             self.tree.recent["awake"] = False
             self.make_room()
 
@@ -161,7 +165,7 @@ class Store:
         if self.rows:
             tree = self.tree
             predict = _entry(
-                (forgetting if len(tree.neighbours) else predictor).predict, tree.histograms.dtype, X.dtype
+                (forgetting if self.awake else predictor).predict, tree.histograms.dtype, X.dtype
             )
             predict(tree, allocation.scratch(tree), X, labels, nodes, probabilities)
         else:
