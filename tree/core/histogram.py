@@ -93,7 +93,7 @@ def add_sparse(tree: Tree, leaf: int, histogram: Vector, row: Vector, present: A
 def add_dense(tree: Tree, leaf: int, histogram: Vector, row: Vector, amount: float) -> None:
     """Add a row that fits the columns to one of a leaf's histograms, or to its priors."""
     head, edges, one = tree.head[0], tree.edges[leaf], histogram.dtype.type(amount)
-    dense = head.dense if head.flags else 0
+    dense = head.dense if head.n_flags else 0
     histogram[0] += one
     for a in range(0, dense, LANES):
         ones = load(histogram, 1 + a, dense - a)

@@ -171,7 +171,7 @@ def _score_flags(tree: Tree, workspace: Workspace, leaf: int) -> None:
 @helper
 def score_columns(tree: Tree, workspace: Workspace, leaf: int) -> None:
     """Set the gains of every column that the round has."""
-    if tree.head[0].flags:
+    if tree.head[0].n_flags:
         _score_flags(tree, workspace, leaf)
     for a in range(tree.leaves[leaf].columns):
         column, fixed = tree.columns[a], tree.n_slots[leaf, a]

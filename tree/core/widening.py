@@ -60,7 +60,7 @@ def _first_change(tree: Tree, scratch: Scratch, row: Vector) -> int:
 @inline
 def _dense_fit(tree: Tree, rows: Array) -> bool:
     head, fit = tree.head[0], True
-    if head.flags == rows.shape[1]:
+    if head.n_flags == rows.shape[1]:
         return all_bits(rows)
     for a in range(0, head.dense if head.numeric < head.dense else 0, LANES):
         count = head.dense - a
@@ -184,10 +184,10 @@ def _adopt(tree: Tree, columns: Array, start: int) -> None:
         limited = column.state == WIDE and column.categorical
         tree.limits[a] = column.top + 1 if limited else -math.inf if column.state == EMPTY else math.nan
     if start < head.dense:
-        head.numeric = head.wide = head.flags = 0
+        head.numeric = head.wide = head.n_flags = 0
         for a in range(head.dense):
             tree.flags[a] = tree.columns[a].state == FLAG
-            head.flags += tree.flags[a]
+            head.n_flags += tree.flags[a]
         for categorical in range(2):
             head.numeric = head.wide
             for a in range(head.dense):
@@ -217,7 +217,7 @@ def widen(tree: Tree, scratch: Scratch, workspace: Workspace, X: Array, k: int, 
     if wanted.columns > len(tree.columns) or wanted.dense > len(tree.order):
         return False
     more_means = head.dtfs and min(wanted.classes, head.codes) > head.classes
-    shifted = more_means or (head.flags and wanted.dense > head.dense)
+    shifted = more_means or (head.n_flags and wanted.dense > head.dense)
     start = 0 if shifted or not _dense_fit(tree, X) else _first_change(tree, scratch, row)
     _plan(tree, workspace.columns, start, row, categorical)
     if not _within_capacity(tree, workspace):
