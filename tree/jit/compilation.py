@@ -1,5 +1,6 @@
 """How kernels are compiled: cached on disk, without the GIL, and without allocating."""
 
+import gc
 import sys
 import zlib
 from collections.abc import Callable
@@ -98,7 +99,15 @@ def vectorised(function: F) -> F:
 @cache
 def entry(function: Any, *types: Any) -> Callable[..., Any]:
     """A kernel for exactly these argument types, which it does not check: that takes microseconds."""
-    return function if DISABLED else function.compile(types)
+    if DISABLED:
+        return function
+    collecting = gc.isenabled()
+    gc.disable()  # collecting the compiler's many objects would take an eighth of its time
+    try:
+        return function.compile(types)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 class _Notice(event.Listener):
