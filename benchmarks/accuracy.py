@@ -18,11 +18,13 @@ def real_files(options, leaves):
         f"Test-then-train accuracy (%) / log loss, {leaves} leaves",
         "Rows are shuffled and every one counts; settings are each library's defaults. Log loss is in "
         f"nats, with probabilities raised to {LEAST_PROBABILITY:g}. {Ours.scores.__doc__}",
-        *["set", *FIELD, "our accuracy less the best peer's"],
+        *["set", *FIELD, "majority class", "our accuracy less the best peer's"],
     )
     results = []
     for data in inputs.real_sets(options.data, options.rows(100_000)):
         results.append([_score(contestant(data, leaves=leaves)) for contestant in FIELD.values()])
+        shares = np.bincount(data.codes) / len(data)
+        results[-1].append((100 * shares.max(), -shares @ np.log(shares)))
         _scores_row(data.name, results[-1])
     _scores_row("**mean**", np.mean(results, axis=0))
 
@@ -35,7 +37,7 @@ def _score(contestant):
 
 
 def _scores_row(name, scores):
-    ours, *peers = (accuracy for accuracy, _ in scores)
+    ours, *peers, _ = (accuracy for accuracy, _ in scores)
     row(name, *(f"{accuracy:.2f} / {loss:.3f}" for accuracy, loss in scores), f"{ours - max(peers):+.2f}")
 
 
