@@ -18,12 +18,11 @@ MARGIN = sympy.Rational(1, 2**44)  # 512 times the error of one rounding
 LARGEST = 1e30  # keeps products of arguments far from overflow
 
 # The lowest valid value of each argument. Only delta's ends are excluded.
-LOWEST = {ex.N: 1, ex.K: 2, ex.dof: 1, ex.branches: 1, ex.slots: 2, ex.size: 1}
-LOWEST |= dict.fromkeys([ex.nats, ex.B, ex.scale], 1e-9)
+LOWEST: dict[Any, float] = {ex.N: 1, ex.K: 2, ex.dof: 1, ex.branches: 1, ex.slots: 2, ex.size: 1}
+LOWEST |= dict.fromkeys([ex.nats, ex.B, ex.scale, ex.stake], 1e-9)
 LOWEST |= dict.fromkeys(
     [ex.index, ex.gain, ex.rho, ex.rival_gain, ex.rival_rho, ex.won, ex.lost, *ex.cells], 0
 )
-LOWEST[ex.stake] = 1e-9
 
 
 @lru_cache

@@ -7,6 +7,7 @@ test reads them. All this sleeps until `order` wakes it, and is compiled only th
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ FLOOR = 0.01  # probability that an expert spreads over all classes, and that th
 SMOOTH = 0.25  # likewise, for the latest labels
 TRUST_STEP, RAREST = 0.2, 4  # in the long run, one row in RAREST tunes the weights
 ABSENT = 4096  # after so many rows of one class, the others are absent rather than contradicted
-_int64 = np.int64  # a bare constant would have numba compile the core again for that value
+_int64: Any = np.int64  # a bare constant would have numba compile the core again for that value
 
 
 @helper

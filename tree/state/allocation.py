@@ -191,7 +191,7 @@ def empty(settings: Settings) -> Tree:
 
 
 _SETTINGS = "rule", "bayes", "dtfs", "entropy", "adapt", "experts"
-_NO_SIZE = dict.fromkeys([*L.SIZES, *_SETTINGS, "awake", "swapping"], 0) | {"counter": "u4"}
+_NO_SIZE: dict[str, Any] = dict.fromkeys([*L.SIZES, *_SETTINGS, "awake", "swapping"], 0) | {"counter": "u4"}
 _IN_POOLS = {name for names in POOLED.values() for name in names}
 _NOTHING = {
     name: np.zeros((0, *shape) if name in _IN_POOLS else shape, dtype)

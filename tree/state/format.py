@@ -26,7 +26,7 @@ class Member(NamedTuple):
 
 
 _COUNT, _INDEX = (0, HUGE), (NONE, HUGE)
-_TABLE = (  # a group, some of its fields, and what they are
+_TABLE: Any = (  # a group, some of its fields, and what they are
     ("tree", "rows rounds dense", "int", "", _COUNT),
     ("tree", "created", "int", "", (1, 2**31)),
     ("tree", "limited full", "bool", ""),

@@ -68,7 +68,8 @@ class PinnedModel:
         added = (schema.names or [])[known:]
         described = dict(zip(range(known, columns), added, strict=True)) | {j: key for key, j in changed}
         keys += added
-        names, categories, allowed = map(memoryview, self._by_column)
+        by_column = self._by_column[0], self._by_column[1], self._by_column[2]
+        names, categories, allowed = (each.data for each in by_column)
         for j, key in described.items():
             item, keys[j], names[j] = attributes[j], key, id(key)
             categories[j] = 0 if item.kind == "number" else id(item.codes)
@@ -79,7 +80,7 @@ class PinnedModel:
         X.setflags(write=False)
         arrays = row, X, self._code, self.probabilities, self._cursor, schema.categorical
         reader = dicts.Reader(
-            *arrays, *self._by_column, id(schema.columns), id(schema.target.codes), MAX_CATEGORIES
+            *arrays, *by_column, id(schema.columns), id(schema.target.codes), MAX_CATEGORIES
         )
         tree, scratch, workspace = state = store.state
         self._bundles = tree, scratch._replace(**self._listed), workspace, reader
