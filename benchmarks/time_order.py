@@ -82,9 +82,9 @@ def dependent_noise(options):
     table(
         "Trees on noise that depends on its past",
         f"A simulation with default settings: {rows:,} rows whose columns say nothing about their labels, of "
-        f"{min(CLASSES)} to {max(CLASSES)} classes. The right answer is one node. A run in which an alarm "
-        "replaced a subtree does not count as one. MOA's trees get the first run.",
-        *["noise", "runs", "ours: runs with one node", "most nodes", "MOA HT nodes", "MOA HAT nodes"],
+        f"{min(CLASSES)} to {max(CLASSES)} classes. The right answer is never to split. An alarm is "
+        "allowed, as these rows are not i.i.d. MOA's trees get the first run.",
+        *["noise", "runs", "ours: never split", "with an alarm", "MOA HT nodes", "MOA HAT nodes"],
     )
     everyone = []
     for kind, (name, draw) in enumerate(processes.NOISE.items()):
@@ -102,8 +102,8 @@ def dependent_noise(options):
 
 
 def _noise_row(name, models, *peers):
-    single = sum(model.n_nodes_ == 1 and not model.changes() for model in models)
-    row(name, len(models), single, max(model.n_nodes_ for model in models), *peers)
+    unsplit = sum(model.learner_.store.head["created"] == 1 for model in models)  # replaced nodes count too
+    row(name, len(models), int(unsplit), sum(bool(model.changes()) for model in models), *peers)
     return models
 
 
