@@ -58,6 +58,9 @@ class SwapTest:
             self.held = cells, k
             return
         (before, j), self.held = self.held, None
+        if not n:  # the pair straddles two rounds
+            self.lost.update(list(cells))
+            return
         for a, cell in cells.items():
             kept, swapped = (
                 (self.voters[a, before[a], first] + UNSEEN) * (self.voters[a, cell, second] + UNSEEN)

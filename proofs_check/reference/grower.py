@@ -164,8 +164,7 @@ class GrowingTree:
                 node.leaf = self._successor(node)
                 node.leaf.patience = LONGER * n
                 if leaf.swap and len(leaf.bins) == len(self.columns):  # the votes are on columns, not on bins
-                    cut_short = Counter(list(leaf.bins) if leaf.swap.held else ())
-                    node.leaf.swap = SwapTest(leaf.swap.index, leaf.swap.won, leaf.swap.lost + cut_short)
+                    node.leaf.swap = SwapTest(leaf.swap.index, leaf.swap.won, leaf.swap.lost, leaf.swap.held)
 
     def _stale(self, leaf: Leaf, a: str) -> bool:
         """Whether new bins for a column are worth a new round."""

@@ -110,10 +110,10 @@ def hand_over(tree: Tree, old: int, new: int) -> None:
     """The swap test is of columns, so it goes on in a node's next round, unless columns have joined."""
     same = tree.leaves[old].columns == tree.leaves[new].columns
     if tree.leaves[old].swap_id != NONE and same and tree.head[0].ordered:
-        tree.leaves[new].swap_id, votes = tree.leaves[old].swap_id, tree.votes
-        for a in range(tree.leaves[old].columns if votes.shape[1] else 0):
-            votes[new, WON, a] = votes[old, WON, a]
-            votes[new, LOST, a] = votes[old, LOST, a] + tree.leaves[old].unpaired  # a pair that is cut short
+        before, state, votes = tree.leaves[old], tree.leaves[new], tree.votes
+        state.swap_id, state.unpaired, state.last = before.swap_id, before.unpaired, before.last
+        for a in range(state.columns if votes.shape[1] else 0):
+            votes[new, WON, a], votes[new, LOST, a] = votes[old, WON, a], votes[old, LOST, a]
 
 
 @inline
@@ -152,6 +152,10 @@ def _pair(tree: Tree, leaf: int, row: Vector, k: int) -> None:
     if state.unpaired:
         for a in range(state.columns):
             tree.votes[leaf, HELD, a] = row[a]
+        return
+    if not state.ordered:  # the first row was in the round before, whose end may have depended on it
+        for a in range(state.columns):
+            tree.votes[leaf, LOST, a] += 1
         return
     _vote(tree, leaf, row, k)
     if state.n >= state.frozen * RECOPY:  # only here, so that no run of a label is copied in part
