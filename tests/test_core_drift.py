@@ -161,3 +161,12 @@ def test_a_row_is_predicted_before_the_memory_limit_acts_on_it():
         single.learn(X[i : i + 1], y[i : i + 1])
     assert whole.learn(X, y, predict=True).tolist() == expected
     assert whole.view().limited
+
+
+def test_a_new_round_costs_no_vote_while_the_label_stays_the_same():
+    y = np.arange(6000) // 97 % 2
+    X = np.column_stack([y, np.arange(len(y))])  # the second column outgrows its bins, which ends rounds
+    first = learned(X, y).certificates()[0]
+    assert first.promise == "dependent"
+    assert first.spending.round > 0
+    assert first.lost == 0
