@@ -378,8 +378,8 @@ def votes_of(slots, y, first):
 
 def test_a_swap_tests_votes_are_those_of_disjoint_pairs_and_earlier_counts():
     """The labels persist, and the first column's drift ends rounds. Later the second tells the class."""
-    rng, rows = np.random.default_rng(4), np.arange(6000)
-    y = rng.integers(3, size=len(rows) // 5).repeat(5)
+    rng, rows = np.random.default_rng(0), np.arange(6000)
+    y = np.roll(rng.integers(3, size=len(rows) // 5).repeat(5), 3)  # so that a run ends with a round
     X = np.column_stack([rows / 100, rng.normal(y * (rows > 3500)), rng.random(200).repeat(30)])
     model, rounds, first = learner(adapt=False), {}, None
     for row in rows:
@@ -393,13 +393,14 @@ def test_a_swap_tests_votes_are_those_of_disjoint_pairs_and_earlier_counts():
     (c,) = model.certificates()
 
     def recounted(end):
-        total, cut_short = np.zeros((2, 3), int), 0
+        total, straddled, begin = np.zeros((2, 3), int), 0, first
         for (start, fixed), (stop, _) in pairwise([*rounds.values(), (end, None)]):
             if stop > first:
-                votes, held = votes_of(slots_of(X[start:stop], fixed), y[start:stop], max(first - start, 0))
-                total, cut_short = total + votes, cut_short + (held and stop < end)
-        assert cut_short  # such a pair counts as lost
-        return total + np.array([[0], [cut_short]])
+                votes, held = votes_of(slots_of(X[start:stop], fixed), y[start:stop], max(begin - start, 0))
+                straddles = held and stop < end and y[stop - 1] != y[stop]
+                total, straddled, begin = total + votes, straddled + straddles, stop + straddles
+        assert straddled  # a pair with a row in each of two rounds counts as lost
+        return total + np.array([[0], [straddled]])
 
     assert recounted(c.row - 1).tolist() == kept
     assert recounted(c.row)[:, c.feature].tolist() == [c.won, c.lost]
