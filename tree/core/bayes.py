@@ -49,10 +49,15 @@ def fast_exp(x: float) -> float:
 
 
 @inline
+def scrambled(count: int) -> int:
+    """24 bits that successive counts spread evenly, whatever the data's period."""
+    return ((int(count) & 0xFFFFFF) * 0x9E3779) & 0xFFFFFF
+
+
+@inline
 def tuning(rows: int, rarest: int) -> bool:
     """Whether the row after so many tunes weights: all of the first, and one in `rarest` in the long run."""
-    chance = (((int(rows) & 0xFFFFFF) * 0x9E3779) & 0xFFFFFF) + 1  # spread evenly, whatever the data's period
-    return chance * min(rows, rarest * TUNED) <= TUNED << 24
+    return (scrambled(rows) + 1) * min(rows, rarest * TUNED) <= TUNED << 24
 
 
 @inline

@@ -23,12 +23,11 @@ from ..jit.cpython import (
     type_of,
 )
 from . import dtfs, forgetting
-from .layout import DONE, Array, Scratch, Tree
+from .layout import DONE, Array, Scratch, Tree, int64
 
 DECLINED, LEARNED, NEEDS_ROOM = -1, 0, 1  # after the last, the row is learned too
 NEVER, IN_PREDICTION, ALWAYS = range(3)  # when a string with no code may count as the unknown category
 _NUMBERS = (int, np.float32, np.int64, np.int32)  # read besides float; np.integer would admit durations
-_int64: Any = np.int64  # a bare constant would have numba compile the core again for that value
 
 
 @bundled
@@ -119,8 +118,7 @@ def learn_mcdiarmid(address: Any, x: Any, y: Any) -> int:
     tree, scratch, workspace, r = pinned_at(address)
     usual = _read_example(tree, scratch, r, address_of(x), address_of(y))
     return _outcome(
-        usual
-        and forgetting.learn(tree, scratch, workspace, r.X, r.code, r.categorical, r.code[:0], _int64(0))
+        usual and forgetting.learn(tree, scratch, workspace, r.X, r.code, r.categorical, r.code[:0], int64(0))
     )
 
 
@@ -129,7 +127,7 @@ def learn_dtfs(address: Any, x: Any, y: Any) -> int:
     tree, scratch, workspace, r = pinned_at(address)
     usual = _read_example(tree, scratch, r, address_of(x), address_of(y))
     return _outcome(
-        usual and dtfs.learn(tree, scratch, workspace, r.X, r.code, r.categorical, r.code[:0], _int64(0))
+        usual and dtfs.learn(tree, scratch, workspace, r.X, r.code, r.categorical, r.code[:0], int64(0))
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..jit.compilation import helper, inline
 from ..jit.lanes import LANES, convert, indices, load, spread, store, total, where
-from .bayes import fast_exp
+from .bayes import fast_exp, scrambled
 from .layout import Scratch, Tree, Vector
 from .order import DEVIATION, KEPT, MEAN, VALUES
 
@@ -151,8 +151,7 @@ def absorb(tree: Tree, scratch: Scratch, row: Vector, y: int) -> None:
     kept, classes = tree.class_trends[KEPT + FRESH], head.classes
     k = recent.rows % classes
     if kept[k]:
-        chance = ((recent.rows & 0xFFFFFF) * 0x9E3779) & 0xFFFFFF
-        place = k * ring + (chance * min(int(kept[k]), ring) >> 24)
+        place = k * ring + (scrambled(recent.rows) * min(int(kept[k]), ring) >> 24)
         _standardise(tree, scratch, tree.neighbours[:, place])
         _step(tree, scratch, k, True)
     for k in range(classes if recent.rows % LAG == 0 else 0):

@@ -7,16 +7,13 @@ test reads them. All this sleeps until `order` wakes it, and is compiled only th
 """
 
 import math
-from typing import Any
-
-import numpy as np
 
 from ..jit.compilation import helper, inline, kernel
 from ..jit.lanes import LANES, load, store
 from . import mcdiarmid, predictor
 from .bayes import fast_log, tuning
 from .experts import FRESH, OWN, POOL, STALE, absorb, linear, measure, nearest, softmax
-from .layout import DONE, UNPREDICTED, Array, Scratch, Tree, Vector, Workspace
+from .layout import DONE, UNPREDICTED, Array, Scratch, Tree, Vector, Workspace, int64
 from .order import FADING, SHARES, behind
 
 LEAF, NEAREST, LINEAR, LATEST = range(4)  # in the pool; LATEST is the first of those in SPANS
@@ -26,7 +23,6 @@ FLOOR = 0.01  # probability that an expert spreads over all classes, and that th
 SMOOTH = 0.25  # likewise, for the latest labels
 TRUST_STEP, RAREST = 0.2, 4  # in the long run, one row in RAREST tunes the weights
 ABSENT = 4096  # after so many rows of one class, the others are absent rather than contradicted
-_int64: Any = np.int64  # a bare constant would have numba compile the core again for that value
 
 
 @helper
@@ -126,7 +122,7 @@ def learn(
             _consult(tree, scratch, row, none)
         if len(out) and out[i] == UNPREDICTED:
             out[i] = _revise(tree, scratch, X[i])
-        reached = mcdiarmid.learn(tree, scratch, workspace, row, y[i : i + 1], categorical, none, _int64(0))
+        reached = mcdiarmid.learn(tree, scratch, workspace, row, y[i : i + 1], categorical, none, int64(0))
         if reached != 0:  # the row was learned
             if tunes and head.classes == classes:
                 _tune(tree, scratch, y[i])

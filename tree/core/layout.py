@@ -59,6 +59,9 @@ WAITING, BY_GAP, BY_TIE_BREAK, BY_INFORMATION, BY_GAIN_RATIO, BY_EXACT_TEST = ra
 NODES, LEAVES, HISTOGRAMS, ROUTES, SPLITS, COUNTS, CHANGES = range(7)
 
 
+int64: Any = np.int64  # a bare constant would have numba compile a callee again for that value
+
+
 @inline
 def unsigned(index: Any) -> Any:
     """An index that is never negative. Telling the compiler so saves it a test at each use."""

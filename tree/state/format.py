@@ -129,6 +129,13 @@ def siblings(parents: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return np.argsort(parents[1:], kind="stable") + 1, counts.cumsum() - counts, counts
 
 
+def branch_numbers(parents: np.ndarray) -> np.ndarray:
+    """The branch that leads to each node, and one more NONE for a route to no node."""
+    (children, first, counts), branch = siblings(parents), np.full(len(parents) + 1, NONE)
+    branch[children] = runs(0 * first, counts)
+    return branch
+
+
 def table_sizes(members: Members) -> np.ndarray:
     """How many of `tables.counts` each split has."""
     return (members["splits.rival_branches"] + members["splits.branches"]) * members["splits.classes"]

@@ -44,9 +44,7 @@ def _nodes(old: Members) -> Members:
     n = F.group(old, "nodes")
     ids, is_leaf, sets = np.arange(len(n["test"])), n["test"] == F.LEAF, n["test"] == F.SETS
     require(n["parent"] < ids, "a child is older than its parent")
-    children, first, counts = F.siblings(n["parent"])
-    branch = np.full(len(ids) + 1, NONE)  # of each node; the last is for a route to no node
-    branch[children] = F.runs(0 * first, counts)
+    branch = F.branch_numbers(n["parent"])
     # A node's routes were the children for a missing value, for unlisted codes, and for each listed code.
     lengths = n["span"][sets].astype(int) + 2
     targets, starts = _cut(old["routes"], n["child"][sets], lengths), lengths.cumsum() - lengths

@@ -41,9 +41,7 @@ def structure(tree: Tree) -> Members:
     }
     m = {key: np.array(r[field]) for name, r in records.items() for key, field in _shared(name, r).items()}
 
-    children, first, counts = F.siblings(nodes["parent"])
-    branch = np.full(len(nodes) + 1, F.NONE)  # of each node; the last is for a route to no node
-    branch[children] = runs(0 * first, counts)
+    branch = F.branch_numbers(nodes["parent"])
     is_leaf, sets = nodes["test"] == L.LEAF, nodes["test"] == L.LOOKUP
     starts, spans = nodes["child"][sets].astype(np.int64), nodes["span"][sets]
     missing, other = np.where(is_leaf, F.NONE, nodes["missing"].astype(int)), np.full(len(nodes), F.NONE)

@@ -9,6 +9,7 @@ import numpy as np
 from ..core import dicts
 from ..core import layout as L
 from ..data.attributes import MAX_CATEGORIES
+from ..data.blocks import frozen
 from ..data.schema import Schema
 from ..jit.bundles import ROOM, Pinned
 from ..jit.compilation import DISABLED, entry
@@ -76,9 +77,7 @@ class PinnedModel:
             if item.kind == "text":
                 allowed[j] = dicts.ALWAYS if item.full else dicts.IN_PREDICTION
         row, self.probabilities = self._row[:columns], np.empty((1, len(schema.classes)))
-        X = row[None]
-        X.setflags(write=False)
-        arrays = row, X, self._code, self.probabilities, self._cursor, schema.categorical
+        arrays = row, frozen(row[None]), self._code, self.probabilities, self._cursor, schema.categorical
         reader = dicts.Reader(
             *arrays, *by_column, id(schema.columns), id(schema.target.codes), MAX_CATEGORIES
         )
