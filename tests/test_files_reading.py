@@ -358,3 +358,17 @@ def test_times_are_seconds_in_every_format(read):
     assert read("t,class\n2024-01-01,a\n2024-01-01T01:00:01.25+01:00,a\n,a\n")["t"] == seconds
     assert read(parquet({"t": pa.array(times, pa.timestamp("ns", "UTC"))}))["t"] == seconds
     assert read(parquet({"t": [dt.date(2024, 1, 1)]}))["t"] == seconds[:1]
+
+
+@pytest.mark.parametrize("again", ["city,class", "\ufeffcity,class", '"city", "class"'])
+def test_a_repeated_header_is_named_unless_the_user_vouches_for_it(again, tmp_path):
+    def rows(text, header=None):
+        (path := tmp_path / "joined.csv").write_text(text, encoding="utf-8")
+        with open_data_file(str(path), ["class"], header=header) as file:
+            return sum(map(len, Reader(file, [FileColumn(0, "city"), FileColumn(1, "class")])))
+
+    joined = f"city,class\nOslo,yes\n{again}\nBern,no\n"
+    with pytest.raises(ValueError, match="row 2 repeats the header"):
+        rows(joined)
+    assert rows(joined, header=True) == 3
+    assert rows("city,class\ncity,yes\nBern,class\n") == 2

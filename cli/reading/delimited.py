@@ -23,6 +23,7 @@ from .data_file import TextFile, split_cells
 
 _SEPARATORS = ",;\t| "
 _BLANK = _SEPARATORS + '\n"'
+_PADDING = ' \t"\ufeff'
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*", re.I)
 _Line = tuple[list[str], int, int]  # a record that is not blank: its cells, and where it starts and ends
 
@@ -77,7 +78,10 @@ class DelimitedFile(TextFile):
             raise ValueError("the file is empty, or its first line has a quote that is not closed")
         _, self.separator, ((cells, start, end), *below) = best
         rows = [row for row, _, _ in below]
+        self._header: list[str] = []  # unless a row could well look like it
         if _is_header(cells, rows, wanted) if header is None else header:
+            if header is None and len(cells) > 1 and not all(map(_NUMBER.fullmatch, cells)):
+                self._header = [cell.strip(_PADDING) for cell in cells]
             names, start = _fitted(cells, rows, self.separator.isspace() or head[start] == '"'), end
         else:
             names = [str(number + 1) for number in range(len(cells))]
@@ -99,6 +103,11 @@ class DelimitedFile(TextFile):
             return None
         batch = split_cells(block, len(self.names.all), delimiter=self.separator, newlines_in_values=True)
         if any(cells.unique().to_pylist() != [""] for cells in batch.columns[self._width :]):
+            return None
+        if self._header and all(
+            pc.equal(pc.utf8_trim(cells, _PADDING), name).true_count
+            for cells, name in zip(batch.columns, self._header, strict=False)
+        ):
             return None
         # Arrow takes quotes of any form. Check it where one follows a space, or holds a line break.
         if '"' in block and any(
@@ -124,6 +133,12 @@ class DelimitedFile(TextFile):
                 if not ("".join(cells).strip() or (self.keep_blank and len(cells) == width)):
                     continue
                 self.rows += 1
+                if self._header and all(
+                    cell.strip(_PADDING) == name for cell, name in zip(cells, self._header, strict=False)
+                ):
+                    raise ValueError(
+                        f"row {self.rows:,} repeats the header; remove it, or pass --header if it is data"
+                    )
                 if len(cells) != width or "".join(cells[self._width :]).strip():
                     raise ValueError(
                         f"row {self.rows:,} has {len(cells)} cells where the header has {self._width}: "
