@@ -1,0 +1,151 @@
+(** What is proved of the default rule, as docs/guarantee.md describes it. A test at level alpha is said to be
+    at ln (1 / alpha) nats. Streams have n rows, for any n. *)
+From Coq Require Import Bool.
+From McDiarmid Require Export Definitions Thresholds.
+
+Definition count {A} (P : A -> bool) (l : list A) : nat := length (filter P l).
+
+(** The rest of a process, once [past] has been drawn. *)
+Definition after {A} (next : process A) (past : list A) : process A := fun more => next (past ++ more).
+
+(** * The exact test *)
+
+(** [log_tail] bounds the hypergeometric tail of the table [[a, b], [c, d]]. *)
+Definition tail_bound : Prop := forall a b c d, (b * c < a * d)%nat ->
+  sum (range (S (min b c))) (fun i => C (a + b) (a + i) * C (c + d) (c - i) / C (a + b + c + d) (a + c))
+  <= exp (log_tail a b c d).
+
+(** Fisher's test that [true] is commoner in the first list. *)
+Definition fisher (nats : R) (one other : list bool) : Prop :=
+  let a := count (eqb true) one in let b := count (eqb false) one in let c := count (eqb true) other in let d := count (eqb false) other in
+  (b * c < a * d)%nat /\ nats <= - log_tail a b c d.
+
+(** Some pooling of the classes passes Fisher's test, after paying for all poolings. *)
+Definition exact_test (nats : R) (labels : list nat) (branches : list bool) : Prop :=
+  exists pool : nat -> bool,
+    let group side := map snd (filter (fun x => eqb (pool (fst x)) side) (combine labels branches)) in
+    fisher (nats + pooling_nats (INR (length (nodup Nat.eq_dec labels)))) (group true) (group false).
+
+(** Whatever the labels, branches that are independent with one law pass with probability at most alpha. *)
+Definition exact_test_level : Prop := forall (w : law bool) labels nats,
+  Pr (expect (iid w) (length labels)) (exact_test nats labels) <= exp (- nats).
+
+(** * The whole tree *)
+
+(** [start] is any function of the rows so far. It announces r after the rows [past], and nothing before. *)
+Definition begins {A T} (start : list A -> option T) (past : list A) (r : T) : Prop :=
+  start past = Some r /\ forall t, (t < length past)%nat -> start (firstn t past) = None.
+
+Record column (Row : Type) := { slots : nat; slot : Row -> nat; ordered : bool }.
+Arguments slots {Row}. Arguments slot {Row}. Arguments ordered {Row}.
+
+(** The candidates of a column: the slots of the first branch, and the nats that the candidate pays.
+    The last slot is for missing values. *)
+Inductive candidate {Row} (c : column Row) : (nat -> bool) -> R -> Prop :=
+| cut (k : nat) (missing : bool) : ordered c = true -> (1 <= k < slots c - Nat.b2n missing)%nat ->
+    candidate c (fun s => (s <? k) || missing && (s =? slots c - 1)) (ln (INR (2 * slots c - 3)))
+| subset (set : nat -> bool) (size := count set (range (slots c))) : ordered c = false -> (1 <= size <= slots c / 2)%nat ->
+    candidate c (fun s => (s <? slots c) && set s) (subset_nats size (slots c)).
+
+(** A round fixes which rows reach its leaf, and its columns. Check j tests the first [check_size j] later rows
+    that reach the leaf. That is N_j on one machine; on a cluster it depends on which rows do. *)
+Record round (Row : Type) := { leaf : Row -> bool; columns : list (column Row); check_size : nat -> list bool -> nat }.
+Arguments leaf {Row}. Arguments columns {Row}. Arguments check_size {Row}.
+
+(** A learner is any way to begin rounds: [learner i] announces the i-th. So rounds begin when the data say so,
+    and any number run at once. In a false split, some useless candidate passes some check of some round. *)
+Definition false_split {Row} (label : Row -> nat) (useless : (Row -> bool) -> (Row -> bool) -> Prop)
+    (learner : nat -> list Row -> option (round Row)) (delta : R) (stream : list Row) : Prop :=
+  exists i past later r j c first candidate_nats,
+    stream = past ++ later /\ begins (learner i) past r /\ In c (columns r) /\ candidate c first candidate_nats /\
+    let branch x := first (slot c x) in
+    let sample := firstn (check_size r j (map (leaf r) later)) (filter (leaf r) later) in
+    useless (leaf r) branch /\
+    exact_test (- ln delta + share_nats (INR i) 64 + share_nats (INR j) 12 + ln (INR (length (columns r))) + candidate_nats)
+      (map label sample) (map branch sample).
+
+(** In the leaf, every class takes the first branch with the same probability w. *)
+Definition same_in_every_class {Row} (class : nat -> law Row) (leaf branch : Row -> bool) : Prop :=
+  exists w, forall k, Pr (mean (class k)) (fun x => leaf x = true /\ branch x = true)
+                      = w * Pr (mean (class k)) (fun x => leaf x = true).
+
+(** The real-gain promise. The labels are any sequence, and row t is drawn from the law of its class. *)
+Definition real_gain : Prop := forall Row (label : Row -> nat) (class : nat -> law Row) (labels : nat -> nat) learner delta n,
+  0 < delta -> (forall k x, possible (class k) x -> label x = k) ->
+  Pr (expect (independent (fun t => class (labels t))) n) (false_split label (same_in_every_class class) learner delta) <= delta.
+
+(** The gain is zero in the population of the rows that reach the leaf. *)
+Definition zero_gain {Row} (I : impurity) K (label : Row -> nat) (p : law Row) (leaf branch : Row -> bool) : Prop :=
+  gain I K label 2 (fun x => Nat.b2n (branch x))
+    (fun f => mean p (fun x => indicator (leaf x = true) * f x) / Pr (mean p) (fun x => leaf x = true)) = 0.
+
+(** The same promise for i.i.d. rows. *)
+Definition real_gain_iid : Prop := forall Row I K (label : Row -> nat) (p : law Row) learner delta n,
+  0 < delta -> I = gini \/ I = entropy -> (forall x, label x < K)%nat ->
+  Pr (expect (iid p) n) (false_split label (zero_gain I K label p) learner delta) <= delta.
+
+(** * The swap test *)
+
+(** Ville's inequality, for a supermartingale M that is never negative. *)
+Definition ville : Prop := forall A (next : process A) (M : list A -> R) c n,
+  0 < c -> (forall past, 0 <= M past) -> (forall past, mean (next past) (fun x => M (past ++ [x])) <= M past) ->
+  Pr (expect next n) (fun Z => exists t, c <= M (firstn t Z)) <= M [] / c.
+
+(** Any functions of the stream so far say whether a pair has just ended, and each column's vote on it. *)
+Inductive vote := Won | Lost | Tied.
+Definition worth (v : vote) : R := match v with Won => 1 | Lost => -1 | Tied => 0 end.
+Record swap_test (Row : Type) := { pair_ended : list Row -> bool; voters : list (list Row -> vote) }.
+Arguments pair_ended {Row}. Arguments voters {Row}.
+
+(** The stream up to the end of each pair that ends in [later]. *)
+Definition pairs {Row} (s : swap_test Row) (past later : list Row) : list (list Row) :=
+  filter (pair_ended s) (map (fun t => past ++ firstn (S t) later) (range (length later))).
+
+(** The mean of the next vote, given [past]. The vote is 0 if the stream's n rows complete no other pair. *)
+Definition next_vote {Row} (next : process Row) n (s : swap_test Row) (voter : list Row -> vote) (past : list Row) : R :=
+  expect (after next past) (n - length past) (fun later => worth (hd Tied (map voter (pairs s past later)))).
+
+(** After m pairs of some test a column passes, although the means of its m votes sum to at most 0.
+    The learner may record fewer wins and more losses than there were. *)
+Definition false_pass {Row} (next : process Row) n (learner : nat -> list Row -> option (swap_test Row)) delta stream : Prop :=
+  exists i past later s voter stake m won lost,
+    stream = past ++ later /\ begins (learner i) past s /\ In voter (voters s) /\ In stake [3/4; 3/8; 3/16; 3/32] /\
+    let ends := pairs s past later in
+    let total v := sum (firstn m ends) (fun h => indicator (voter h = v)) in
+    (m <= length ends)%nat /\ sum (firstn m (past :: ends)) (next_vote next n s voter) <= 0 /\
+    won <= total Won /\ total Lost <= lost /\
+    - ln delta + share_nats (INR i) 4 + ln (INR (length (voters s))) + ln 4 <= - wealth_nats lost stake won.
+
+(** The swap test's promise, on any stream. *)
+Definition swap_promise : Prop := forall Row (next : process Row) learner delta n,
+  0 < delta -> Pr (expect next n) (false_pass next n learner delta) <= delta.
+
+(** * Drift alarms *)
+
+(** A monitor fixes which rows reach its node, on which the frozen rule errs, how many rows are left of the epoch,
+    and which places among them the reference counts. Whether the next epoch counts a row depends on earlier rows. *)
+Record monitor (Row : Type) := {
+  node : Row -> bool; errs : Row -> bool; rows_left : nat; regular : nat -> bool; watched : list Row -> bool }.
+Arguments node {Row}. Arguments errs {Row}. Arguments rows_left {Row}. Arguments regular {Row}. Arguments watched {Row}.
+
+(** Whether the rule erred, for each row that reaches the node and that [counted] chose from the rows before it. *)
+Fixpoint errors {Row} (m : monitor Row) (counted : list Row -> bool) (rows : list Row) : list bool :=
+  match rows with
+  | [] => []
+  | x :: rest => (if counted [] && node m x then [errs m x] else []) ++ errors m (fun h => counted (x :: h)) rest
+  end.
+
+(** [learner e d q] announces the monitor of epoch e at the q-th position of depth d. Its j-th window of some length
+    is full, and has significantly more errors than the reference. *)
+Definition alarm {Row} (learner : nat -> nat -> nat -> list Row -> option (monitor Row)) delta stream : Prop :=
+  exists e d q past later m size j,
+    stream = past ++ later /\ begins (learner e d q) past m /\ (q < 2 ^ d)%nat /\ In size [64; 256; 1024; 4096]%nat /\
+    let epoch := firstn (rows_left m) later in
+    let reference := errors m (fun h => regular m (length h)) epoch in
+    let window := firstn size (skipn (j * size) (errors m (fun h => watched m (epoch ++ h)) (skipn (rows_left m) later))) in
+    length window = size /\
+    fisher (- ln delta + share_nats (INR e) 16 + share_nats (INR d) 3 + INR d * ln 2 + ln 4 + share_nats (INR j) 16)
+      window reference.
+
+Definition drift_promise : Prop := forall Row (p : law Row) learner delta n,
+  0 < delta -> Pr (expect (iid p) n) (alarm learner delta) <= delta.
