@@ -1,0 +1,58 @@
+"""How good each split is, as far as the rows given to `certify` show."""
+
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+
+from .snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Quality:
+    """Bounds on one split in the population, in Gini gain. All splits' hold together with chance 1 - delta.
+
+    The *shortfall* is how far the best two-way split of any other column beats this one. Below 0, none does.
+    """
+
+    node: int
+    feature: str | int
+    n: int  # rows that were counted at the split, over all calls
+    gain_low: float
+    gain_high: float
+    shortfall_low: float
+    shortfall: float  # at most this
+    rival: str | int | None  # the strongest other column in the latest rows; no promise is about it
+
+    @property
+    def beaten(self) -> bool:
+        """Whether another column is proved to have a better split."""
+        return self.shortfall_low > 0
+
+    def __str__(self) -> str:
+        low, high = Context(2, ROUND_FLOOR).create_decimal, Context(2, ROUND_CEILING).create_decimal
+        if not self.n:
+            return "no held-out row has been counted here"
+        if self.beaten:
+            verdict = f"NOT the best: beaten by {low(self.shortfall_low):f} to {high(self.shortfall):f}"
+            verdict += f", seemingly by {self.rival}"
+        elif self.shortfall > 0:
+            verdict = f"within {high(self.shortfall):f} of the best"
+        else:
+            verdict = "no other column is better"
+        return (
+            f"gain {low(self.gain_low):f} to {high(self.gain_high):f}; {verdict} ({self.n:,} held-out rows)"
+        )
+
+
+def qualities(view: Snapshot) -> dict[int, Quality]:
+    """By node, oldest first: the splits that existed at the latest call of `certify`, and still do."""
+    m, found = view.members, {}
+    if len(m.get("holdout.round", ())):
+        places = {round_: at for at, round_ in enumerate(m["holdout.round"].tolist())}
+        splits = zip(*(m[f"splits.{name}"].tolist() for name in ("node", "feature", "round")), strict=True)
+        for node, feature, round_ in splits:
+            if (at := places.get(round_)) is not None:
+                gain_high, loss, shortfall, lead = m["holdout.bounds"][at].tolist()
+                n, rival = m["holdout.n"].item(at), view.column_name(m["holdout.rival"].item(at))
+                name = view.column_name(feature)
+                found[node] = Quality(node, name, n, 0 - loss, gain_high, 0 - lead, shortfall, rival)
+    return found
