@@ -74,14 +74,20 @@ def from_arrow(array: Any) -> Numbers | Coded:
         return Numbers(np.full(len(array), np.nan))
     if types.is_nested(kind) or types.is_interval(kind) or isinstance(kind, pa.BaseExtensionType):
         if getattr(kind, "extension_name", "") == "pandas.period":
-            return Numbers(as_numbers(array.cast(pa.int64())), times=True)
+            return Numbers(as_numbers(array.cast(pa.int64())), times="period")
         return from_objects(array.to_pylist())
     if types.is_boolean(kind) and not array.null_count:
         return from_numpy(array.to_numpy(zero_copy_only=False))
     if (types.is_primitive(kind) and not types.is_boolean(kind)) or types.is_decimal(kind):
-        return Numbers(as_numbers(array), times=types.is_temporal(kind))
+        return Numbers(as_numbers(array), times=_time_kind(kind) if types.is_temporal(kind) else None)
     is_long_text = len(array) >= _LONG and kind in (pa.string(), pa.large_string())
     return (is_long_text and _few_strings(_whole(array))) or _coded(array.dictionary_encode())
+
+
+def _time_kind(kind: pa.DataType) -> str:
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return "utc" if getattr(kind, "tz", None) else "datetime"
+    return "clock" if pa.types.is_time(kind) else "duration"
 
 
 def _whole(array: Any) -> pa.Array:

@@ -10,7 +10,7 @@ from itertools import compress
 from typing import Any, Self
 
 from .errors import DataError
-from .values import TEXT, from_json, plain, to_json
+from .values import TEXT, TIME_KINDS, from_json, plain, to_json
 
 MAX_CATEGORIES = 8192
 KINDS = (None, "number", "text", "boolean", "category")
@@ -23,14 +23,16 @@ class Attribute:
     kind: str | None = None
     codes: dict[Any, int] = field(default_factory=dict)
     overflowed: bool = False  # it has had a value too many for a code of its own
+    time: str | None = None  # the kind of time that its first value was, if it was one; only for display
 
     def to_data(self) -> dict[str, Any]:
-        return {"kind": self.kind, "values": list(map(to_json, self.codes)), "overflowed": self.overflowed}
+        data = {"kind": self.kind, "values": list(map(to_json, self.codes)), "overflowed": self.overflowed}
+        return data | {"time": self.time} if self.time in TIME_KINDS else data
 
     @classmethod
     def from_data(cls, data: Any) -> Self:
         codes = {from_json(item): code for code, item in enumerate(data["values"])}
-        found = cls(data["kind"], codes, data["overflowed"] is True)
+        found = cls(data["kind"], codes, data["overflowed"] is True, data.get("time"))
         if found.kind not in KINDS or len(codes) > MAX_CATEGORIES * found.categorical:
             raise ValueError(f"a column of kind {found.kind!r} cannot have {len(codes):,} values")
         return found
@@ -96,7 +98,7 @@ class Attribute:
 
     def restore(self, kind: str | None, size: int, overflowed: bool) -> None:
         """Undo `add`: go back to when the column had this kind and this many categories."""
-        self.kind, self.overflowed = kind, overflowed
+        self.kind, self.overflowed, self.time = kind, overflowed, kind and self.time
         while len(self.codes) > size:
             self.codes.popitem()
 

@@ -38,7 +38,7 @@ class Numbers:
 
     array: np.ndarray
     exact: Any = None  # makes the coded form, where making room for NaN may have rounded integers
-    times: bool = False
+    times: str | None = None  # one of TIME_KINDS, or "period"
 
     def coded(self) -> Coded:
         if self.exact:
@@ -61,7 +61,9 @@ def from_numpy(array: np.ndarray) -> Numbers | Coded:
         raise DataError("Complex data not supported")
     if kind in "biuf":
         return Coded(array, [False, True]) if kind == "b" else Numbers(array)
-    return Numbers(seconds(array), times=True) if kind in "mM" else from_objects(array.tolist())
+    if kind in "mM":
+        return Numbers(seconds(array), times="datetime" if kind == "M" else "duration")
+    return from_objects(array.tolist())
 
 
 def from_objects(items: list[Any]) -> Numbers | Coded:

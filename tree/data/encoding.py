@@ -69,6 +69,7 @@ def encode_table(
                 if attributes[j].kind is None and table.rows:  # any value that is not missing sets the kind
                     first = column.array[0]
                     code(j, float(first if first == first else np.fmax.reduce(column.array)), False)
+                    attributes[j].time = attributes[j].kind and column.times
                 if matrix is None:
                     sources[j] = column.array, None
             else:

@@ -18,7 +18,7 @@ from .errors import UNREADABLE, DataError, located
 from .matching import by_name, declared_columns, match, numbered, read_declaration
 from .tables import MAX_COLUMNS, InputTable, read_labels, read_table
 from .targets import Target
-from .values import from_json, plain, to_json
+from .values import from_json, plain, time_kind, to_json
 
 
 class Schema:
@@ -143,6 +143,8 @@ class Schema:
             return codes.setdefault(value, len(codes))  # the usual case, with nothing to check
         if is_text and attribute.full:
             return codes.get(value, MAX_CATEGORIES)
+        if attribute.kind is None:
+            attribute.time = time_kind(value) if plain(value) is not None else None
         code = attribute.look_up(value := plain(value))
         if code is None:
             overflowed = attribute.overflowed

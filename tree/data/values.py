@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 TEXT = (str, bytes)
+TIME_KINDS = ("datetime", "utc", "duration", "clock")  # with no zone; with one; a length; a time of day
 _TIMES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
 
 
@@ -24,6 +25,15 @@ def seconds(times: np.ndarray) -> np.ndarray:
 
 def is_time(value: Any) -> bool:
     return isinstance(value, _TIMES) or type(value).__name__ == "Period"
+
+
+def time_kind(value: Any) -> str | None:
+    """What the seconds of a time stand for, as one of TIME_KINDS. None for any other value."""
+    if not isinstance(value, _TIMES):
+        return None
+    if isinstance(value, dt.date | np.datetime64):
+        return "utc" if getattr(value, "tzinfo", None) else "datetime"
+    return "clock" if isinstance(value, dt.time) else "duration"
 
 
 def _time(value: Any) -> float:
