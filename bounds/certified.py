@@ -1,9 +1,14 @@
-"""The certified rule's thresholds and shares, and the add-one ranges, as formulas to call or print."""
+"""The certified rule's thresholds and shares, and the add-one ranges, as formulas to call or print.
+
+`split_test` is the rule's whole decision, made of them.
+"""
 
 import sympy
 
+from . import decision
 from . import expressions as ex
 from .formula import LARGEST, MARGIN, Formula
+from .translation import Procedure
 
 NEWTON_STEPS = 3  # the worst start, near nats = dof / 2, is then within 2e-13 of the root
 
@@ -100,3 +105,5 @@ shortfall = Formula(
 )
 
 FORMULAS = {formula.name: formula for formula in globals().copy().values() if isinstance(formula, Formula)}
+
+split_test = Procedure(decision.split_test, decision.check_size, formulas=FORMULAS)

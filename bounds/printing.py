@@ -5,14 +5,18 @@ it: the languages share their arithmetic, and differ in the names of functions a
 """
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from textwrap import indent
 from typing import Any
 
 import sympy
 from sympy.codegen.cfunctions import log1p, log2
 
 from .expressions import K, N
+
+PREFIX = "mcdiarmid_"  # of exported names: in C++17, a bare beta(2, 10.0) would be std::beta
 
 
 class Nudged(sympy.Function):
@@ -50,26 +54,41 @@ def define(name: str, code: str, namespace: dict[str, Any]) -> Any:
     return namespace[name]
 
 
-def _number(value: Any) -> str:
+def number(value: Any) -> str:
+    """The nearest double, as all the languages spell it."""
     text = repr(float(sympy.N(value, 30)))
     return re.sub(r"e\+?(-?)0*", r"e\1", text)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Language:
-    """The spelling of one language. Each template's fields are filled by `function`."""
+    """The spelling of one language, as templates. The defaults are those that C, Java or Rust share."""
 
-    call: Callable[[str], str]
-    comment: str
-    header: str
-    parameter: str
-    guard: str
-    assign: str
-    result: str
-    both: str = " && "
-    optional: str = ""
+    call: Callable[[str], str]  # the name of a mathematical function
+    file: Callable[[Sequence[str]], str]  # joins definitions, and adds what they need
+    prefix: str = PREFIX
     has_log2: bool = True
-    imports: Callable[[str], str] = lambda code: ""
+    has_lgamma: bool = False
+    comment: str = "//"
+    header: str
+    types: Mapping[str, str]  # by Python's annotation
+    parameter: str = "{type} {name}"
+    optional: str = ""
+    infinity: str
+    truths: tuple[str, str] = ("false", "true")
+    both: str = " && "
+    negation: str = "!"
+    widen: str = "(double) {}"  # an integer
+    double: str = "{}"  # what the caller gave for a double
+    assign: str
+    variable: str = "double {} = {};"  # one that is assigned again
+    branch: str = "{} ({}) {{"  # if or while
+    loop: str = "for (int {0} = 0; {0} < {1}; {0}++) {{"
+    close: tuple[str, ...] = ("}",)
+    end: str = ";"
+    leave: str = "return {};"
+    result: str = "return {};"  # in a function's last line
+    wrong_length: str  # of a table, given the right length and a message
 
     def function(
         self,
@@ -82,13 +101,22 @@ class Language:
         result: Any,
     ) -> str:
         """A function that returns infinity unless every condition holds; NaN fails them all."""
-        declared = [self.parameter.format(variable(p)) + self.optional * (p in optional) for p in parameters]
-        lines = [f"{self.comment} {note}" for note in notes]
-        lines.append(self.header.format(name=name, parameters=", ".join(declared)))
-        lines.append(self.guard.format(self.both.join(map(self.condition, conditions))))
-        lines += [self.assign.format(variable(symbol), self.spell(value)) for symbol, value in steps]
-        lines.append(self.result.format(self.spell(result)))
-        return "\n".join(lines) + "\n"
+        declared = [self.declare(variable(p), "float") + self.optional * (p in optional) for p in parameters]
+        invalid = f"{self.negation}({self.both.join(map(self.condition, conditions))})"
+        body = [self.branch.format("if", invalid), f"    {self.leave.format(self.infinity)}", *self.close]
+        body += [self.assign.format(variable(symbol), self.spell(value)) for symbol, value in steps]
+        return self.frame(name, notes, declared, "float", [*body, self.result.format(self.spell(result))])
+
+    def declare(self, name: str, kind: str) -> str:
+        return self.parameter.format(name=name, type=self.types[kind]).replace("* ", " *")
+
+    def frame(
+        self, name: str, notes: Sequence[str], parameters: Sequence[str], returns: str, body: Sequence[str]
+    ) -> str:
+        """A function's whole text, from its declared parameters and its statements."""
+        comments = [f"{self.comment} {note}".rstrip() for note in notes]
+        header = self.header.format(self.prefix + name, ", ".join(parameters), self.types[returns])
+        return "\n".join([*comments, header, indent("\n".join(body), "    "), *self.close]) + "\n"
 
     def condition(self, relation: Any) -> str:
         return f"{self.spell(relation.lhs)} {relation.rel_op} {self.spell(relation.rhs)}"
@@ -96,7 +124,7 @@ class Language:
     def spell(self, expr: Any) -> str:
         """One expression, with its constant parts folded to the nearest double."""
         if expr.is_number:
-            return _number(expr)
+            return number(expr)
         if expr.is_Symbol:
             return variable(expr)
         if expr.is_Add:
@@ -106,9 +134,9 @@ class Language:
             return f"({self.spell(expr.args[0])} + 1e-300)"
         if expr.is_Mul or expr.is_Pow:
             return self._product(sympy.Mul.make_args(expr))
-        return self._apply(expr.func.__name__.lower(), *map(self.spell, expr.args))
+        return self.apply(expr.func.__name__.lower(), *map(self.spell, expr.args))
 
-    def _apply(self, function: str, *arguments: str) -> str:
+    def apply(self, function: str, *arguments: str) -> str:
         return f"{self.call(function)}({', '.join(arguments)})"
 
     def _product(self, factors: Sequence[Any]) -> str:
@@ -120,7 +148,7 @@ class Language:
             if self.has_log2 and factor.func is sympy.log and constant.has(1 / sympy.log(2)):
                 base, constant = log2(*base.args, evaluate=False), constant * sympy.log(2)
             if not power.is_number:
-                above.append(self._apply("pow", self.spell(base), self.spell(power)))
+                above.append(self.apply("pow", self.spell(base), self.spell(power)))
                 continue
             if power.q == 2:
                 rooted.append(base ** sympy.sign(power))
@@ -128,67 +156,112 @@ class Language:
             if power != 0:
                 text = self.spell(base)
                 if abs(power) != 1:
-                    text = self._apply("pow", text, _number(abs(power)))
+                    text = self.apply("pow", text, number(abs(power)))
                 elif not (base.is_Symbol or base.is_Function):
                     text = f"({text})"
                 (above if power > 0 else below).append(text)
         if rooted:
-            above.append(self._apply("sqrt", self.spell(sympy.Mul(*rooted))))
+            above.append(self.apply("sqrt", self.spell(sympy.Mul(*rooted))))
         # Two bare arguments may be integers in numba, whose product could wrap around.
         if abs(constant) != 1 or not above or (len(above) > 1 and above[1].isidentifier()):
-            above.insert(0, _number(abs(constant)))
+            above.insert(0, number(abs(constant)))
         return "-" * bool(constant < 0) + " / ".join([" * ".join(above), *below])
 
 
-def _python_imports(code: str) -> str:
+def _python_file(definitions: Sequence[str]) -> str:
+    code = "\n\n".join(definitions)
     used = sorted(set(re.findall(r"\b(floor|inf|lgamma|log|log1p|log2|pow|sqrt)\b", code)))
-    return f"from math import {', '.join(used)}\n\n\n"
+    return f"from math import {', '.join(used)}\n\n\n{code}"
+
+
+_C_START = """#include <math.h>
+
+#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || defined(_M_FP_FAST)
+#error "mcdiarmid: fast math drops the checks for NaN and reorders the arithmetic"
+#endif
+"""
+
+
+def _c_file(definitions: Sequence[str]) -> str:
+    """Each function has an include guard named for its text. So files can share a function, and two
+    that differ under one name do not compile."""
+    guarded = "#ifndef MCDIARMID_{0:08X}\n#define MCDIARMID_{0:08X}\n{1}#endif\n"
+    return "\n".join([_C_START, *(guarded.format(zlib.crc32(text.encode()), text) for text in definitions)])
+
+
+def _java_file(definitions: Sequence[str]) -> str:
+    return "final class McDiarmid {\n" + indent("\n".join(definitions), "    ") + "}\n"
 
 
 def _renaming(prefix: str, **names: str) -> Callable[[str], str]:
-    return lambda function: prefix + names.get(function, function)
+    return lambda name: f"{PREFIX}log_gamma" if name == "loggamma" else prefix + names.get(name, name)
+
+
+def _types(*spellings: str) -> dict[str, str]:
+    return dict(zip(["float", "int", "bool", "Sequence[float]"], spellings, strict=True))
 
 
 LANGUAGES = {
     "python": Language(
-        call=_renaming("", loggamma="lgamma"),
+        call=lambda name: "lgamma" if name == "loggamma" else name,
+        file=_python_file,
+        has_lgamma=True,
         comment="#",
-        header="def {name}({parameters}) -> float:",
-        parameter="{}: float",
-        guard="    if not ({}):\n        return inf",
-        assign="    {} = {}",
-        result="    return {}",
-        both=" and ",
+        header="def {}({}) -> {}:",
+        types=_types("float", "int", "bool", "list[float]"),
+        parameter="{name}: {type}",
         optional=" = 2.0",
-        imports=_python_imports,
+        infinity="inf",
+        truths=("False", "True"),
+        both=" and ",
+        negation="not ",
+        widen="float({})",
+        double="float({})",  # numpy's narrow types would stay narrow
+        assign="{} = {}",
+        variable="{} = {}",
+        branch="{} {}:",
+        loop="for {} in range({}):",
+        close=(),
+        end="",
+        leave="return {}",
+        result="return {}",
+        wrong_length='if len({}) != {}:\n    raise ValueError("{}")',
     ),
     "c": Language(
         call=_renaming("", max="fmax"),
-        comment="//",
-        header="double {name}({parameters}) {{",
-        parameter="double {}",
-        guard="    if (!({}))\n        return INFINITY;",
-        assign="    const double {} = {};",
-        result="    return {};\n}}",
-        imports=lambda code: "#include <math.h>\n\n",
+        file=_c_file,
+        header="static inline {2} {0}({1}) {{",
+        types=_types("double", "int", "int", "const double*"),
+        infinity="INFINITY",
+        truths=("0", "1"),
+        assign="const double {} = {};",
+        wrong_length="if (!{}) {{\n    return 0;\n}}",  # a pointer has no length, but can be null
     ),
     "java": Language(
         call=_renaming("Math."),
+        file=_java_file,
         has_log2=False,
-        comment="//",
-        header="public static double {name}({parameters}) {{",
-        parameter="double {}",
-        guard="    if (!({}))\n        return Double.POSITIVE_INFINITY;",
-        assign="    final double {} = {};",
-        result="    return {};\n}}",
+        header="public static {2} {0}({1}) {{",
+        types=_types("double", "int", "boolean", "double[]"),
+        infinity="Double.POSITIVE_INFINITY",
+        assign="final double {} = {};",
+        wrong_length='if ({}.length != {}) {{\n    throw new IllegalArgumentException("{}");\n}}',
     ),
     "rust": Language(
         call=_renaming("f64::", log="ln", log1p="ln_1p", pow="powf"),
+        file="\n".join,
         comment="///",
-        header="pub fn {name}({parameters}) -> f64 {{",
-        parameter="{}: f64",
-        guard="    if !({}) {{\n        return f64::INFINITY;\n    }}",
-        assign="    let {} = {};",
-        result="    {}\n}}",
+        header="#[allow(dead_code)]\npub fn {}({}) -> {} {{",
+        types=_types("f64", "usize", "bool", "&[f64]"),
+        parameter="{name}: {type}",
+        infinity="f64::INFINITY",
+        widen="{} as f64",
+        assign="let {} = {};",
+        variable="let mut {} = {};",
+        branch="{} {} {{",
+        loop="for {} in 0..{} {{",
+        result="{}",
+        wrong_length='assert!({}.len() == {}, "{}");',
     ),
 }
+INTERNAL = replace(LANGUAGES["python"], prefix="")  # for the package's own use

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from .bound import BOUNDS
 from .certified import FORMULAS
-from .formula import source
+from .formula import file_text
+from .printing import INTERNAL
 
 _HEADER = '''"""The formulas as plain floating-point code, for callers that must not load sympy.
 
@@ -18,7 +19,7 @@ Do not edit: `python -m mcdiarmid.bounds.regenerate` writes this file.
 
 def module_text() -> str:
     """What generated.py should hold."""
-    return _HEADER + source((BOUNDS | FORMULAS).values(), "python")
+    return _HEADER + file_text((BOUNDS | FORMULAS).values(), INTERNAL)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,17 @@
 """Every compiled form, in every language, against formulas typed again here in mpmath."""
 
-import json
 import math
-import shutil
-import subprocess
-from functools import cache
+from functools import cache, partial
 from itertools import product
 
+import exported
 import mpmath as mp
 import numpy as np
 import pytest
 import sympy
 from mcdiarmid import bounds
-from mcdiarmid.bounds import K, N, generated
+from mcdiarmid.bounds import K, N, generated, stirling
+from mcdiarmid.bounds.printing import LANGUAGES
 
 # One with a root, a power and a pole at N = 1, which must give infinity there.
 ODD = 3 * sympy.sqrt(K) / (N - 1) + sympy.log(N) ** 2 / N ** sympy.Rational(4, 3)
@@ -138,9 +137,7 @@ def points(name):
 
 @pytest.mark.parametrize("name", FORMULAS)
 def test_python_forms_are_never_below_and_within_1e_12(name):
-    namespace = {}
-    exec(FORMULAS[name].source("python"), namespace)
-    for function in (namespace[name], FORMULAS[name], getattr(generated, name, FORMULAS[name].scalar)):
+    for function in (FORMULAS[name], getattr(generated, name, FORMULAS[name].scalar)):
         check(name, [function(*point) for point in points(name)])
 
 
@@ -172,66 +169,21 @@ def test_beta_is_tight_where_newton_starts_worst():
             assert exact <= generated.beta(1, nats) <= exact * (1 + 5e-13)
 
 
-# Each program reads lines of five numbers: which function to call, then its arguments.
-PROGRAMS = {
-    "c": (
-        "main.c",
-        """#include <stdio.h>
-        SOURCE
-        int main(void) {
-            double a[5];
-            while (scanf("%lf %lf %lf %lf %lf", a, a + 1, a + 2, a + 3, a + 4) == 5) { CALLS }
-        }""",
-        'if (a[0] == {}) printf("%.17g\\n", {});',
-        ["cc", "-std=c99", "-O2", "-Wall", "-Wextra", "-Werror", "main.c", "-o", "main", "-lm"],
-        ["./main"],
-    ),
-    "java": (
-        "Main.java",
-        """public class Main {
-            SOURCE
-            public static void main(String[] unused) {
-                new java.io.BufferedReader(new java.io.InputStreamReader(System.in)).lines().forEach(line -> {
-                    double[] a = java.util.Arrays.stream(line.split(" "))
-                        .mapToDouble(Double::parseDouble).toArray();
-                    CALLS
-                });
-            }
-        }""",
-        "if (a[0] == {}) System.out.println({});",
-        ["javac", "-Werror", "Main.java"],
-        ["java", "-cp", ".", "Main"],
-    ),
-    "rust": (
-        "main.rs",
-        """SOURCE
-        fn main() {
-            for line in std::io::stdin().lines() {
-                let a: Vec<f64> = line.unwrap().split(' ').map(|x| x.parse().unwrap()).collect();
-                CALLS
-            }
-        }""",
-        'if a[0] == {} {{ println!("{{:e}}", {}); }}',
-        ["rustc", "-O", "-D", "warnings", "main.rs"],
-        ["./main"],
-    ),
-}
-
-
-@pytest.mark.parametrize("language", PROGRAMS)
+@pytest.mark.parametrize("language", ["python", *exported.COMPILED])
 def test_printed_source_compiles_and_keeps_the_promise(language, tmp_path):
-    file, program, call, build, run = PROGRAMS[language]
-    if not shutil.which(build[0]):
-        pytest.skip(f"{build[0]} is not installed")
-    chosen = [formula for formula in FORMULAS.values() if not formula.expr.has(sympy.loggamma)]
     calls, lines = [], []
-    for number, formula in enumerate(chosen):
-        arguments = ", ".join(f"a[{i + 1}]" for i in range(len(formula.arguments)))
-        calls.append(call.format(float(number), f"{formula.name}({arguments})"))
-        lines += [" ".join(map(json.dumps, [number, *p, 0, 0, 0][:5])) for p in points(formula.name)]
-    code = program.replace("CALLS", "\n".join(calls)).replace("SOURCE", bounds.source(chosen, language))
-    (tmp_path / file).write_text(code)
-    subprocess.run(build, cwd=tmp_path, check=True)
-    results = iter(subprocess.check_output(run, cwd=tmp_path, input="\n".join(lines), text=True).split())
-    for formula in chosen:
-        check(formula.name, [next(results) for _ in points(formula.name)])
+    for number, (name, formula) in enumerate(FORMULAS.items()):
+        calls.append(f"mcdiarmid_{name}({', '.join(f'a[{i + 1}]' for i in range(len(formula.arguments)))})")
+        lines += [[number, *point] for point in points(name)]
+    results = iter(exported.run(language, partial(bounds.source, FORMULAS.values()), calls, lines, tmp_path))
+    for name in FORMULAS:
+        check(name, [next(results) for _ in points(name)])
+
+
+def test_stirlings_series_errs_by_a_small_part_of_the_margins():
+    namespace = vars(math).copy()
+    exec(stirling.definition(LANGUAGES["python"]), namespace)
+    with mp.workdps(40):
+        for x in [*range(1, 200), *np.geomspace(1, 1e30, 500).tolist()]:
+            error = abs(namespace["mcdiarmid_log_gamma"](x) - mp.loggamma(x))
+            assert error < 1e-14 + 6e-16 * x * math.log(x + 8), x
