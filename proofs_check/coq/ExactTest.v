@@ -1,5 +1,4 @@
 (** The level of Fisher's test on two samples of one law, and of the exact test, which pools the classes. *)
-From Coq Require Import ClassicalDescription.
 From Coq Require Import Bool.
 From McDiarmid Require Export Hypergeometric Unions.
 
@@ -93,14 +92,10 @@ Proof.
       pose proof (count_sides pool classes). unfold K, classes, count in *. lia.
     - enough (E : forall side, group (member (filter pool classes)) side labels Z = group pool side labels Z) by now rewrite !E.
       intros side. unfold group. f_equal. apply filter_ext_in. intros [k b] Hk%in_combine_l. f_equal. simpl.
-      apply eq_true_iff_eq. unfold member. rewrite existsb_exists. split.
-      + now intros (? & [_ ?]%filter_In & <-%Nat.eqb_eq).
-      + exists k. unfold classes. now rewrite filter_In, nodup_In, Nat.eqb_refl. }
+      apply eq_true_iff_eq. unfold member, classes. rewrite member_filter, nodup_In. tauto. }
   apply (given_that _ _ (2 <= K)%nat); [intros Z (pool & ? & _); lia | intros HK].
   eapply Rle_trans; [apply (union_subsets _ _ classes P (fun k => indicator (0 < k < K)%nat * exp (- each))) |].
-  - intros s. unfold indicator. destruct excluded_middle_informative.
-    + rewrite Rmult_1_l. eapply within; [| apply (pooling_level w (member s))]. now intros Z [].
-    + rewrite Pr_never; [lra | now intros Z []].
+  - intros s. apply level_if, pooling_level.
   - erewrite sum_ext by (intros; now rewrite <- Rmult_assoc). rewrite sum_scale_r, poolings, <- exp_plus by easy.
     right. f_equal. unfold each, K. lra.
 Qed.

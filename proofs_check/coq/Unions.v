@@ -36,17 +36,27 @@ Proof.
   - exists m. intros x [<- | Hx] Hi; [easy | auto].
 Qed.
 
+Lemma member_filter set l k : existsb (Nat.eqb k) (filter set l) = true <-> In k l /\ set k = true.
+Proof.
+  rewrite existsb_exists, <- filter_In. split; [now intros (? & ? & <-%Nat.eqb_eq) | exists k; now rewrite Nat.eqb_refl].
+Qed.
+
 Section Unions.
   Context {A : Type} (next : process A) (n : nat).
   Notation chance := (Pr (expect next n)).
   Implicit Types (Q : list A -> Prop) (nats : R).
 
-  (** Each lemma takes an event Q that implies one of the events P. *)
   Lemma within (P : list A -> Prop) Q bound : (forall Z, Q Z -> P Z) -> chance P <= bound -> chance Q <= bound.
   Proof. intros H. apply Rle_trans. now apply Pr_le. Qed.
 
   Lemma given_that (H : Prop) Q nats : (forall Z, Q Z -> H) -> (H -> chance Q <= exp (- nats)) -> chance Q <= exp (- nats).
   Proof. intros HQ ?. destruct (classic H); auto. rewrite Pr_never; [left; apply exp_pos | eauto]. Qed.
+
+  Lemma level_if (H : Prop) Q bound : chance Q <= bound -> chance (fun Z => H /\ Q Z) <= indicator H * bound.
+  Proof.
+    intros. unfold Pr. erewrite expect_ext by (intros; apply indicator_and). rewrite expect_scale.
+    apply Rmult_le_compat_l; [apply indicator_range | easy].
+  Qed.
 
   Lemma union_shares c (P : nat -> list A -> Prop) nats : 0 < c ->
     (forall i, chance (P i) <= exp (- (nats + share_nats (INR i) c))) -> chance (fun Z => exists i, P i Z) <= exp (- nats).
