@@ -1,5 +1,6 @@
-"""Our bounds inside River's and MOA's Hoeffding trees."""
+"""Our bounds inside River's Hoeffding tree, and the split test inside MOA's."""
 
+import json
 import os
 import pickle
 import random
@@ -11,6 +12,8 @@ from pathlib import Path
 
 import pytest
 from mcdiarmid import bounds
+from mcdiarmid.bounds.certified import split_test
+from mcdiarmid.bounds.decision import check_size
 
 pytest.importorskip("river")
 
@@ -152,53 +155,71 @@ def test_rivers_own_checks():
 DRIVER = """
 import com.yahoo.labs.samoa.instances.*;
 import java.util.*;
+import moa.classifiers.trees.HoeffdingTree;
 
 public class Driver {
-    // Prints the rows that the root needs to split, then the rows that a child needs.
-    public static void main(String[] unused) {
-        List<Attribute> columns = new ArrayList<>();
-        for (String name : "first signal noise".split(" "))
-            columns.add(new Attribute(name, List.of("a", "b")));
+    // The rows learned at each split. `first` and `second` settle the class, or else it is a coin.
+    static void learn(HoeffdingTree tree, boolean noise, int rows, double weight) {
+        List<Attribute> columns = new ArrayList<>(List.of(new Attribute("first", List.of("a", "b"))));
+        for (String name : "second u v".split(" ")) columns.add(new Attribute(name));
         columns.add(new Attribute("class", List.of("0", "1", "2")));
         InstancesHeader header = new InstancesHeader(new Instances("rows", columns, 0));
-        header.setClassIndex(3);
-        SharpTree tree = new SharpTree();
-        tree.gracePeriodOption.setValue(4);
-        tree.splitConfidenceOption.setValue(0.001);
-        tree.tieThresholdOption.setValue(0);
+        header.setClassIndex(4);
         tree.setModelContext(header);
         tree.prepareForUse();
-        for (int depth = 0; depth < 2; depth++) {
-            int i = 0;
-            for (; tree.measureTreeDepth() == depth && i < 5000; i++) {
-                double[] values = depth == 0 ? new double[] {i % 2, 0, 0, i % 2 == 0 ? 2 : i / 2 % 2}
-                                             : new double[] {1, i % 2, i / 2 % 2, i % 2};
-                Instance row = new DenseInstance(1, values);
-                row.setDataset(header);
-                tree.trainOnInstance(row);
+        Random random = new Random(rows);
+        List<Integer> splits = new ArrayList<>();
+        for (int i = 0; i < rows; i++) {
+            double[] values = {i % 2, i / 2 % 2, 0, 0, i % 2 == 0 ? 2 : i / 2 % 2};
+            if (noise) {
+                values[2] = random.nextDouble();
+                values[3] = i % 7 == 0 ? Double.NaN : random.nextGaussian();
+                values[4] = random.nextInt(2);
             }
-            System.out.println(i);
+            Instance row = new DenseInstance(weight, values);
+            row.setDataset(header);
+            int before = tree.getNodeCount();
+            tree.trainOnInstance(row);
+            if (i > 0 && tree.getNodeCount() > before) splits.add(i + 1);
         }
+        System.out.println(splits);
+    }
+
+    public static void main(String[] unused) {
+        learn(new CertifiedTree(), false, 2000, 1);
+        learn(new CertifiedTree(), false, 2000, 50);
+        learn(new HoeffdingTree(), true, 30000, 1);
+        for (int i = 0; i < 5; i++) learn(new CertifiedTree(), true, 30000 + i, 1);
     }
 }
 """
 
 
-def test_the_manuals_moa_subclass_splits_when_the_bound_says(tmp_path):
+def first_pass(shares, round_, candidates):
+    """The size of the first check that a table with these shares of the rows passes."""
+    for check, n in enumerate(map(check_size, range(20))):
+        if split_test([n * share for share in shares], 3, round_, check, candidates, 0.01):
+            return n
+
+
+def test_the_manuals_moa_tree_splits_when_the_test_says_and_not_on_noise(tmp_path):
     installed = [file for each in metadata.distributions(name="capymoa") for file in each.files]
     jars = [str(file.locate()) for file in installed if file.name == "moa.jar"]
     if not (jars and shutil.which("javac")):
         pytest.skip("needs javac, and MOA's jar from `pip install --no-deps capymoa`")
     page = (Path(__file__).parents[1] / "docs" / "other-learners.md").read_text(encoding="utf-8")
     files = {
-        "SharpTree.java": re.search(r"```java\n(.*?)```", page, re.DOTALL)[1],
-        "Bounds.java": "class Bounds {\n" + bounds.sharp_gini.source("java") + "}\n",
+        "CertifiedTree.java": re.search(r"```java\n(.*?)```", page, re.DOTALL)[1],
+        "McDiarmid.java": split_test.source("java"),
         "Driver.java": DRIVER,
     }
     for name, code in files.items():
         (tmp_path / name).write_text(code, encoding="utf-8")
     path = os.pathsep.join([jars[0], "."])
     subprocess.run(["javac", "-proc:none", "-cp", path, *files], cwd=tmp_path, check=True)
-    root, child = map(int, subprocess.check_output(["java", "-cp", path, "Driver"], cwd=tmp_path).split())
-    needed = bounds.sharp_gini.min_samples(3 / 8, 0.001)  # the Gini gain of `first`
-    assert (root, child) == (needed + -needed % 4, expected_rows("sharp_gini"))
+    printed = subprocess.check_output(["java", "-cp", path, "Driver"], cwd=tmp_path, text=True)
+    signal, heavy, unmodified, *noise = map(json.loads, printed.splitlines())
+    root = 32 + first_pass([0, 0, 0.5, 0.25, 0.25, 0], round_=0, candidates=6)
+    child = 32 + first_pass([0.5, 0, 0, 0, 0.5, 0], round_=2, candidates=5)  # its sibling began first
+    assert signal == heavy == [root, root + 2 * child]  # the child gets every other row
+    assert unmodified and noise == [[]] * 5
