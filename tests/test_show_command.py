@@ -4,6 +4,7 @@ import json
 import re
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
 from mcdiarmid.cli.main import main
 from mcdiarmid.tree.learner import Learner
@@ -43,10 +44,15 @@ def test_text_and_page_hold_every_node_and_its_evidence(name):
     lines, nodes = list(text.lines(model.view())), data_of(page.page(model.view()))["nodes"]
     assert numbers(lines) == [node["id"] for node in nodes]
     assert sorted(numbers(lines)) == list(range(model.n_nodes))
-    printed = {numbers([line])[0]: lines[at + 1] for at, line in enumerate(lines) if numbers([line])}
+    bare = [line.lstrip("│ ") for line in lines]
+    printed = {
+        numbers([line])[0]: " ".join(bare[at + 1 : at + 3])
+        for at, line in enumerate(lines)
+        if numbers([line])
+    }
     sent = {node["id"]: node for node in nodes}
     for item in model.certificates() + model.pending():
-        assert printed[item.node].endswith(str(item)) and sent[item.node]["evidence"] == str(item)
+        assert printed[item.node] == "{} ({})".format(*sent[item.node]["evidence"]) == str(item)
     for item in model.certificates():
         assert [*map(sum, sent[item.node]["counts"].values())] == [*map(sum, item.counts)]
 
@@ -55,9 +61,11 @@ def test_a_deep_tree_prints_in_narrow_lines_with_distinct_thresholds():
     lines = list(text.lines(deep().view()))
     assert "depth 2,000" in lines[0]
     assert sorted(numbers(lines)) == list(range(4001))
-    assert max(map(len, lines)) < 160
-    limits = {float(limit) for line in lines for limit in re.findall(r"time <= ([\d.]+)", line)}
-    assert limits == {1704067200.5 + 2 * level for level in range(2000)}
+    assert max(map(len, lines)) < 180
+    limits = {
+        np.datetime64(limit) for line in lines for limit in re.findall(r"time <= (\S+ [\d:]+\.5)", line)
+    }
+    assert limits == set(np.datetime64("2024-01-01T00:00:00.5") + 2000 * np.arange(2000))
     assert len(explain(deep(), [2e9]).steps) == 2000
     assert len(data_of(page.page(deep().view()))["nodes"]) == 4001
 
@@ -108,7 +116,7 @@ def test_show(saved, capsys):
     assert capsys.readouterr().out.splitlines() == list(text.lines(grown("certified").view()))
     assert main(["show", saved, "--depth", "1", "--brief"]) == 0
     out = capsys.readouterr().out
-    assert numbers(out.splitlines()) in ([0, 1, 2], [0, 2, 1]) and "not shown" in out and "N*I" not in out
+    assert numbers(out.splitlines()) in ([0, 1, 2], [0, 2, 1]) and "not shown" in out and "Fisher" not in out
 
 
 def test_show_writes_a_page_to_a_file_or_to_stdout(saved, tmp_path, capsys):

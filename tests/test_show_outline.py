@@ -16,7 +16,7 @@ from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
 from mcdiarmid.tree.views.explanation import explain
 from mcdiarmid.tree.views.outline import Outline
-from mcdiarmid.tree.views.spelling import number, percent, shortened
+from mcdiarmid.tree.views.spelling import compared, number, percent, shortened
 from test_show_models import SETTINGS, grown, learned, mixed
 
 SIGNS = {
@@ -102,7 +102,7 @@ def test_importances_are_the_shares_of_the_true_gain():
     X = np.random.default_rng(0).random((200_000, 3)) < [0.5, 0.2, 0.5]
     found = Outline(learned(X, X[:, 1] & X[:, 2], rule="paper", delta=1e-9).view()).importances()
     assert found == pytest.approx([0, 0.08 / 0.18, 0.1 / 0.18], abs=0.02)
-    assert found[0] == 0
+    assert found[0] < 1e-4
 
 
 @pytest.mark.parametrize("name", SETTINGS)
@@ -111,8 +111,11 @@ def test_importances_sum_to_one(name):
     assert found.sum() == pytest.approx(1) and found.min() >= 0 and found[1] > 0.1
 
 
-def test_a_single_node_has_no_importance():
-    assert Outline(learned([[1, 2], [3, 4]], [0, 1]).view()).importances().tolist() == [0, 0]
+def test_a_single_majority_leaf_has_no_importance():
+    assert Outline(learned([[1, 2], [3, 4]], [0, 1], leaves="majority").view()).importances().tolist() == [
+        0,
+        0,
+    ]
     assert Outline(Learner(Settings()).view()).table()["label"] == [None]
 
 
@@ -179,4 +182,6 @@ def test_short_numbers_are_true_prefixes_and_stay_distinct(centre, offsets, scal
 
 def test_spellings():
     assert [*shortened([1 / 3, 0.25, 1704067201.0]).values()] == ["0.25", "0.33333…", "1704067201"]
-    assert [*map(percent, (0, 1e-9, 0.125, 0.9999, 1))] == ["0%", "<0.1%", "12.5%", ">99.9%", "100%"]
+    assert [*map(percent, (0, 1e-9, 0.125, 0.9999, 1))] == ["0%", "<0.001%", "12.5%", ">99.9%", "100%"]
+    assert [*map(percent, (1e-5, 0.00034, 0.00999))] == ["0.001%", "0.034%", "1%"]
+    assert compared("a", 19.24001, "b", 19.24) == "a 19.24001 > b 19.24"

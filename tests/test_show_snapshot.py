@@ -17,9 +17,12 @@ from test_show_models import SETTINGS, grown, learned, mixed
 @pytest.mark.parametrize("name", SETTINGS)
 def test_learning_does_not_change_a_snapshot(name):
     model = learned(*mixed(5000, 0), **SETTINGS[name])
-    view, expected = model.view(), Outline(model.view()).table()
-    model.learn(*mixed(5000, 1))
-    assert Outline(view).table() == expected != Outline(model.view()).table()
+    view, expected = model.view(), page.page(model.view())
+    X, y = mixed(5000, 1)
+    model.learn(X.replace({"grey": "new"}), np.where(y == "mid", "novel", y))
+    model.schema.attributes[1].keep([False, True] * 4)  # as an eviction does
+    model.schema.admit_record({"another column": "a"}, "low")
+    assert page.page(view) == expected
     with pytest.raises(ValueError, match="read-only"):
         view.nodes[view.root].totals[0] = 1
 

@@ -6,13 +6,13 @@ one's values. The branches of a split never overlap, and say where the tree send
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 from ..data.attributes import MAX_CATEGORIES
 from .snapshot import NONE, EdgeValues, Node, Sets, Snapshot, Threshold
-from .spelling import number, title
+from .spelling import literal, number, title
 
 LISTED = 8  # values that a shortened set shows
 
@@ -26,18 +26,21 @@ class Branch:
     limits: tuple[tuple[str, float], ...] = ()  # those that pass each comparison, such as ("<=", 3.5)
     values: tuple[Any, ...] = ()  # those with one of these values,
     others: bool = False  # ... or with any value but these, even one that was never learned
+    time: str | None = None  # the kind of time that the numbers stand for
 
     def test(self, short: Mapping[float, str] | None = None) -> str:
         """What follows the column's name, missing values aside. It is exact unless `short` is given."""
         if self.limits:
-            return " and ".join(f"{sign} {short[x] if short else number(x)}" for sign, x in self.limits)
+            return " and ".join(
+                f"{sign} {short[x] if short else number(x, self.time)}" for sign, x in self.limits
+            )
         if not self.values:
             return "is present" if self.others else "is missing" if self.missing else "in {}"
-        if len(self.values) == 1:
-            return f"{'!=' if self.others else '='} {self.values[0]!r}"
-        shown = self.values if short is None else self.values[:LISTED]
+        shown = [literal(value, self.time) for value in self.values[: None if short is None else LISTED]]
+        if len(shown) == 1:
+            return f"{'!=' if self.others else '='} {shown[0]}"
         more = f", … {len(self.values) - len(shown):,} more" if len(shown) < len(self.values) else ""
-        return f"{'not in' if self.others else 'in'} {{{', '.join(map(repr, shown))}{more}}}"
+        return f"{'not in' if self.others else 'in'} {{{', '.join(shown)}{more}}}"
 
     @property
     def also_missing(self) -> bool:
@@ -52,6 +55,11 @@ class Branch:
 
 def branches(view: Snapshot, node: Node) -> list[Branch]:
     """The branch to each of a split's children."""
+    found, time = _branches(view, node), view.schema.attributes[node.feature].time
+    return [replace(branch, time=time) for branch in found] if time else found
+
+
+def _branches(view: Snapshot, node: Node) -> list[Branch]:
     feature, test = view.column_name(node.feature), node.test
     if isinstance(test, Threshold) and test.value == math.inf:
         return [Branch(feature, not test.missing, others=True), Branch(feature, bool(test.missing))]

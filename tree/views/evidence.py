@@ -4,8 +4,24 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from .spelling import compared, counted, percent, printable
+
 Counts = tuple[tuple[int, ...], ...]  # by branch and class
-STATISTICS: dict[str | None, str] = {"exact": "Fisher's ln(1/p)", "information": "N*I"}  # by test
+_STATISTICS = {"exact": "Fisher's ln(1/p)", "information": "N*I", None: "gap"}  # by test
+_MEANINGS = {
+    "real gain": "too far apart to put down to chance",
+    "not certified": "but on shuffled dependent rows that may be chance",
+    "gap": "and this column led the next by more than the rule's margin",
+    "tie-break": "but no column led clearly, and no test ruled out chance",
+    "untested": "the best score of any column, but it may be chance",
+}
+
+
+def against(test: str | None, statistic: float, threshold: float) -> str:
+    """A test's statistic beside what it must pass."""
+    return compared(_STATISTICS[test], statistic, "threshold" if test else "epsilon", threshold)
 
 
 @dataclass(frozen=True)
@@ -70,22 +86,45 @@ class Certificate:
     def tested(self) -> bool:
         return self.reason != "untested"
 
-    def __str__(self) -> str:
-        statistic, threshold = f"{self.statistic:.4g}", f"{self.threshold:.4g}"
+    @property
+    def verdict(self) -> str:
+        """The `reason`, or "not certified" if shuffled dependent rows have voided it."""
+        return "not certified" if self.spending and self.promise == "none" else self.reason
+
+    def evidence(self) -> tuple[str, str]:
+        """Why it was made, in words and in numbers."""
+        words = f"{self.verdict}: {self._contrast()}, {_MEANINGS[self.verdict]}"
+        numbers = [counted(self.n, "example")]
         if not self.tested:
-            return f"untested: the highest gain ratio, {statistic} (n = {self.n:,})"
+            return words, f"{numbers[0]}; gain ratio {self.statistic:.4g}"
         if self.tie_break:
-            found = f"tie-break, as epsilon {threshold} < {self.tolerance:g}; gap {statistic}"
-        elif self.spending is None:
-            found = f"gap {statistic} > epsilon {threshold}"
+            numbers.append(f"gap {self.statistic:.4g}")
+            numbers.append(compared("epsilon", self.threshold, "tolerance", self.tolerance or 0))
         else:
-            found = "not certified, though" if self.promise == "none" else "real gain, as"
-            found += f" {STATISTICS[self.test]} {statistic} > {threshold}"
+            numbers.append(against(self.test, self.statistic, self.threshold))
         if self.swap_id is not None:
-            found += f", and its swap test won {self.won:,} to {self.lost:,}"
+            words += "; as the labels depend on their past, it also had to pass a swap test"
+            numbers.append(f"its swap test won {self.won:,} to {self.lost:,}")
         if self.shortfall is not None and self.promise != "none":
-            found += f", within {max(self.shortfall, 0):.3g} of the best"
-        return f"{found} (n = {self.n:,}, level {self.level:.2g})"
+            words += f"; its gain is within {max(self.shortfall, 0):.3g} of the best"
+        return words, "; ".join([*numbers, f"level {self.level:.2g}"])
+
+    def _contrast(self) -> str:
+        """The class that is spread most unevenly, or the rarer of equals, on the branch that it favours."""
+        counts = np.array(self.counts, float)
+        sizes, totals = counts.sum(axis=1), counts.sum(axis=0)
+        excess = counts * totals.sum() - np.outer(sizes, totals)
+        k = int(np.lexsort((totals, -abs(excess).sum(axis=0)))[0])
+        j = int(excess[:, k].argmax())
+        here, rest = (
+            counts[j, k] / (sizes[j] or 1),
+            (totals[k] - counts[j, k]) / (sizes.sum() - sizes[j] or 1),
+        )
+        label = printable(self.classes[k])
+        return f"class {label} was {percent(here)} of one branch and {percent(rest)} of the rest"
+
+    def __str__(self) -> str:
+        return "{} ({})".format(*self.evidence())
 
 
 @dataclass(frozen=True)

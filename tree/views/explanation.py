@@ -1,5 +1,6 @@
-"""The path that one prediction took."""
+"""The path that one prediction took, and each column's part in it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
@@ -7,16 +8,25 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ..data.schema import Schema
 from ..data.tables import read_table
 from ..data.values import plain
+from ..state import usage
+from ..state.store import Store
+from .contributions import log_odds
 from .evidence import Certificate
 from .outline import Outline
 from .snapshot import Snapshot
-from .spelling import number, percent, printable
+from .spelling import counted, literal, percent, printable, title
+
+LISTED, SLIGHT = 8, 0.05  # the text lists at most so many columns, whose contributions are at least so large
 
 
 class Predictor(Protocol):
     """What an explanation needs of a learner."""
+
+    schema: Schema
+    store: Store
 
     def view(self, previews: bool) -> Snapshot: ...
     def apply(self, X: Any) -> np.ndarray: ...
@@ -31,18 +41,21 @@ class Decision:
     node: int
     feature: str | int
     value: Any  # the row's; None if it is missing, and seconds if it is a time
+    shown: str  # the same, as text
     condition: str  # of the branch that it took, with every digit and value
     evidence: str  # for the split
     certificate: Certificate | None  # DTFS as published has none
 
     def __str__(self) -> str:
-        value = number(self.value) if isinstance(self.value, float) else repr(self.value)
-        return f"#{self.node} {self.condition} (it is {'missing' if self.value is None else value})"
+        return f"#{self.node} {self.condition} (it is {self.shown})"
 
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """A row's way from the root to the node that made its prediction."""
+    """A row's way from the root to the node that made its prediction, and each column's part in that.
+
+    `base` and the `contributions` add up to ln(p / (1 - p)), where p is the probability of the prediction.
+    """
 
     steps: tuple[Decision, ...]
     node: int  # a leaf, or else a split that has no branch for the row's value
@@ -50,17 +63,28 @@ class Explanation:
     majority: Any  # the node's class, which a Bayes leaf may overrule
     prediction: Any
     probabilities: dict[Any, float]
-    experts: bool  # whether the experts on the latest rows are awake, and pooled with the leaf
+    base: float  # the predicted class's log odds before any column is read
+    contributions: dict[str | int, float]  # what each column adds to them, the largest in size first
+    shown: dict[str | int, str]  # the row's values as text, in the columns that the text lists
+    experts: bool  # whether the experts on the latest rows had a say
 
     def __repr__(self) -> str:
-        place = "leaf" if self.is_leaf else "no branch for the row's value"
-        chance = percent(self.probabilities[self.prediction])
-        end = f"#{self.node} {place}: predicts {printable(self.prediction)} with probability {chance}"
+        place, label = "leaf" if self.is_leaf else "no branch for the row's value", printable(self.prediction)
+        end = f"#{self.node} {place}: predicts {label} with probability "
+        end += percent(self.probabilities[self.prediction])
         if self.prediction != self.majority:
             end += f"; the majority class here is {printable(self.majority)}"
         if self.experts:
-            end += "; experts on the latest rows have a say, and may overrule the leaf"
-        return "\n".join([*map(str, self.steps), end])
+            end += "; experts on the latest rows have a say"
+        parts = [(f"{title(name)} is {text}", self.contributions[name]) for name, text in self.shown.items()]
+        if rest := [part for name, part in self.contributions.items() if part and name not in self.shown]:
+            parts.append((counted(len(rest), "other column" if parts else "column"), sum(rest)))
+        start = percent(math.exp(-np.logaddexp(0, -self.base)))
+        lines = [f"Before any column is read, {label} has {start}.{' Then its odds change:' * bool(parts)}"]
+        for what, part in parts:
+            factor = f"{math.exp(min(abs(part), 700)):.3g}"
+            lines.append(f"  {'up  ' if part > 0 else 'down'} {factor:>5} times ({part:+.2f}): {what}")
+        return "\n".join([*map(str, self.steps), end, *lines])
 
 
 def explain(model: Predictor, row: Any) -> Explanation:
@@ -68,29 +92,43 @@ def explain(model: Predictor, row: Any) -> Explanation:
     view = model.view(previews=False)
     if not view.rows:
         raise ValueError("the model has learned nothing, so it has no prediction to explain")
-    X = _as_table(row, view.schema.names)
-    table = read_table(X)
+    table = read_table(_as_table(row, view.schema.names))
     if table.rows != 1:
         raise ValueError(f"row must be one row, but it holds {table.rows:,}")
-    outline, classes = Outline(view), view.schema.classes
-    end = int(model.apply(X)[0])
+    outline, classes, name = Outline(view), view.schema.classes, view.column_name
+    path, predicted = view.path(int(model.apply(table)[0])), int(model.predict(table)[0])
+    probabilities, reading = (
+        model.probabilities(table)[0],
+        usage.read(model.store, model.schema.encode(table).block()[0]),
+    )
     places: dict[Any, int] = {name: place for place, name in enumerate(table.names or ())}
+
+    def value(a: int) -> tuple[Any, str]:
+        column = table.column(places.get(name(a), a)).coded()
+        found = plain(column.values[column.positions[0]]) if column.positions[0] >= 0 else None
+        return found, literal(found, model.schema.attributes[a].time)
+
     steps = []
-    for node, child in pairwise(view.path(end)):
-        branch = outline.branch(child)
-        column = table.column(places.get(branch.feature, view.nodes[node].feature)).coded()
-        value = plain(column.values[column.positions[0]]) if column.positions[0] >= 0 else None
-        split = view.nodes[node].split
+    for node, child in pairwise(path):
+        a, split = view.nodes[node].feature, view.nodes[node].split
         certificate = split if split and split.tested else None
-        steps.append(Decision(node, branch.feature, value, str(branch), str(split), certificate))
+        steps.append(Decision(node, name(a), *value(a), str(outline.branch(child)), str(split), certificate))
+    unseen = 0.5 / len(classes) / view.rows  # so that no class is impossible
+    splits = [(view.nodes[at].feature, outline.mix(at) + unseen) for at in path if view.nodes[at].children]
+    terms = log_odds(splits, reading, probabilities[: len(reading.prior)], predicted)
+    base, parts = float(terms[0]), terms[1:]
+    ranked = np.argsort(-abs(parts), kind="stable").tolist()
     return Explanation(
         steps=tuple(steps),
-        node=end,
-        is_leaf=not view.nodes[end].children,
-        majority=outline.majority(end)[0],
-        prediction=classes[model.predict(X)[0]],
-        probabilities=dict(zip(classes, model.probabilities(X)[0].tolist(), strict=True)),
-        experts=view.experts,
+        node=path[-1],
+        is_leaf=not view.nodes[path[-1]].children,
+        majority=outline.majority(path[-1])[0],
+        prediction=classes[predicted],
+        probabilities=dict(zip(classes, probabilities.tolist(), strict=True)),
+        base=base,
+        contributions={name(a): parts.item(a) + 0.0 for a in ranked},
+        shown={name(a): value(a)[1] for a in ranked[:LISTED] if abs(parts[a]) >= SLIGHT},
+        experts=reading.pool is not None,
     )
 
 

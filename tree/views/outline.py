@@ -8,6 +8,7 @@ The rows of a replaced subtree go with it, but an estimate of them still counts 
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -16,10 +17,11 @@ import numpy as np
 
 from .branches import Branch, branches
 from .pending import Pending, pending
-from .snapshot import Snapshot
-from .spelling import counted, printable, shortened
+from .quality import Quality, qualities
+from .snapshot import NONE, Snapshot
+from .spelling import percent, shortened, title
 
-ALARMS = 5  # that a view lists
+_BOUNDS = "gain_low", "gain_high", "shortfall_low", "shortfall"  # of a Quality, in the table of nodes
 
 
 class Outline:
@@ -69,10 +71,10 @@ class Outline:
 
     def short(self, nodes: list[int]) -> dict[Any, dict[float, str]]:
         """By column, the short spelling of each limit on the way to these nodes."""
-        limits: dict[Any, list[float]] = defaultdict(list)
+        limits: dict[tuple[Any, str | None], list[float]] = defaultdict(list)
         for branch in (self.branch(node) for node in nodes if node != self.root):
-            limits[branch.feature] += [x for _, x in branch.limits]
-        return {feature: shortened(numbers) for feature, numbers in limits.items()}
+            limits[branch.feature, branch.time] += [x for _, x in branch.limits]
+        return {feature: shortened(numbers, time) for (feature, time), numbers in limits.items()}
 
     def feature(self, node: int) -> Any:
         """The column that a node splits on; None for a leaf."""
@@ -144,11 +146,49 @@ class Outline:
             values[parent] += values[node]
         return values
 
+    @cached_property
+    def _masses(self) -> dict[int, np.ndarray]:
+        """By node and class: a share of the stream. A split's own counts stopped, so it has its leaves'."""
+        members, shares = self.view.members, np.fromiter(self.shares.values(), float) + 1e-12
+        totals, shares = members["nodes.totals"], shares * (members["nodes.feature"] == NONE)
+        masses = totals * (shares / np.maximum(totals.sum(axis=1), 1e-12))[:, None]
+        return self._summed(dict(zip(self._ids, masses, strict=True)))
+
+    def mix(self, node: int) -> np.ndarray:
+        """Each class's share of the rows that reach a node; all 0 if that is unknown."""
+        return self._masses[node] / (self._masses[node].sum() or 1)
+
+    @cached_property
+    def _rare(self) -> np.ndarray:
+        """The classes that have under half of an even share of the stream."""
+        overall = self.mix(self.root)
+        return np.flatnonzero((overall > 0) & (overall * np.count_nonzero(overall) < 0.5))
+
+    def rare(self, node: int, besides: int = NONE) -> tuple[int, str] | None:
+        """The rare class that is commonest at a node, and its rate there."""
+        mix, rare = self.mix(node), self._rare[self._rare != besides]
+        if not len(rare) or not mix.any():
+            return None
+        k = int(rare[mix[rare].argmax()])
+        return k, percent(mix[k])
+
     def importances(self) -> np.ndarray:
-        """By column: the gains of its splits, each times its node's share, scaled to sum to 1."""
-        m, columns = self.view.members, len(self.view.schema.attributes)
-        weights = m["splits.gain"] * [self.shares[node] for node in m["splits.node"].tolist()]
-        result = np.bincount(m["splits.feature"], weights, columns)
+        """By column: its Gini gains at splits and in Bayes leaves, each times the node's share, and its part
+        in the experts. They are scaled to sum to 1."""
+        members, usage, result = (
+            self.view.members,
+            self.view.usage,
+            np.zeros(len(self.view.schema.categorical)),
+        )
+        features = dict(zip(self._ids, members["nodes.feature"].tolist(), strict=True))
+        for node, parent in self._parents.items():
+            result[features[parent]] += self._masses[node].sum() * np.sum(
+                (self.mix(node) - self.mix(parent)) ** 2
+            )
+        if usage:
+            met = result[: len(usage.experts)]  # an interrupted batch may have named more columns
+            met += [self.shares[node] for node in members["leaves.node"].tolist()] @ usage.leaves
+            met += usage.experts * (met.sum() or 1.0)
         return result / (result.sum() or 1.0)
 
     def ranking(self) -> list[tuple[Any, float]]:
@@ -161,37 +201,22 @@ class Outline:
     def pending(self) -> dict[int, Pending]:
         return {leaf.node: leaf for leaf in pending(self.view)}
 
-    def evidence(self, node: int) -> str:
-        """Why a node was split, or why it has not been."""
-        return str(self.nodes[node].split or self.pending[node])
+    def evidence(self, node: int) -> tuple[str, str]:
+        """Why a node was split, or why it has not been, in words and in numbers."""
+        return (self.nodes[node].split or self.pending[node]).evidence()
 
-    def heading(self) -> tuple[str, str, str]:
-        """The learner, its size and its settings."""
-        settings, leaves = self.view.settings, sum(not node.children for node in self.nodes.values())
-        size = f"{counted(self.view.rows, 'example')}, {counted(len(self.nodes), 'node')}, "
-        size += f"{counted(leaves, 'leaf', 'leaves')}, depth {max(self.depths.values()):,}"
-        size += f", {counted(len(self.view.changes), 'drift alarm')}" if self.view.changes else ""
-        parts = [f"s = {settings.s:,}"] if settings.learner == "dtfs" else []
-        if settings.rule is None:
-            parts.append("as published")
-        else:
-            rule = f"rule {printable(getattr(settings.rule, 'name', settings.rule))}"
-            parts.append("not certified (it shuffled dependent rows)" if self.view.dependent else rule)
-            parts += [f"criterion {settings.criterion}", f"delta {settings.delta:g}"]
-        if settings.tolerance is not None:
-            parts.append(f"tolerance {settings.tolerance:g}")
-        if not settings.adapt:
-            parts.append("not adapting")
-        if settings.bayes:
-            latest = "rows and labels" if settings.leaves == "recent" else "rows"
-            experts = f" and experts on the latest {latest}" if self.view.experts else ""
-            parts.append(f"Bayes leaves{experts}, which may overrule the majority class shown")
-        return "DTFS tree" if settings.learner == "dtfs" else "McDiarmid tree", size, ", ".join(parts)
+    @cached_property
+    def qualities(self) -> dict[int, Quality]:
+        """What `certify` has found of each split, with a rival's name made fit to show."""
+        found = qualities(self.view)
+        return {
+            node: replace(q, rival=q.rival if q.rival is None else title(q.rival))
+            for node, q in found.items()
+        }
 
-    def alarms(self) -> list[str]:
-        """The latest drift alarms, a line each."""
-        earlier, latest = self.view.changes[:-ALARMS], self.view.changes[-ALARMS:]
-        return [f"… {len(earlier):,} earlier"] * bool(earlier) + list(map(str, latest))
+    def beaten(self, node: int) -> bool:
+        """Whether a split is proved not to be the best."""
+        return node in self.qualities and self.qualities[node].beaten
 
     def table(self) -> dict[str, list[Any]]:
         """The nodes, as a list for each column of a table, oldest first."""
@@ -215,5 +240,5 @@ class Outline:
             "n": (split or self.pending[node]).n,
             "needs": leaf and leaf.needs,
             "promise": split and split.promise,
-            "evidence": self.evidence(node),
-        }
+            "evidence": str(split or leaf),
+        } | {name: getattr(self.qualities.get(node), name, None) for name in _BOUNDS}

@@ -1,9 +1,10 @@
 "use strict";
 // `nodes` lists each node before its descendants. The rows on the page are siblings, whatever their depth.
-const { heading, classes, importances, alarms, nodes } = JSON.parse(document.getElementById("data").textContent);
+const { heading, classes, importances, promises, alarms, nodes } = JSON.parse(document.getElementById("data").textContent);
 const LEVELS = 16; // of indentation, after which it starts again from the margin
 const FIRST_ROWS = 60; // the most that are open at first
 const STEPS = 30; // of a path, before the earlier ones are left out
+const BEATEN = "not the best";
 const COLOURS = ["#3f83e8", "#f08c2e", "#2fae7d", "#d9558f", "#8f6be0", "#d4b125", "#35b3c9", "#b0714a"];
 
 const byId = (id) => document.getElementById(id);
@@ -11,6 +12,7 @@ const count = (n) => n.toLocaleString("en");
 const colour = (k) => COLOURS[k] ?? `hsl(${(k * 137.5) % 360} 50% 55%)`;
 const owners = new WeakMap();
 let chosen;
+let matches = []; // of the search, in the order of `nodes`
 
 /** An element. Strings among its children become text, never markup. */
 function make(tag, className, ...children) {
@@ -59,8 +61,8 @@ function outcome(node) {
 
 function status(node) {
   if (!node.feature) return make("span", "status soft", bar([node.progress]), "not split");
-  const tested = node.reason === "real gain" || node.reason === "gap";
-  const verdict = make("span", tested ? "tested" : "untested", node.reason);
+  const tested = !node.beaten && (node.reason === "real gain" || node.reason === "gap");
+  const verdict = make("span", tested ? "tested" : "untested", node.beaten ? BEATEN : node.reason);
   const n = node.n.toLocaleString("en", { notation: node.n < 1e4 ? "standard" : "compact" });
   return make("span", "status", verdict, make("span", "soft", `n = ${n}`));
 }
@@ -78,12 +80,14 @@ function row(node) {
       outcome(node),
     );
     const mix = bar(...node.mix.map(([k, share]) => [share, k]));
-    node.row = make("div", "row", branch, mix, make("span", "reach", node.reach), status(node));
+    const rare = make("span", "rare", ...(node.rare ? [isolated(classes[node.rare[0]]), node.rare[1]] : []));
+    node.row = make("div", "row", branch, mix, rare, make("span", "reach", node.reach), status(node));
     Object.assign(node.row, { role: "treeitem", ariaLevel: node.depth + 1, tabIndex: -1 });
     branch.title = `${condition(node).textContent}, at depth ${count(node.depth)}`;
     owners.set(node.row, node);
   }
   if (node.children.length) node.row.ariaExpanded = Boolean(node.open);
+  node.row.classList.toggle("match", Boolean(node.matches));
   return node.row;
 }
 
@@ -112,6 +116,46 @@ function openTo(depth) {
   choose(shown);
 }
 
+/** Open the way to a node, and choose it. */
+function reveal(node) {
+  let top;
+  for (let above = node.parent; above; above = above.parent) if (!above.open) top = above;
+  for (let above = node.parent; top && above !== top; above = above.parent) above.open = true;
+  if (top) setOpen(top, true);
+  choose(node);
+  byId("tree").parentNode.scrollTop += node.row.getBoundingClientRect().top - innerHeight / 2; // not the host's page
+}
+
+/** What a search looks in: all that the node's row says, with every digit and value. */
+function searched(node) {
+  const branch = node.parent ? [node.test, node.exact].map((text) => text && `${node.parent.feature} ${text}`) : [];
+  const rest = node.feature ? [`split on ${node.feature}`, node.reason] : [`class ${classes[node.label] ?? ""}`];
+  return [...branch, ...rest, node.beaten && BEATEN].filter(Boolean).join("\n").toLowerCase();
+}
+
+function search() {
+  const wanted = byId("search").value.trim().toLowerCase();
+  for (const node of nodes) {
+    node.matches = wanted && (wanted === `#${node.id}` || (node.searched ??= searched(node)).includes(wanted));
+    if (node.row) row(node);
+  }
+  matches = nodes.filter((node) => node.matches);
+  byId("found").textContent = wanted && "no match";
+  goToMatch(0);
+}
+
+function goToMatch(at) {
+  if (!matches.length) return;
+  at = (at + matches.length) % matches.length;
+  reveal(matches[at]);
+  byId("found").textContent = `${count(at + 1)} of ${count(matches.length)}`;
+}
+
+function evidence(node) {
+  const [words, numbers] = node.evidence;
+  return [make("p", "", `${words[0].toUpperCase()}${words.slice(1)}.`), make("p", "soft", numbers)];
+}
+
 function splitDetails(node) {
   const counted = node.children.filter((child) => node.counts[child.id]);
   const rows = counted.map((child) => [test(child), ...node.counts[child.id].map(count)]);
@@ -121,8 +165,10 @@ function splitDetails(node) {
   const left = make("p", "soft", `The ${count(node.below)} nodes below are not in this view.`);
   return [
     make("h3", "", "Why it split"),
-    make("p", "", node.evidence),
+    ...evidence(node),
     table("facts", Object.entries(node.facts).map(([name, value]) => [make("span", "soft", name), value])),
+    make("p", "", node.rival),
+    ...(node.quality ? [make("h3", "", "On held-out rows"), make("p", node.beaten && "untested", node.quality)] : []),
     ...(rows.length ? [make("h3", "", "Examples counted"), make("div", "counts", counts)] : [left]),
   ];
 }
@@ -131,7 +177,7 @@ function leafDetails(node) {
   const mix = node.mix.map(([k, share, text]) => [classTag(k), bar([share, k]), text]);
   return [
     make("h3", "", "Progress towards a split"),
-    make("p", "", node.evidence),
+    ...evidence(node),
     bar([node.progress]),
     ...(mix.length ? [make("h3", "", "Classes"), table("shares", mix)] : []),
   ];
@@ -178,6 +224,12 @@ byId("tree").addEventListener("keydown", (event) => {
   choose(moves[event.key]() ?? chosen);
   chosen.row.focus();
 });
+byId("search").addEventListener("input", search);
+byId("search").addEventListener("keydown", ({ key, shiftKey }) => {
+  if (key !== "Enter") return;
+  const before = matches.filter((node) => node.at < chosen.at).length;
+  goToMatch(shiftKey ? before - 1 : before + Boolean(chosen.matches));
+});
 byId("expand").addEventListener("click", () => openTo(Infinity));
 byId("collapse").addEventListener("click", () => openTo(1));
 
@@ -193,11 +245,16 @@ for (const node of nodes.toReversed()) node.end = node.children.at(-1)?.end ?? n
 
 ["name", "size", "settings"].forEach((id, at) => byId(id).append(heading[at]));
 document.title = `${heading[0]}: ${heading[1]}`;
-if (importances.length) {
-  const rows = importances.map(([name, share, text]) => [isolated(name), bar([share]), text]);
-  byId("importances").append(make("h3", "", "Importance in the whole tree"), table("shares", rows));
+const shares = importances.map(([name, share, text]) => [isolated(name), bar([share]), text]);
+const paragraphs = (lines) => lines.map((line) => make("p", "", line));
+for (const [title, parts] of [
+  ["Importance in the whole tree", shares.length ? [table("shares", shares)] : []],
+  ["What is promised", paragraphs(promises)],
+  ["Drift alarms", paragraphs(alarms)],
+]) {
+  if (parts.length) byId("whole").append(make("h3", "", title), ...parts);
 }
-if (alarms.length) byId("alarms").append(make("h3", "", "Drift alarms"), ...alarms.map((line) => make("p", "", line)));
+document.body.classList.toggle("has-rare", nodes.some((node) => node.rare));
 styled(document.body, "--deepest", Math.min(widths.length - 1, LEVELS));
 let depth = 0;
 for (let rows = 1; rows + widths[depth + 1] <= FIRST_ROWS; ) rows += widths[++depth];

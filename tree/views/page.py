@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from . import captions
 from .evidence import Certificate
 from .outline import Outline
 from .snapshot import Snapshot
@@ -29,10 +30,11 @@ def page(view: Snapshot, depth: int | None = None) -> str:
     nodes = outline.walk(depth)
     short = outline.short(nodes)
     data = {
-        "heading": outline.heading(),
+        "heading": captions.heading(outline),
         "classes": [printable(label) for label in view.schema.classes],
         "importances": [(title(feature), share, percent(share)) for feature, share in outline.ranking()],
-        "alarms": outline.alarms(),
+        "promises": captions.promises(outline),
+        "alarms": captions.alarms(view),
         "nodes": [_node(outline, node, short) for node in nodes],
     }
     markup, style, script = (
@@ -57,13 +59,13 @@ def frame(view: Snapshot) -> str:
 
 
 def _node(outline: Outline, node: int, short: dict[Any, dict[float, str]]) -> dict[str, Any]:
-    totals = outline.nodes[node].totals
-    shares = {k: totals[k] / seen for k in _commonest(totals)} if (seen := totals.sum()) >= 1 else {}
+    mix = outline.mix(node)
     data: dict[str, Any] = {
         "id": node,
         "depth": outline.depths[node],
         "reach": percent(outline.shares[node]),
-        "mix": [(k, round(share, 4), percent(share)) for k, share in shares.items()],
+        "mix": [(k, round(mix[k], 4), percent(mix[k])) for k in _commonest(mix)],
+        "rare": outline.rare(node),
         "evidence": outline.evidence(node),
     }
     if node != outline.root:
@@ -88,12 +90,28 @@ def _split(outline: Outline, split: Certificate) -> dict[str, Any]:
     return {
         "feature": title(split.feature),
         "below": outline.sizes[node],
-        "reason": "not certified" if outline.view.dependent else split.reason,
+        "reason": split.verdict,
+        "quality": str(outline.qualities.get(node, "")),
+        "beaten": outline.beaten(node),
+        "rival": _outscored(split),
         "n": split.n,
         "facts": facts,
         "shown": shown,
         "counts": dict(zip(outline.nodes[node].children, table.tolist(), strict=False)),
     }
+
+
+def _outscored(split: Certificate) -> str:
+    """Why a runner-up with a higher gain was not chosen."""
+    if not split.tested or split.rival_gain <= split.gain + 1e-9:
+        return ""
+    reasons = ["did not pass the swap test"] * (split.swap_id is not None)
+    if split.shortfall is not None and len(split.rival_counts) > 2:
+        reasons.append("has too many values for more than an upper limit on its gain to be known")
+    reasons.append(
+        "has many values, so that chance gives it a high gain more easily, and it failed its own test"
+    )
+    return f"The runner-up's gain is higher, but it {'; or it '.join(reasons)}."
 
 
 def _commonest(counts: np.ndarray) -> list[int]:

@@ -5,16 +5,19 @@ be consecutive. A split's *branches* are numbered as its children are listed. Co
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache, cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..data.attributes import Attribute
 from ..data.schema import Schema
 from ..settings import Settings
 from ..state import format as F
 from ..state.format import NONE, Members
+from ..state.usage import Usage
 from .evidence import Certificate, Change, Spending
 
 _TESTS = {3: "information", 5: "exact"}  # by splits.reason
@@ -79,6 +82,16 @@ class Node(NamedTuple):
     retired: bool  # a leaf that the memory limit keeps from learning
 
 
+class SchemaCopy(NamedTuple):
+    """What a view needs of a `Schema`."""
+
+    names: list[str] | None
+    classes: list[Any]
+    declared: bool
+    categorical: np.ndarray
+    attributes: dict[int, Attribute]  # of the columns that splits test
+
+
 class _LazyNodes(Mapping[int, Node]):
     """Nodes by id, oldest first. Each is made when it is first asked for."""
 
@@ -96,12 +109,26 @@ class _LazyNodes(Mapping[int, Node]):
 
 
 class Snapshot:
-    """What `Learner.view` returns. The schema is the model's own, so use a view before learning more."""
+    """What `Learner.view` returns. It shares nothing with the model that learning could change."""
 
     def __init__(
-        self, settings: Settings, schema: Schema, members: Members, drafts: dict[int, Any], experts: bool
+        self,
+        settings: Settings,
+        schema: Schema,
+        members: Members,
+        drafts: dict[int, Any],
+        experts: bool,
+        usage: Usage | None = None,
     ) -> None:
-        self.settings, self.schema, self.members = settings, schema, members
+        tested = {a: schema.attributes[a] for a in set(members["nodes.feature"].tolist()) - {NONE}}
+        self.schema = SchemaCopy(
+            schema.names and list(schema.names),
+            list(schema.classes),
+            schema.declared,
+            schema.categorical.copy(),
+            {a: replace(attribute, codes=attribute.codes.copy()) for a, attribute in tested.items()},
+        )
+        self.settings, self.members, self.usage = settings, members, usage
         self.experts = experts  # whether they are awake, and so have a say in predictions
         self.dependent = bool(members["tree.dependent"])  # as in `Learner`
         self.rows, self.rounds = int(members["tree.rows"]), int(members["tree.rounds"])

@@ -1,8 +1,13 @@
 """Names and numbers as text that neither misleads a reader nor acts on a terminal."""
 
+import datetime as dt
+import math
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
+
+from ..data.values import TIME_KINDS
 
 SHORT = 10  # a number with at most this many significant digits is never cut
 KEPT = 5  # significant digits that a cut leaves, at the least
@@ -18,14 +23,30 @@ def title(feature: str | int) -> str:
     return f"x[{feature}]" if isinstance(feature, int) else printable(feature)
 
 
-def number(x: float) -> str:
-    """The shortest text that reads back as exactly x."""
-    return repr(float(x) + 0.0).removesuffix(".0")
+def number(x: float, time: str | None = None) -> str:
+    """The shortest text that reads back as exactly x. With a kind of `time`, x is seconds."""
+    text = repr(float(x) + 0.0).removesuffix(".0")
+    if time not in TIME_KINDS or not -6e10 < x < 2.5e11:  # the years that a calendar has
+        return text
+    dated = time in ("datetime", "utc")
+    exact = Decimal(text if dated else text.removeprefix("-"))
+    whole, fraction = dt.timedelta(seconds=math.floor(exact)), f"{exact - math.floor(exact):f}"[1:]
+    if dated:
+        return f"{dt.datetime(1970, 1, 1) + whole}{fraction}{' UTC' * (time == 'utc')}"
+    return f"{'-' * bool(x < 0)}{str(whole).zfill(8)}{fraction}"
 
 
-def shortened(numbers: Iterable[float]) -> dict[float, str]:
+def literal(value: Any, time: str | None = None) -> str:
+    """A plain value."""
+    return "missing" if value is None else number(value, time) if isinstance(value, float) else repr(value)
+
+
+def shortened(numbers: Iterable[float], time: str | None = None) -> dict[float, str]:
     """One column's limits, with long fractions cut, but never so far that two look alike."""
-    exact = {x: number(x) for x in sorted(set(numbers))}
+    exact = {x: number(x, time) for x in sorted(set(numbers))}
+    if time in TIME_KINDS:
+        days = all(text.endswith(" 00:00:00") for text in exact.values())
+        return {x: text[:-9].removesuffix(",") if days else text for x, text in exact.items()}
     padded, short = ["", *exact.values(), ""], {}
     for at, (x, text) in enumerate(exact.items()):
         short[x] = text
@@ -47,7 +68,13 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 
 def percent(share: float) -> str:
-    """A share that reads as none or all only if it is."""
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return "<0.1%" if share < 0.5 else ">99.9%"
-    return f"{100 * share:.1f}".removesuffix(".0") + "%"
+    """A share that reads as none or all only if it is. A small one keeps two digits."""
+    if 0 < share < 1e-5 or 0.999 < share < 1:
+        return "<0.001%" if share < 0.5 else ">99.9%"
+    return (f"{100 * share:.2g}" if share < 0.01 else f"{100 * share:.1f}".removesuffix(".0")) + "%"
+
+
+def compared(first: str, a: float, second: str, b: float) -> str:
+    """Two named numbers and the sign between them, with enough digits to show which is larger."""
+    digits = next((d for d in range(4, 17) if f"{a:.{d}g}" != f"{b:.{d}g}"), 4)
+    return f"{first} {a:.{digits}g} {'>' if a > b else '<' if a < b else '='} {second} {b:.{digits}g}"

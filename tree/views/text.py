@@ -1,8 +1,10 @@
 """A tree as plain text, with no character that a terminal would act on."""
 
+import textwrap
 from collections import deque
 from collections.abc import Iterator
 
+from . import captions
 from .outline import Outline
 from .snapshot import Snapshot
 from .spelling import counted, percent, printable, title
@@ -18,7 +20,7 @@ def lines(
     outline = Outline(view)
     nodes = outline.walk(depth)
     short = {} if exact else outline.short(nodes)
-    name, size, settings = outline.heading()
+    name, size, settings = captions.heading(outline)
     yield from (f"{name}: {size}", settings)
 
     parts = deque([view.root])
@@ -43,26 +45,33 @@ def lines(
                 yield f"{indent}  (continued below)"
                 continue
             if not brief:
-                yield f"{indent}{'│' if children else ' '} {outline.evidence(node)}"
+                words, numbers = outline.evidence(node)
+                for line in filter(None, (words, f"({numbers})", outline.qualities.get(node))):
+                    yield f"{indent}{'│' if children else ' '} {line}"
             if hidden and outline.sizes[node]:
                 yield f"{indent}  ({counted(outline.sizes[node], 'node')} below, not shown)"
             for child in reversed(children):
                 fork, rail = ("└─ ", "   ") if child == children[-1] else ("├─ ", "│  ")
                 stack.append((child, indent + fork, indent + rail))
 
+    for promise in () if brief else captions.promises(outline):
+        yield from ("", *textwrap.wrap(promise, 100))
     if ranking := outline.ranking():
         listed = [f"{title(feature)} {percent(share)}" for feature, share in ranking[:RANKED]]
         more = f" and {len(ranking) - RANKED:,} more" if len(ranking) > RANKED else ""
         yield from ("", f"Importance: {', '.join(listed)}{more}")
     if view.changes:
-        yield from ("", "Drift alarms:", *(f"  {line}" for line in outline.alarms()))
+        yield from ("", "Drift alarms:", *(f"  {line}" for line in captions.alarms(view)))
 
 
 def _summary(outline: Outline, node: int) -> str:
     reach = f" [{percent(outline.shares[node])} of rows]" if node != outline.root else ""
     if outline.nodes[node].children:
-        return f"split on {title(outline.feature(node))}{reach}"
+        return f"split on {title(outline.feature(node))}{', not the best' * outline.beaten(node)}{reach}"
     label, purity = outline.majority(node)
     if label is None:
         return "no class yet"
-    return f"class {printable(label)}{'' if purity is None else f' ({percent(purity)})'}{reach}"
+    rates = [] if purity is None else [percent(purity)]
+    if rare := outline.rare(node, besides=outline.nodes[node].label):
+        rates.append(f"{printable(outline.view.schema.classes[rare[0]])}: {rare[1]}")
+    return f"class {printable(label)}{' ({})'.format('; '.join(rates)) if rates else ''}{reach}"

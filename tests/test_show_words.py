@@ -1,0 +1,121 @@
+"""What the text and the page say: evidence, rare classes, times, and what `certify` found."""
+
+import datetime as dt
+import re
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from mcdiarmid.tree import McDiarmidTreeClassifier, load, river
+from mcdiarmid.tree.views import page, text
+from mcdiarmid.tree.views.outline import Outline
+from mcdiarmid.tree.views.spelling import number
+from test_show_command import data_of
+from test_show_models import HOSTILE, SETTINGS, grown, hostile, learned, mixed
+
+
+def shown(view, **options):
+    return "\n".join(text.lines(view, **options))
+
+
+def test_the_words_give_the_rates_that_were_counted():
+    X = np.arange(2000)[:, None] % 2
+    y = np.where(X[:, 0] & (np.random.default_rng(0).random(2000) < 0.5), "fraud", "fine")
+    (split,) = learned(X, y).certificates()
+    rate = max(row[split.classes.index("fraud")] / sum(row) for row in split.counts)
+    found = re.match(r"real gain: class fraud was ([\d.]+)% of one branch and 0% of the rest", str(split))
+    assert float(found[1]) == pytest.approx(100 * rate, abs=0.05)
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_only_the_certified_rule_promises_anything(name):
+    promised = "pure noise is at most 1%" in " ".join(shown(grown(name).view()).split())
+    assert promised == (grown(name).settings.rule == "certified")
+    assert promised != ("promises nothing" in data_of(page.page(grown(name).view()))["promises"][0])
+
+
+@pytest.mark.parametrize("settings", [{}, {"tolerance": 0.02}, SETTINGS["dtfs with a rule"]])
+def test_a_leaf_past_its_threshold_is_not_said_to_lack_evidence(settings):
+    X, y = mixed(3000, 0)
+    model, past = learned(X[:20], y[:20], **settings), []
+    for at in range(20, 3000, 20):
+        model.learn(X[at : at + 20], y[at : at + 20])
+        past += [str(leaf) for leaf in model.pending() if (leaf.statistic or 0) > (leaf.threshold or np.inf)]
+    assert past and all("looks strong" in line for line in past)
+    assert not any("needs" in line and "> threshold" in line for line in past)
+
+
+def test_a_runner_up_with_a_higher_gain_comes_with_the_reason():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"code": rng.integers(300, size=4000).astype(str), "x": rng.random(4000)})
+    model = learned(X, rng.random(4000) < 0.42 + 0.16 * (X.x > 0.5))
+    sent = {node["id"]: node for node in data_of(page.page(model.view()))["nodes"]}
+    outscored = [split for split in model.certificates() if split.rival_gain > split.gain]
+    assert outscored and all("many values" in sent[split.node]["rival"] for split in outscored)
+    assert not data_of(page.page(grown("certified").view()))["nodes"][0]["rival"]
+
+
+def test_each_leaf_shows_the_rare_class_s_rate():
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(200_000, 1))
+    view = learned(X, np.where(rng.random(len(X)) < 0.0005 + 0.04 * X[:, 0], "fraud", "fine")).view()
+    rates = re.findall(r"class fine \(.*; fraud: ([\d.]+)%\)", shown(view))
+    assert list(map(float, rates)) == pytest.approx([0.05, 4.05], rel=0.25)
+    sent = [float(node["rare"][1][:-1]) for node in data_of(page.page(view))["nodes"]]
+    assert sent[1:] == list(map(float, rates)) and sent[0] == pytest.approx(2.05, rel=0.1)
+    assert not any(node["rare"] for node in data_of(page.page(learned(X, X[:, 0]).view()))["nodes"])
+
+
+STEPS = np.random.default_rng(0).integers(2, size=400)
+START = dt.datetime(2024, 3, 1, 9, 30)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        (START, START + dt.timedelta(hours=1), "2024-03-01 09:30:00"),
+        (START.date(), dt.date(2024, 3, 2), "2024-03-01"),
+        (
+            *(dt.datetime.fromisoformat(f"2024-03-01T{h}:00+02:00") for h in (11, 12)),
+            "2024-03-01 09:00:00 UTC",
+        ),
+        (dt.timedelta(days=2, seconds=5), dt.timedelta(days=3), "2 days, 0:00:05"),
+        (dt.time(9, 30), dt.time(10), "09:30:00"),
+    ],
+)
+def test_times_are_shown_as_times_from_any_table_and_after_saving(first, second, expected, tmp_path):
+    rows = [{"when": second if step else first} for step in STEPS]
+    one_by_one = river.McDiarmidTreeClassifier()
+    for row, step in zip(rows, STEPS.tolist(), strict=True):
+        one_by_one.learn_one(row, step)
+    tables = [McDiarmidTreeClassifier().fit(make(rows), STEPS) for make in (pd.DataFrame, pl.DataFrame)]
+    tables[0].save(tmp_path / "model")
+    for model in one_by_one, *tables, load(tmp_path / "model"):
+        assert re.search(f"when <= {expected}( or missing)?:", model.to_text())
+        assert f"(it is {expected}" in str(model.explain(rows[STEPS.argmin()]))
+
+
+def test_odd_times_keep_every_digit():
+    assert number(-0.25, "datetime") == "1969-12-31 23:59:59.75"
+    assert number(1704067200.000001, "utc") == "2024-01-01 00:00:00.000001 UTC"
+    assert number(-90.5, "duration") == "-00:01:30.5" and number(1e-7, "duration") == "00:00:00.0000001"
+    assert [number(x, "datetime") for x in (np.inf, 1e300)] == ["inf", "1e+300"]
+
+
+def test_a_split_that_is_proved_not_the_best_says_so():
+    view = hostile().view()
+    assert "held-out" not in shown(view) and set(Outline(view).table()["shortfall"]) == {None}
+    view.members |= {
+        "holdout.round": view.members["splits.round"][:2],
+        "holdout.n": np.array([900, 400]),
+        "holdout.rival": np.array([2, 1]),
+        "holdout.bounds": np.array([[0.14, -0.11, 0.07, -0.03], [0.3, -0.2, 0.01, 0.02]]),
+    }
+    first, second = (split.node for split in view.splits[:2])
+    assert shown(view, brief=True).count("not the best") == 1 and shown(view).replace("\n", "").isprintable()
+    assert f"seemingly by {HOSTILE[2]!r}" in shown(view) and "within 0.01" in shown(view)
+    sent = {node["id"]: node for node in data_of(page.page(view))["nodes"]}
+    assert sent[first]["beaten"] and not sent[second]["beaten"] and "400 held-out" in sent[second]["quality"]
+    table = pd.DataFrame(Outline(view).table()).set_index("node")
+    assert table.loc[first, "gain_low":"shortfall"].tolist() == [0.11, 0.14, 0.03, 0.07]
