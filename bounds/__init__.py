@@ -19,8 +19,9 @@ if TYPE_CHECKING:
         sharp_gain,
         sharp_gini,
     )
-    from .expressions import K, N, delta, gap, step_gain, step_gini
+    from .expressions import K, N, delta, gap, p, step_gain, step_gini
     from .formula import Formula, source
+    from .measure import Measure, entropy, gini
     from .plotting import plot_epsilon
 
 __all__ = [
@@ -28,15 +29,19 @@ __all__ = [
     "Bound",
     "Formula",
     "K",
+    "Measure",
     "N",
     "certified",
     "delta",
+    "entropy",
     "expressions",
     "from_sensitivity",
     "gap",
     "generated",
+    "gini",
     "hoeffding_gain",
     "hoeffding_gini",
+    "p",
     "paper_gain",
     "paper_gini",
     "plot_epsilon",
@@ -48,7 +53,8 @@ __all__ = [
 ]
 
 _HOMES = {"Formula": "formula", "source": "formula", "plot_epsilon": "plotting"}
-_HOMES |= dict.fromkeys(["K", "N", "delta", "gap", "step_gain", "step_gini"], "expressions")
+_HOMES |= dict.fromkeys(["K", "N", "delta", "gap", "p", "step_gain", "step_gini"], "expressions")
+_HOMES |= dict.fromkeys(["Measure", "entropy", "gini"], "measure")
 
 
 def __getattr__(name: str) -> Any:

@@ -10,12 +10,13 @@ import sympy
 from . import encoding, generated, solving, vetting
 from . import expressions as ex
 from .formula import LARGEST, Formula
+from .measure import Measure
 from .printing import stabilise
 
 CRITERIA = ("gini", "gain")
 
 _STATEMENT = "P(f - E[f] > epsilon) <= delta, for the gap f between two attributes' {} on n examples."
-_MEASURES = {"gini": "Gini gains", "gain": "information gains", None: "gains"}
+_MEASURES: dict[Any, str] = {"gini": "Gini gains", "gain": "information gains", None: "gains"}
 _ASSUMPTIONS = (
     "The examples are independent and identically distributed.",
     "The two attributes, their candidate splits and n are fixed before the examples are seen.",
@@ -51,23 +52,23 @@ def checked(name: str, value: Any) -> Any:
 class Bound(Formula):
     """Epsilon as a function of (n, delta, classes). Make your own with `from_sensitivity`.
 
-    `sensitivity` is the constant c and `expr` the epsilon, both in sympy. `criterion` is "gini", "gain",
-    or None if undeclared. `statement`, `assumptions` and `reference` say what it claims, when, and who says
-    so. Bounds are equal when their names, constants and criteria are.
+    `sensitivity` is the constant c and `expr` the epsilon, both in sympy. `criterion` is "gini", "gain", a
+    `Measure`, or None, which no tree accepts. `statement`, `assumptions` and `reference` say what it claims,
+    when, and who says so. Bounds are equal when their names, constants and criteria are.
     """
 
     def __init__(
         self,
         name: str,
         sensitivity: Any,
-        criterion: str | None,
+        criterion: str | Measure | None,
         reference: str,
         *assumptions: str,
         statement: str | None = None,
     ) -> None:
         super().__init__(
             name,
-            statement or _STATEMENT.format(_MEASURES[criterion]),
+            statement or _STATEMENT.format(_MEASURES.get(criterion, f"{criterion} gains")),
             ex.mcdiarmid(sensitivity),
             (ex.N, ex.delta, ex.K),
             conditions=() if name in vars(generated) else vetting.hazards(stabilise(sensitivity)),
@@ -122,6 +123,18 @@ class Bound(Formula):
         gap, *fixed = values.values()
         return solving.first_below(lambda n, digits: self.exact(n, *fixed, digits=digits), gap)
 
+    def require_criterion(self, criterion: str | Measure) -> None:
+        """Raise ValueError unless the bound was made for this criterion."""
+        if self.criterion is None:
+            raise ValueError(
+                f"the bound {self.name} names no criterion. If its constant holds for {criterion}, make it "
+                f"with from_sensitivity(..., criterion={criterion!r})"
+            )
+        if self.criterion != criterion:
+            raise ValueError(
+                f"{self.name} is a bound for criterion {self.criterion!r}, but criterion is {criterion!r}"
+            )
+
     def _classes(self, classes: Any) -> Any:
         if classes is None and self.uses_classes:
             raise ValueError(f"classes is needed: {self.name} depends on the number of classes")
@@ -129,26 +142,29 @@ class Bound(Formula):
 
     def to_data(self) -> dict[str, Any]:
         """The bound as JSON-able data."""
-        tree = encoding.encode(self.sensitivity)
-        return {"name": self.name, "criterion": self.criterion, "sensitivity": tree}
+        tree = encoding.CONSTANT.encode(self.sensitivity)
+        criterion = self.criterion.to_data() if isinstance(self.criterion, Measure) else self.criterion
+        return {"name": self.name, "criterion": criterion, "sensitivity": tree}
 
     @staticmethod
     def from_data(data: Any) -> "Bound":
         """The inverse of `to_data`. It evaluates no text, and raises ValueError for anything malformed."""
         match data:
-            case {"name": str(name), "criterion": None | str() as criterion, "sensitivity": tree}:
-                c = encoding.decode(tree)
+            case {"name": str(name), "criterion": None | str() | dict() as criterion, "sensitivity": tree}:
+                c = encoding.CONSTANT.decode(tree)
+                criterion = Measure.from_data(criterion) if isinstance(criterion, dict) else criterion
                 if name in BOUNDS and BOUNDS[name]._key == (name, c, criterion):
                     return BOUNDS[name]
                 return from_sensitivity(name, c, criterion)
         raise ValueError("a bound's data must hold its name, criterion and sensitivity")
 
 
-def from_sensitivity(name: str, c: Any, criterion: str | None = None) -> Bound:
+def from_sensitivity(name: str, c: Any, criterion: str | Measure | None = None) -> Bound:
     """McDiarmid's epsilon for a sympy constant c in N and K: the most that replacing one example moves f.
 
-    Whether c is true is the caller's to prove. It is refused unless, on a grid, it is positive, computes
-    accurately in doubles, and gives an epsilon that may rise at first but then falls to 0.
+    A tree takes it as its `rule` only if `criterion` is the tree's. Whether c is true is the caller's to
+    prove. It is refused unless, on a grid, it is positive, computes accurately in doubles, and gives an
+    epsilon that may rise at first but then falls to 0.
 
     >>> from_sensitivity("mine", 2 / ex.N).min_samples(gap=0.1, delta=0.05)
     600
@@ -156,14 +172,13 @@ def from_sensitivity(name: str, c: Any, criterion: str | None = None) -> Bound:
     vetting.check_name(name)
     if name in vars(generated):
         raise ValueError(f"name {name!r} belongs to a built-in formula")
-    if criterion is not None and criterion not in CRITERIA:
-        raise ValueError(f"criterion must be 'gini', 'gain' or None, not {criterion!r:.60}")
+    if isinstance(criterion, Measure):
+        criterion = criterion.criterion
+    elif criterion is not None and criterion not in CRITERIA:
+        raise ValueError(f"criterion must be 'gini', 'gain', a Measure or None, not {criterion!r:.60}")
     if not isinstance(c, sympy.Expr | Real):
         raise TypeError(f"c must be a sympy expression in bounds.N and bounds.K, not {type(c).__name__}")
-    given: Any = sympy.sympify(c, strict=True)
-    ours = {s: symbol for s in given.free_symbols for symbol in (ex.N, ex.K) if str(s) == symbol.name}
-    decimals = {x: sympy.Rational(repr(float(x))) for x in given.atoms(sympy.Float)}
-    c = encoding.decode(encoding.encode(given.xreplace(ours | decimals)))  # so that it can be saved
+    c = encoding.CONSTANT.canonical(c)
     assumption = "Replacing one example moves f by at most c. This is the user's claim, and is not checked."
     bound = Bound(name, c, criterion, "McDiarmid's inequality, with a user's constant", assumption)
     vetting.check_values(bound)

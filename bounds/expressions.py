@@ -16,6 +16,11 @@ log, loggamma, sqrt = _sympy.log, _sympy.loggamma, _sympy.sqrt
 
 N, K, delta, gap = sympy.symbols("N K delta gap", positive=True)
 
+# An impurity is the sum of one *term* over the classes' shares p.
+p = sympy.Symbol("p", positive=True)
+term_gini = p * (1 - p)
+term_gain = -p * log(p, 2)
+
 
 def mcdiarmid(c: Any) -> Any:
     """The epsilon for which P(f - E[f] > epsilon) <= delta, when f has sensitivity c."""

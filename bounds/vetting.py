@@ -17,7 +17,7 @@ from sympy.codegen.cfunctions import log1p
 from .expressions import K, N
 from .formula import LARGEST, MARGIN, Formula
 
-_SIZES = sorted({*range(2, 33), *(round(1.37**k) for k in range(11, 112)), *(10**k for k in range(16, 30))})
+SIZES = sorted({*range(2, 33), *(round(1.37**k) for k in range(11, 112)), *(10**k for k in range(16, 30))})
 _CLASSES = (2, 3, 10, 1000, 10**6)
 _DELTA = 0.05  # delta only scales epsilon
 
@@ -65,12 +65,12 @@ def hazards(stable: Any) -> list[Any]:
 def check_values(bound: Formula) -> None:
     """Refuse an epsilon that is not positive, unimodal, vanishing and accurate in doubles."""
     for classes in _CLASSES if bound.expr.has(K) else _CLASSES[:1]:
-        exact = {n: _exact(bound, n, classes) for n in [1, *_SIZES, int(LARGEST)]}
+        exact = {n: _exact(bound, n, classes) for n in [1, *SIZES, int(LARGEST)]}
         falls = [after < before for before, after in pairwise(exact.values())]
         if not (falls[-1] and _exact(bound, 10**600, classes) < 0.9 * _exact(bound, 10**300, classes)):
             raise ValueError("c must fall faster than 1/sqrt(N), or epsilon does not tend to 0")
         if falls != sorted(falls):
-            n = _SIZES[falls.index(False, falls.index(True)) - 1]
+            n = SIZES[falls.index(False, falls.index(True)) - 1]
             raise ValueError(f"c makes epsilon rise again after N = {n}; once falling, it must keep falling")
         for n, value in exact.items():
             _check_rounding(bound, n, classes, value)

@@ -7,6 +7,7 @@ be empty. A *measure* maps a table to the weighted impurity that is left after t
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import lru_cache
+from numbers import Rational
 from typing import Any
 
 import mpmath
@@ -15,6 +16,17 @@ Table = Sequence[Sequence[int]]
 Measure = Callable[[Table], Any]
 
 _BITS = 200
+
+
+def fraction(value: Any) -> Fraction:
+    """A rational, a float or a number of mpmath, exactly."""
+    if isinstance(value, Rational):
+        return Fraction(int(value.numerator), int(value.denominator))
+    return (
+        Fraction(*mpmath.libmp.to_rational(value._mpf_))
+        if hasattr(value, "_mpf_")
+        else Fraction(float(value))
+    )
 
 
 def _size(table: Table) -> int:
