@@ -119,8 +119,6 @@ def test_wrong_types_and_options_are_named():
         bounds.paper_gini.compile("jax")
     with pytest.raises(ValueError, match=r"^language "):
         bounds.paper_gini.source("cobol")
-    with pytest.raises(ValueError, match="python"):
-        bounds.certified.subset_nats.source("c")
 
 
 def test_arrays_broadcast_and_narrow_types_are_widened():

@@ -21,10 +21,10 @@ def test_epsilon_and_sample_size(capsys):
 def test_listing_and_describing(capsys):
     bound()
     listed = [line.split()[0] for line in capsys.readouterr().out.splitlines()]
-    assert listed == [*bounds.BOUNDS, *bounds.certified.FORMULAS]
-    bound(["paper_gini", "beta"])
+    assert listed == [*bounds.BOUNDS, *bounds.certified.FORMULAS, "split_test"]
+    bound(["paper_gini", "beta", "split_test"])
     out = capsys.readouterr().out
-    assert "Theorem 2" in out and "beta(dof, nats)" in out
+    assert "Theorem 2" in out and "beta(dof, nats)" in out and "split_test(table, classes" in out
 
 
 def test_source_of_a_threshold_and_of_a_users_file(capsys, tmp_path):

@@ -7,10 +7,11 @@ import typer
 
 if TYPE_CHECKING:
     from ...bounds import Bound, Formula
+    from ...bounds.translation import Procedure
 
 _NAMES = (
     "paper_gain, paper_gini, sharp_gain, sharp_gini, hoeffding_gain, hoeffding_gini, a certified threshold "
-    "such as beta, or a .json file holding a bound's to_data(). With none, lists them all."
+    "such as beta, split_test, or a .json file holding a bound's to_data(). With none, lists them all."
 )
 
 
@@ -21,7 +22,7 @@ def bound(
     delta: Annotated[float, typer.Option(help="The error probability of one test.")] = 0.05,
     classes: Annotated[int | None, typer.Option(help="The number of classes, if the bound uses it.")] = None,
     source: Annotated[
-        str | None, typer.Option(metavar="LANGUAGE", help="Print a function in python, c, java or rust.")
+        str | None, typer.Option(metavar="LANGUAGE", help="Print one file of python, c, java or rust.")
     ] = None,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw epsilon against N, as .png, .svg or .pdf.")
@@ -30,7 +31,7 @@ def bound(
     """Give a bound's epsilon, sample size, plot or source code."""
     from ... import bounds
 
-    known = bounds.BOUNDS | bounds.certified.FORMULAS
+    known = bounds.BOUNDS | bounds.certified.FORMULAS | {"split_test": bounds.certified.split_test}
     asked = any(option is not None for option in (n, gap, plot))
     if source is not None and asked:
         raise ValueError("--source prints code only; leave out --n, --gap and --plot")
@@ -73,10 +74,11 @@ def _read(name: str, known: list[str]) -> "Bound":
         raise ValueError(f"{name} does not hold a bound: {error}") from error
 
 
-def _describe(formula: "Formula") -> str:
-    from ...bounds import Bound
+def _describe(formula: "Formula | Procedure") -> str:
+    from ...bounds import Bound, Formula
 
-    lines = [f"{formula.name}({', '.join(formula.arguments)}) = {formula.expr}", formula.statement]
+    value = f" = {formula.expr}" if isinstance(formula, Formula) else ""
+    lines = [f"{formula.name}({', '.join(formula.arguments)}){value}", formula.statement]
     if isinstance(formula, Bound):
         lines += [f"Assumes: {assumption}" for assumption in formula.assumptions]
         lines.append(f"From: {formula.reference}")
