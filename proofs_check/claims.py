@@ -13,6 +13,7 @@ from inspect import getdoc
 class Evidence(StrEnum):
     """What stands behind a claim."""
 
+    COQ = "coq"  # a theorem of coq/Statements.v
     PROVED = "proved"  # by Z3 or sympy, for every size
     EXHAUSTIVE = "exhaustive"  # every case up to a stated size
     SEARCHED = "searched"  # attacked, and not refuted
@@ -36,6 +37,7 @@ class Claim:
     """`check(deep)` returns a line on what it did, or raises `Failed`.
 
     `covers` names the bounds and thresholds that rest on the claim. `quick` puts it in the short run.
+    `theorems` names its statements in Coq.
     """
 
     name: str
@@ -44,6 +46,7 @@ class Claim:
     check: Callable[[bool], str]
     covers: tuple[str, ...] = ()
     quick: bool = False
+    theorems: tuple[str, ...] = ()
 
     @property
     def by_machine(self) -> bool:
@@ -70,6 +73,7 @@ class Outcome:
     failed: bool
     detail: str
     seconds: float
+    skipped: bool = False
 
 
 def claim(

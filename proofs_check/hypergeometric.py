@@ -6,36 +6,9 @@ from collections.abc import Sequence
 from fractions import Fraction
 from itertools import product
 
-from ..bounds import K, generated
-from ..bounds import expressions as ex
-from ..bounds.certified import FORMULAS
-from .claims import Evidence, claim, require, trusted
+from ..bounds import generated
+from .claims import Evidence, claim, require
 from .enumerated import LEVELS
-from .prover import prove, prove_equal
-from .symbolic import sympy
-
-
-@claim(Evidence.PROVED, ["log_tail"])
-def tail_ratio(deep: bool) -> str:
-    """If ad > bc, exp(log_tail) is a geometric series from the table's hypergeometric probability, and no
-    term of the upper tail is above the series' own."""
-    (a, b, c, d), choose, i = ex.cells, sympy.binomial, sympy.Symbol("i", nonnegative=True)
-    chance = (choose(a + b, a) * choose(c + d, c) / choose(a + b + c + d, a + c)).rewrite(sympy.gamma)
-    series = sympy.exp(FORMULAS["log_tail"].expr.replace(sympy.loggamma, lambda x: sympy.log(sympy.gamma(x))))
-    prove_equal(sympy.cancel(series / chance), 1 / (1 - ex.tail_ratio), [a * d > b * c])
-    step = {a: a + 1, b: b - 1, c: c - 1, d: d + 1}
-    ratio = sympy.gammasimp(chance.subs(step, simultaneous=True) / chance)
-    later = ratio.subs({a: a + i, b: b - i, c: c - i, d: d + i}, simultaneous=True)
-    prove(sympy.And(later <= ex.tail_ratio, ex.tail_ratio < 1), [a * d > b * c, i <= b, i <= c])
-    return "sympy and Z3"
-
-
-@claim(Evidence.PROVED, ["pooling_nats"])
-def poolings(deep: bool) -> str:
-    """exp(pooling_nats(K)) is 2^K - 2, the number of sets of classes that are neither empty nor all."""
-    ways = sympy.simplify(sympy.exp(FORMULAS["pooling_nats"].expr))
-    require(sympy.simplify(ways - (2**K - 2)) == 0, f"it pays for {ways} poolings")
-    return "sympy"
 
 
 @claim(Evidence.EXHAUSTIVE, ["log_tail"])
@@ -81,13 +54,3 @@ def exact_level(deep: bool) -> str:
         f"{len(cases)} sets of up to 10 classes, among them all pairs to N = {largest}, at {len(LEVELS)} "
         f"levels; the largest is {float(worst):.3f} alpha"
     )
-
-
-exact_tail = trusted(
-    "exact-tail",
-    Evidence.ARGUED,
-    "If a table is hypergeometric given its margins, P(log_tail <= -nats) <= exp(-nats). So a candidate "
-    "with two branches and no real gain passes the pooled test with probability at most its level.",
-    "docs/proofs.md: conditions on the labels and the branch sizes, and joins the claims above",
-    ["log_tail", "pooling_nats"],
-)

@@ -6,6 +6,7 @@ from importlib import import_module
 from .claims import Claim
 
 TOPICS = (
+    "theorems",
     "constants",
     "attacks",
     "thresholds",
@@ -19,7 +20,7 @@ TOPICS = (
     "audits",
     "time_order",
 )
-QUICK_TOPICS = "constants", "attacks"  # the quick run imports only these
+QUICK_TOPICS = "theorems", "constants", "attacks"  # the quick run imports only these
 
 
 def claims_of(topic: str) -> list[Claim]:

@@ -1,32 +1,14 @@
-"""Proofs behind the two tests for rows in time order: the swap test and the drift alarm."""
+"""Exact levels and shares of the two tests for rows in time order: the swap test and the drift alarm."""
 
 import math
 from collections import defaultdict
 from fractions import Fraction
 from itertools import product
 
-from ..bounds import expressions as ex
 from ..bounds import generated
-from ..bounds.certified import FORMULAS
 from . import exact
-from .claims import Evidence, claim, require, trusted
+from .claims import Evidence, claim, require
 from .enumerated import LEVELS
-from .prover import prove, prove_equal
-from .symbolic import sympy
-
-
-@claim(Evidence.PROVED, ["wealth_nats"])
-def wealth_step(deep: bool) -> str:
-    """The wealth exp(-wealth_nats) starts at 1. A vote with mean mu multiplies it, on average, by at most
-    exp(stake * mu)."""
-    nats, (win, lose) = FORMULAS["wealth_nats"].expr, sympy.symbols("win lose", nonnegative=True)
-    require(nats.subs({ex.won: 0, ex.lost: 0}) == 0, "the wealth does not start at 1")
-    up, down = (sympy.exp(sympy.expand(nats - nats.subs(count, count + 1))) for count in (ex.won, ex.lost))
-    prove(sympy.And(down > 0, down <= 1, up >= 1), [ex.stake < 1])
-    prove_equal(win * up + lose * down + (1 - win - lose), 1 + ex.stake * (win - lose))
-    rise = sympy.Symbol("rise", real=True)  # stake * mu
-    prove(sympy.log(1 + rise) <= rise, [rise > -1], [1 + rise])
-    return "Z3, given ln z <= z - 1"
 
 
 def passing_chance(stake: float, nats: float, pairs: int) -> Fraction:
@@ -61,21 +43,4 @@ def swap_and_alarm_shares(deep: bool) -> str:
     places = product(range(n), repeat=3)
     alarms = sum(exact.alarm_share(e, j, d) * 2**d * len(exact.WINDOWS) for e, j, d in places)
     require(max(swaps, alarms) < 1, f"they sum to {float(swaps):.3g} and {float(alarms):.3g}")
-    return f"the first {n**2} swap tests, and {n} epochs, windows and depths; shares-sum proves the rest"
-
-
-swap_test = trusted(
-    "swap-test",
-    Evidence.ARGUED,
-    "On any stream, with probability 1 - delta, every split that passed a swap test is on a column whose "
-    "votes' means, each given the past, sum to more than 0.",
-    "docs/proofs.md: wealth-step makes a supermartingale, and Ville's inequality bounds it",
-    ["wealth_nats"],
-)
-drift_alarm = trusted(
-    "drift-alarm",
-    Evidence.ARGUED,
-    "On an i.i.d. stream, the probability of any drift alarm, at any node and time, is at most delta.",
-    "docs/proofs.md: a frozen rule's errors in a window and its reference are i.i.d., so exact-tail applies",
-    ["log_tail"],
-)
+    return f"the first {n**2} swap tests, and {n} epochs, windows and depths"

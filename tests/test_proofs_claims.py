@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import sympy
 from hypothesis import given, settings
-from mcdiarmid.bounds import BOUNDS, K, N, generated
+from mcdiarmid.bounds import BOUNDS, N, generated
 from mcdiarmid.bounds import expressions as ex
 from mcdiarmid.bounds.certified import FORMULAS
 from mcdiarmid.proofs_check import exact, measures, registry
@@ -19,7 +19,7 @@ from mcdiarmid.proofs_check.strategies import count_tables
 from mcdiarmid.proofs_check.symbolic import table_mass
 
 TOPICS = "constants", "attacks", "thresholds", "root_gain", "enumerated", "rounding"
-TOPICS += "hypergeometric", "sequential"
+TOPICS += "hypergeometric", "sequential", "theorems"
 CLAIMS = {c.name: c for topic in TOPICS for c in registry.claims_of(topic)}
 LESS = sympy.Rational(98, 100)
 
@@ -31,7 +31,7 @@ def assert_fails(*names):
         assert "itself broke" not in outcome.detail
 
 
-@pytest.mark.parametrize("name", [name for name, c in CLAIMS.items() if c.by_machine])
+@pytest.mark.parametrize("name", [name for name, c in CLAIMS.items() if c.by_machine and not c.theorems])
 def test_claim_holds(name):
     outcome = CLAIMS[name].run()
     assert not outcome.failed, outcome.detail
@@ -41,7 +41,8 @@ def test_everything_shipped_has_a_proof():
     compiled = {
         name for name, f in vars(generated).items() if getattr(f, "__module__", "") == generated.__name__
     }
-    proved = {name for c in registry.all_claims() if c.evidence is Evidence.PROVED for name in c.covers}
+    proofs = [c for c in registry.all_claims() if c.evidence in (Evidence.COQ, Evidence.PROVED)]
+    proved = {name for c in proofs for name in c.covers}
     assert proved == {*BOUNDS, *FORMULAS} == compiled
 
 
@@ -75,8 +76,7 @@ def test_the_proofs_and_the_search_measure_the_same_thing(table):
 def test_a_weakened_sharp_constant_fails_proof_and_search(criterion, monkeypatch):
     bound = BOUNDS[f"sharp_{criterion}"]
     monkeypatch.setattr(bound, "sensitivity", LESS * bound.sensitivity)
-    assert_fails("sharp-constants", "sharp-attained", "epsilon-from-constant", "margins")
-    assert_fails(f"small-samples-{criterion}", f"attack-{criterion}")
+    assert_fails("sharp-attained", f"small-samples-{criterion}", f"attack-{criterion}")
 
 
 @pytest.mark.parametrize("criterion", ["gini", "gain"])
@@ -89,9 +89,8 @@ def test_a_loosened_sharp_constant_is_not_sharp(criterion, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "constant", "claims"),
     [
-        ("paper_gini", LESS * 4 / N, ["paper-constants", "attack-gini"]),
-        ("paper_gain", LESS * ex.c_sharp_gain, ["paper-constants", "attack-gain"]),
-        ("paper_gain", 1000 * K / N, ["paper-constants"]),
+        ("paper_gini", LESS * 4 / N, ["attack-gini"]),
+        ("paper_gain", LESS * ex.c_sharp_gain, ["attack-gain"]),
         ("hoeffding_gini", 4 / N, ["hoeffding-refuted", "attack-hoeffding"]),
         ("hoeffding_gain", ex.c_sharp_gain, ["hoeffding-refuted", "attack-hoeffding"]),
     ],
@@ -101,45 +100,15 @@ def test_claims_follow_the_shipped_constant(name, constant, claims, monkeypatch)
     assert_fails(*claims)
 
 
-@pytest.mark.parametrize(
-    ("name", "factor", "claims"),
-    [
-        ("step_gini", sympy.Rational(199, 200), ["add-one-gini"]),
-        ("step_gain", LESS, ["add-one-gain"]),
-        ("beta_start", LESS, ["beta-closed-form"]),
-        ("beta_step", LESS, ["newton-stays-above"]),
-        ("beta_equation", LESS, ["beta-is-the-root"]),
-        ("tail_ratio", LESS, ["tail-ratio"]),
-        ("bias_gini", LESS, ["branch-bias"]),
-        ("bias_gain", LESS, ["branch-bias"]),
-        ("bias_gini", sympy.S.Half, ["bias-enumerated"]),
-        ("bias_gain", sympy.S.Half, ["bias-enumerated"]),
-    ],
-)
-def test_a_weakened_expression_fails(name, factor, claims, monkeypatch):
-    monkeypatch.setattr(ex, name, factor * getattr(ex, name))
-    assert_fails(*claims)
+@pytest.mark.parametrize("name", ["bias_gini", "bias_gain"])
+def test_enumeration_exposes_a_halved_bias(name, monkeypatch):
+    monkeypatch.setattr(ex, name, getattr(ex, name) / 2)
+    assert_fails("bias-enumerated")
 
 
-@pytest.mark.parametrize(
-    ("name", "claims"),
-    [
-        ("beta", ["beta-is-the-root"]),
-        ("share_nats", ["shares-sum"]),
-        ("subset_nats", ["subset-shares-sum"]),
-        ("log_tail", ["tail-ratio"]),
-        ("pooling_nats", ["poolings"]),
-        ("wealth_nats", ["wealth-step"]),
-        ("margin_gini", ["margins"]),
-        ("margin_gain", ["margins"]),
-        ("radius", ["radius-and-shortfall"]),
-        ("shortfall", ["radius-and-shortfall"]),
-    ],
-)
-def test_a_lowered_threshold_fails(name, claims, monkeypatch):
-    lower = sympy.log(LESS) if name.endswith(("nats", "tail")) else LESS - 1
-    monkeypatch.setattr(FORMULAS[name], "expr", FORMULAS[name].expr + lower)
-    assert_fails(*claims)
+def test_a_lowered_beta_is_not_the_root(monkeypatch):
+    monkeypatch.setattr(FORMULAS["beta"], "expr", LESS * ex.beta)
+    assert_fails("beta-is-the-root")
 
 
 def test_the_search_refutes_a_smaller_radius(monkeypatch):
@@ -164,11 +133,6 @@ def test_enumeration_exposes_code_that_is_half_a_nat_low(name, claims, monkeypat
     function = getattr(generated, name)
     monkeypatch.setattr(generated, name, lambda *arguments: function(*arguments) - 0.5)
     assert_fails(*claims)
-
-
-def test_a_wealth_that_loses_too_little_is_no_supermartingale(monkeypatch):
-    monkeypatch.setattr(FORMULAS["wealth_nats"], "expr", (ex.lost - ex.won) * sympy.log(1 + ex.stake))
-    assert_fails("wealth-step")
 
 
 @pytest.mark.parametrize("name", ["swap_share", "alarm_share"])

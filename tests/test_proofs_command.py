@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -20,22 +21,42 @@ def run(*args):
 def test_the_quick_run_passes():
     result = run("--quick")
     assert result.exit_code == 0
-    assert "ok      sharp-constants (proved)" in result.stdout
-    assert result.stdout.endswith(" 0 failed.\n")
+    assert "ok      sharp-attained (proved)" in result.stdout
+    assert "skipped sharp-constants (coq)" in result.stdout
+    assert re.search(r" 0 failed\. Not rerun: \d+ proved in Coq; add --coq\.\n$", result.stdout)
 
 
 def test_a_failure_exits_with_1_and_the_other_claims_still_run(monkeypatch):
     monkeypatch.setattr(BOUNDS["sharp_gini"], "sensitivity", 3 / N)
-    result = run("sharp-constants", "shares-sum")
+    result = run("sharp-attained", "beta-is-the-root")
     assert result.exit_code == 1
-    assert "FAILED  sharp-constants" in result.stdout
+    assert "FAILED  sharp-attained" in result.stdout
     assert result.stdout.endswith("1 proved, 1 failed.\n")
 
 
 def test_what_is_not_checked_is_not_called_ok():
-    records = json.loads(run("--json", "mcdiarmid-inequality", "root-gain", "margins").stdout)
-    statuses = [(record["evidence"], record["status"]) for record in records]
-    assert statuses == [("cited", "trusted"), ("argued", "trusted"), ("proved", "ok")]
+    records = json.loads(run("--json", "mcdiarmid-inequality", "beta-is-the-root").stdout)
+    statuses = [(record["evidence"], record["status"], record["theorems"]) for record in records]
+    assert statuses == [("coq", "skipped", ["mcdiarmid_inequality"]), ("proved", "ok", [])]
+
+
+@pytest.mark.parametrize(
+    ("programs", "message"),
+    [
+        ([], "Coq is not installed.*apt-get install"),
+        (["coqc", "coqdep"], "cannot load its library Coquelicot"),
+    ],
+)
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for Coq is a shell script")
+def test_without_coq_or_its_libraries_the_error_says_what_to_install(
+    programs, message, tmp_path, monkeypatch
+):
+    for name in programs:
+        (tmp_path / name).write_text("#!/bin/sh\nexit 1\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(ValueError, match=message):
+        check(["real-gain"], coq=True)
 
 
 def test_deep_reaches_the_claims():

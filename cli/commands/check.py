@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 def _status(outcome: "Outcome") -> str:
+    if outcome.skipped:
+        return "skipped"
     return "FAILED" if outcome.failed else "ok" if outcome.claim.by_machine else "trusted"
 
 
@@ -28,25 +30,31 @@ def _print(outcome: "Outcome", brief: bool) -> None:
 
 
 def _summary(outcomes: "list[Outcome]") -> str:
-    kinds = Counter(outcome.claim.evidence for outcome in outcomes if not outcome.failed)
+    kinds = Counter(outcome.claim.evidence for outcome in outcomes if not (outcome.failed or outcome.skipped))
     counts = [f"{count} {kind}" for kind, count in kinds.most_common()]
-    return ", ".join([*counts, f"{sum(outcome.failed for outcome in outcomes)} failed."])
+    summary = ", ".join([*counts, f"{sum(outcome.failed for outcome in outcomes)} failed."])
+    skipped = sum(outcome.skipped for outcome in outcomes)
+    return summary + f" Not rerun: {skipped} proved in Coq; add --coq." * bool(skipped)
 
 
 def _record(outcome: "Outcome") -> dict[str, object]:
-    about = {field: getattr(outcome.claim, field) for field in ("name", "statement", "evidence", "covers")}
+    fields = "name", "statement", "evidence", "covers", "theorems"
+    about = {field: getattr(outcome.claim, field) for field in fields}
     return about | {"status": _status(outcome).lower(), "detail": outcome.detail, "seconds": outcome.seconds}
 
 
 def check(
     names: Annotated[list[str] | None, typer.Argument(help="Run only the claims with these names.")] = None,
     deep: Annotated[bool, typer.Option("--deep", help="Search longer and enumerate further.")] = False,
-    quick: Annotated[bool, typer.Option("--quick", help="Only the main claims on the constants.")] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="Only the main claims.")] = False,
+    coq: Annotated[bool, typer.Option("--coq", help="Also rebuild the Coq proofs. Needs Coq.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
 ) -> None:
     """Prove and attack every bound. Exits with 1 if a claim fails."""
     from hypothesis.configuration import set_hypothesis_home_dir
 
+    from ...proofs_check.claims import Outcome
+    from ...proofs_check.formal.building import require_coq
     from ...proofs_check.registry import all_claims
 
     claims = list(all_claims(quick and not names))
@@ -55,6 +63,8 @@ def check(
         if unknown := [name for name in names if name not in known]:
             raise ValueError(f"no claim is named {unknown[0]!r}; the claims are {', '.join(known)}")
         claims = [known[name] for name in names]
+    if coq:
+        require_coq()
 
     outcomes = []
     # Otherwise Hypothesis leaves a cache folder in the user's working directory.
@@ -62,7 +72,11 @@ def check(
         set_hypothesis_home_dir(cache)
         try:
             for claim in claims:
-                outcomes.append(claim.run(deep))
+                if claim.theorems and not coq:
+                    detail = f"not rerun: {', '.join(claim.theorems)} in Statements.v"
+                    outcomes.append(Outcome(claim, False, detail, 0.0, skipped=True))
+                else:
+                    outcomes.append(claim.run(deep))
                 if not as_json:
                     _print(outcomes[-1], brief=quick)
         finally:

@@ -182,7 +182,7 @@ Section Samples.
     { intros. rewrite !app_length. simpl. lia. }
     pose proof (pos_INR (length (u ++ w))) as P. rewrite <- L, S, S_INR in C.
     assert (R := fun l z => least_rises l _ _ _ _ _ (pos_INR _) P (step_nonneg _ _ rises _ P) (fun s => split_rises s u z w)).
-    generalize (R a x), (R a y), (R b x), (R b y). clear R. rewrite !S, S_INR. unfold lead.
+    generalize (R a x), (R a y), (R b x), (R b y). clear R. rewrite !S, S_INR. unfold lead, best.
     set (n := INR _) in *. replace (n + 1 - 1) with n in C by lra.
     assert (2 * step n <= (n + 1) * c).
     { replace (2 * step n) with ((n + 1) * (2 * step n / (n + 1))) by (field; lra). nra. }

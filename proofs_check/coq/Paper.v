@@ -36,6 +36,13 @@ Proof.
   assert (2 * (ln N + 1) < 2 * ln K + 6 * (ln 2 + ln N) + 6 * K * (1 + ln N)) by nra. nra.
 Qed.
 
+Theorem adding_one_holds : adding_one.
+Proof.
+  intros A K label V a Z x L N rise. unfold rise, N. rewrite <- S_INR.
+  pose proof entropy_rises. pose proof gini_rises.
+  split; apply least_rises; eauto using pos_INR, step_nonneg; intros s; now apply (split_rises _ K label V L) with (u := []).
+Qed.
+
 Theorem sharp_constants_holds : sharp_constants.
 Proof.
   intros K N H%le_INR. simpl in H. split; intros A label V a b L.

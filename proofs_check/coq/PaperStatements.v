@@ -16,10 +16,20 @@ Fixpoint least {A} (l : list A) (f : A -> R) : R :=
   match l with [] => 0 | [x] => f x | x :: rest => Rmin (f x) (least rest f) end.
 
 (** An attribute is the list of the splits that it offers: one, with a branch for each value, in Eq. 6, and all
-    two-way partitions of its values in Eq. 34. This is f of Eqs. 9 and 36, by which a leads b on the sample Z. *)
+    two-way partitions of its values in Eq. 34. Its impurity on the sample Z is that of the best. *)
+Definition best {A} (I : impurity) K label V (a : list (A -> nat)) (Z : list A) : R :=
+  least a (fun branch => split_impurity I K label V branch (average Z)).
+
+(** f of Eqs. 9 and 36: the gain of a minus that of b. *)
 Definition lead {A} (I : impurity) K label V (a b : list (A -> nat)) (Z : list A) : R :=
-  let best splits := least splits (fun branch => split_impurity I K label V branch (average Z)) in
-  best b - best a.
+  best I K label V b Z - best I K label V a Z.
+
+(** Adding one example to N raises N times an attribute's impurity by 0 to a step. *)
+Definition adding_one : Prop :=
+  forall A K (label : A -> nat) V a Z x, (forall x, label x < K)%nat ->
+  let N := INR (length Z) in
+  let rise I := (N + 1) * best I K label V a (x :: Z) - N * best I K label V a Z in
+  0 <= rise entropy <= step_gain N /\ 0 <= rise gini <= step_gini N.
 
 (** For any two attributes and K classes, replacing one of N examples moves f by at most c. *)
 Definition sensitivity (I : impurity) (K N : nat) (c : R) : Prop :=
@@ -47,6 +57,14 @@ Definition theorem_2 : Prop := forall K N delta, (1 <= N)%nat -> 0 < delta < 1 -
 
 Definition sharp_theorems : Prop := forall K N delta, (2 <= N)%nat -> 0 < delta < 1 ->
   valid_bound entropy K N (sharp_gain delta (INR N)) delta /\ valid_bound gini K N (sharp_gini delta (INR N)) delta.
+
+(** Example. Of two tosses of a fair coin, a tells the class and b is constant. Then f - E[f] exceeds each of
+    the four epsilons half the time, at a delta close to 1. *)
+Definition bounds_example : Prop := exists coin : law bool,
+  let E := expect (iid coin) 2 in
+  let exceeds I epsilon := let f := lead I 2 Nat.b2n 2 [Nat.b2n] [fun _ => O] in Pr E (fun Z => f Z - E f > epsilon) = 1/2 in
+  exceeds entropy (paper_gain 0.9999 2 2) /\ exceeds gini (paper_gini 0.9999 2) /\
+  exceeds entropy (sharp_gain 0.9999 2) /\ exceeds gini (sharp_gini 0.9999 2).
 
 (** Examples 1 to 4, to every digit that the paper prints. *)
 Definition paper_examples : Prop :=

@@ -1,0 +1,2 @@
+From McDiarmid Require PaperStatements TreeStatements GainStatements.
+Include PaperStatements. Include TreeStatements. Include GainStatements.
