@@ -134,7 +134,7 @@ def test_what_does_not_match_is_refused():
 
 
 def test_a_users_bound_survives_cloning_and_pickling_in_mid_stream():
-    model = tree("gini", bounds.from_sensitivity("mine", 3 / bounds.N), grace_period=50).clone()
+    model = tree("gini", bounds.from_sensitivity("mine", 3 / bounds.N, "gini"), grace_period=50).clone()
     rng = random.Random(0)
     stream = [{"u": rng.random(), "v": rng.random()} for _ in range(4000)]
     models = [model]
