@@ -134,7 +134,10 @@ def _is_table(table: Table, classes: int) -> bool:
 
 
 def _malformed(c: Certificate) -> Faults:
-    yield from _unless(c.criterion in ("gini", "gain"), "the criterion is unknown")
+    yield from _unless(c.criterion in ("gini", "gain") or callable(c.criterion), "the criterion is unknown")
+    if callable(c.criterion) and c.spending:  # a user's measure
+        proved = getattr(c.criterion, "strict", False) and c.tolerance is None
+        yield from _unless(proved, "the certified rule makes no such promise for its measure")
     yield from _unless(0 < c.delta < 1, "delta is not between 0 and 1")
     yield from _unless(c.tolerance is None or c.tolerance > 0, "the tolerance is not positive")
     yield from _unless((c.rule == "certified") == bool(c.spending), "its shares do not suit its rule")

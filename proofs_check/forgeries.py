@@ -59,7 +59,8 @@ def specimens(seed: int = 0) -> Iterator[Learner]:
     """One for each learner, criterion and rule, and one of a drifting stream for each learner."""
     yield from (drifted_specimen(seed), drifted_specimen(seed, learner="dtfs", rule="certified"))
     for name, criterion, rule in product(("mcdiarmid", "dtfs"), ("gini", "gain"), RULES):
-        yield specimen(seed, learner=name, criterion=criterion, **rule)
+        if getattr(rule["rule"], "criterion", criterion) in (None, criterion):
+            yield specimen(seed, learner=name, criterion=criterion, **rule)
 
 
 def _recounted(table: Any, moved: bool) -> Any:
