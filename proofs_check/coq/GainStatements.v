@@ -1,6 +1,5 @@
 (** How far a sample's gains are from the population's. A level alpha is given as ln (1 / alpha) nats. *)
-From Coq Require Import Permutation.
-From McDiarmid Require Export TreeStatements.
+From McDiarmid Require Export Definitions Thresholds.
 
 (** f takes values below n. *)
 Definition below {A} (n : nat) (f : A -> nat) : Prop := forall x, (f x < n)%nat.
@@ -45,38 +44,3 @@ Definition radius_bound : Prop := forall A (p : law A) K label V branch N beta n
   below K label -> below V branch -> (1 <= N)%nat -> above_beta beta (INR V * INR K - 1) nats ->
   let root E := sqrt (gain gini K label V branch E) in
   Pr (expect (iid p) N) (fun Z => Rabs (root (mean p) - root (average Z)) >= radius beta (INR N)) <= exp (- nats).
-
-(** The population of the rows that reach a leaf, and the gain of a two-way split. *)
-Definition in_leaf {Row} (p : law Row) (leaf : Row -> bool) (f : Row -> R) : R :=
-  mean p (fun x => indicator (leaf x = true) * f x) / Pr (mean p) (fun x => leaf x = true).
-Definition gain2 {Row} I K (label : Row -> nat) (branch : Row -> bool) := gain I K label 2 (fun x => Nat.b2n (branch x)).
-
-(** The near-best test, for a candidate with sample gain s and rivals with at most s'. *)
-Definition near_best_test (I : impurity) (K N s s' nats check_nats tolerance : R) : Prop :=
-  I = entropy /\ margin_gain 2 K N nats + s' - s <= tolerance \/
-  I = gini /\ margin_gini 2 N nats + s' - s <= tolerance \/
-  I = gini /\ exists beta beta', above_beta beta (2 * K - 1) nats /\ above_beta beta' (2 * K - 1) check_nats /\
-                                 shortfall s (radius beta N) s' (radius beta' N) <= tolerance.
-
-(** b is a candidate of another column than the a-th. *)
-Definition rival {Row} (r : round Row) (a : nat) (b : Row -> bool) : Prop :=
-  exists other c first nats, other <> a /\ nth_error (columns r) other = Some c /\ candidate c first nats /\
-                             b = fun x => first (slot c x).
-
-(** As in [false_split], some candidate passes some check of some round. But a rival beats it by more than the tolerance. *)
-Definition far_from_best {Row} I K label (p : law Row) (learner : nat -> list Row -> option (round Row)) delta tolerance stream :=
-  exists i past later r j a c first candidate_nats s s' b,
-    stream = past ++ later /\ begins (learner i) past r /\ nth_error (columns r) a = Some c /\ candidate c first candidate_nats /\
-    let G := gain2 I K label in
-    let branch x := first (slot c x) in
-    let sample := firstn (check_size r j (map (leaf r) later)) (filter (leaf r) later) in
-    let check_nats := - ln delta + ln 5 + share_nats (INR i) 64 + share_nats (INR j) 12 in
-    (2 <= length sample)%nat /\ s <= G branch (average sample) /\ (forall b, rival r a b -> G b (average sample) <= s') /\
-    near_best_test I (INR K) (INR (length sample)) s s'
-      (check_nats + ln (INR (length (columns r))) + candidate_nats) check_nats tolerance /\
-    rival r a b /\ G b (in_leaf p (leaf r)) - G branch (in_leaf p (leaf r)) > tolerance.
-
-(** The tolerance's promise. The last fifth of delta is for [real_gain_iid]. *)
-Definition tolerance_promise : Prop := forall Row I K label (p : law Row) learner delta tolerance n,
-  0 < delta -> 0 <= tolerance -> below K label ->
-  Pr (expect (iid p) n) (far_from_best I K label p learner delta tolerance) <= 4 / 5 * delta.
