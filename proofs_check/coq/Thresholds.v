@@ -53,6 +53,12 @@ Definition radius (beta : R) (N : R) : R :=
 Definition shortfall (gain : R) (radius : R) (rival_gain : R) (rival_radius : R) : R :=
   (rival_radius + sqrt (rival_gain)) ^ 2 - Rmax (0) (sqrt (gain) - radius) ^ 2.
 
+Definition holdout_weight (stake : R) : R :=
+  (- stake - ln (1 - stake)) / 2 / stake / (1 - 2 * (- stake - ln (1 - stake)) / stake).
+
+Definition holdout_margin (delta : R) (index : R) (N : R) (nats : R) (stake : R) : R :=
+  (2 * nats + 2 * ln (16 + index) + 2 * ln (17 + index) - 8 * ln (2) - 2 * ln (delta)) / N / stake.
+
 Definition c_paper_gain (K : R) (N : R) : R :=
   (2 * ln (K) / ln (2) + 6 * ln (2 * N) / ln (2) + 6 * K * ln ((exp 1) * N) / ln (2)) / N.
 

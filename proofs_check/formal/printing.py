@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...bounds import BOUNDS, expressions
+from ...bounds import BOUNDS, expressions, holdout
 from ...bounds.certified import FORMULAS
 from ..symbolic import sympy
 
@@ -33,7 +33,8 @@ Open Scope R_scope.
 
 def thresholds() -> dict[str, Any]:
     """The expressions to print, by name."""
-    compiled = {name: formula.expr for name, formula in (BOUNDS | FORMULAS).items() if name not in _LEFT_OUT}
+    formulas = *BOUNDS.values(), *FORMULAS.values(), holdout.weight, holdout.margin
+    compiled = {formula.name: formula.expr for formula in formulas if formula.name not in _LEFT_OUT}
     return compiled | {name: getattr(expressions, name) for name in _PARTS}
 
 
