@@ -37,7 +37,28 @@ def test_hostile_text_makes_no_element(tmp_path):
     assert [tag for tag, _ in tags if tag in ("script", "img")] == ["script", "script"]
 
 
-def test_a_deep_tree_opens_to_the_bottom(tmp_path):
+def scripted(script, folder):
+    """The deep tree's page, after a script of ours has used it."""
     source = re.sub(r'<meta http-equiv="Content-Security-Policy".*', "", page.page(deep().view()))
-    found = levels(rendered(source + '<script>document.getElementById("expand").click()</script>', tmp_path))
+    return rendered(f"{source}<script>{script}</script>", folder)
+
+
+def test_a_deep_tree_opens_to_the_bottom(tmp_path):
+    found = levels(scripted('document.getElementById("expand").click()', tmp_path))
     assert (len(found), max(found)) == (4001, 2001)
+
+
+def test_a_search_opens_the_way_to_each_match_in_turn(tmp_path):
+    script = """
+        const box = document.getElementById("search"), seen = [];
+        const note = () => seen.push(document.getElementById("found").textContent
+            + "/" + document.querySelector("[aria-selected=true]").ariaLevel);
+        const type = (text) => { box.value = text; box.dispatchEvent(new Event("input")); note(); };
+        const enter = (shiftKey) => {
+            box.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", shiftKey })); note();
+        };
+        type("TIME <= 2024-01-01 00:50:0"); enter(false); enter(true); enter(true); type("(.*"); type("#0");
+        document.body.dataset.seen = seen.join(";");
+    """
+    seen = dict(scripted(script, tmp_path))["body"]["data-seen"].split(";")
+    assert seen == ["1 of 5/1502", "2 of 5/1503", "1 of 5/1502", "5 of 5/1506", "no match/1506", "1 of 1/1"]

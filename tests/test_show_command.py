@@ -86,7 +86,9 @@ def test_users_text_adds_no_markup():
 
 
 def test_a_notebook_gets_one_sandboxed_frame_of_bounded_size(monkeypatch):
-    ((tag, attributes),) = Markup(page.frame(hostile().view())).tags
+    framed = page.frame(hostile().view())
+    (tag, attributes), *inside = Markup(framed).tags
+    assert inside in ([], [("pre", {})]) and "<pre>McDiarmid tree" in framed and framed.count("<") == 4
     assert (tag, attributes["sandbox"], attributes["srcdoc"]) == (
         "iframe",
         "allow-scripts",

@@ -52,7 +52,7 @@ def test_a_runner_up_with_a_higher_gain_comes_with_the_reason():
     model = learned(X, rng.random(4000) < 0.42 + 0.16 * (X.x > 0.5))
     sent = {node["id"]: node for node in data_of(page.page(model.view()))["nodes"]}
     outscored = [split for split in model.certificates() if split.rival_gain > split.gain]
-    assert outscored and all("many values" in sent[split.node]["rival"] for split in outscored)
+    assert outscored and all("stronger evidence" in sent[split.node]["rival"] for split in outscored)
     assert not data_of(page.page(grown("certified").view()))["nodes"][0]["rival"]
 
 

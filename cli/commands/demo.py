@@ -53,7 +53,8 @@ def _tree(X: Any, y: Any, rule: str) -> None:
     )
     _say("A split is made only when the evidence that branch and class are related passes a threshold:")
     for certificate in model.certificates():
-        print(f"  #{certificate.node:<3}{certificate.feature:<16}{certificate}")
+        words, numbers = certificate.evidence()
+        print(f"  #{certificate.node} {certificate.feature}\n     {words}\n     ({numbers})")
 
 
 def _noise(X: Any) -> None:

@@ -52,7 +52,7 @@ class Certificate:
     row: int  # examples that the tree had learned
     n: int  # examples that the test counted
     rule: str
-    criterion: str
+    criterion: Any  # "gini", "gain" or a Measure
     delta: float
     tolerance: float | None
     reason: str  # "real gain", "gap", or "tie-break", which is no evidence of any gain; "untested" in DTFS

@@ -77,12 +77,13 @@ class Explanation:
         if self.experts:
             end += "; experts on the latest rows have a say"
         parts = [(f"{title(name)} is {text}", self.contributions[name]) for name, text in self.shown.items()]
-        if rest := [part for name, part in self.contributions.items() if part and name not in self.shown]:
+        rest = [part for name, part in self.contributions.items() if part and name not in self.shown]
+        if abs(sum(rest)) >= 0.005:
             parts.append((counted(len(rest), "other column" if parts else "column"), sum(rest)))
         start = percent(math.exp(-np.logaddexp(0, -self.base)))
         lines = [f"Before any column is read, {label} has {start}.{' Then its odds change:' * bool(parts)}"]
         for what, part in parts:
-            factor = f"{math.exp(min(abs(part), 700)):.3g}"
+            factor = f"{math.exp(min(abs(part), 700)):{'.2f' if abs(part) < 4.6 else '.4g'}}"
             lines.append(f"  {'up  ' if part > 0 else 'down'} {factor:>5} times ({part:+.2f}): {what}")
         return "\n".join([*map(str, self.steps), end, *lines])
 

@@ -248,8 +248,8 @@ document.title = `${heading[0]}: ${heading[1]}`;
 const shares = importances.map(([name, share, text]) => [isolated(name), bar([share]), text]);
 const paragraphs = (lines) => lines.map((line) => make("p", "", line));
 for (const [title, parts] of [
-  ["Importance in the whole tree", shares.length ? [table("shares", shares)] : []],
   ["What is promised", paragraphs(promises)],
+  ["Importance in the whole tree", shares.length ? [table("shares", shares)] : []],
   ["Drift alarms", paragraphs(alarms)],
 ]) {
   if (parts.length) byId("whole").append(make("h3", "", title), ...parts);

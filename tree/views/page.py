@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from . import captions
+from . import captions, text
 from .evidence import Certificate
 from .outline import Outline
 from .snapshot import Snapshot
@@ -22,6 +22,8 @@ from .spelling import percent, printable, title
 
 CLASSES = 6  # the commonest that a node's bar and table of counts tell apart
 FRAMED = 5_000  # nodes in a notebook, which stores every output that it shows
+PLAIN = 40  # nodes in the text that stands in for the frame
+_UNTRUSTED = "For the evidence, trust this notebook or run the cell again."
 
 
 def page(view: Snapshot, depth: int | None = None) -> str:
@@ -49,13 +51,17 @@ def page(view: Snapshot, depth: int | None = None) -> str:
 
 
 def frame(view: Snapshot) -> str:
-    """The page in a sandboxed frame, which shares no style, id or script with its host."""
+    """The page in a sandboxed frame, which shares no style, id or script with its host.
+
+    A notebook that is not trusted removes the frame, and shows the text inside it instead.
+    """
     by_depth = np.bincount([*Outline(view).depths.values()]).cumsum()
-    source = html.escape(page(view, int((by_depth <= FRAMED).sum()) - 1))
+    framed, plain = (int((by_depth <= most).sum()) - 1 for most in (FRAMED, PLAIN))
+    source = html.escape(page(view, framed))
+    inside = html.escape("\n".join([*text.lines(view, plain, brief=True), "", _UNTRUSTED]))
     style = "width:100%;height:560px;border:1px solid #8885;border-radius:8px;box-sizing:border-box"
-    return (
-        f'<iframe title="Decision tree" sandbox="allow-scripts" style="{style}" srcdoc="{source}"></iframe>'
-    )
+    attributes = f'title="Decision tree" sandbox="allow-scripts" style="{style}" srcdoc="{source}"'
+    return f"<iframe {attributes}><pre>{inside}</pre></iframe>"
 
 
 def _node(outline: Outline, node: int, short: dict[Any, dict[float, str]]) -> dict[str, Any]:
@@ -107,11 +113,9 @@ def _outscored(split: Certificate) -> str:
         return ""
     reasons = ["did not pass the swap test"] * (split.swap_id is not None)
     if split.shortfall is not None and len(split.rival_counts) > 2:
-        reasons.append("has too many values for more than an upper limit on its gain to be known")
-    reasons.append(
-        "has many values, so that chance gives it a high gain more easily, and it failed its own test"
-    )
-    return f"The runner-up's gain is higher, but it {'; or it '.join(reasons)}."
+        reasons.append("has so many values that only an upper limit on its gain is known")
+    reasons.append("can be divided in so many ways that it needed stronger evidence than it had")
+    return f"The runner-up's gain is higher, but that column {', or '.join(reasons)}."
 
 
 def _commonest(counts: np.ndarray) -> list[int]:
