@@ -15,7 +15,7 @@ from ..views.snapshot import Sets, Snapshot, Threshold
 _NUMBERS = "node", "row", "n", "round", "columns", "slots", "subset", "swap_id", "won", "lost"
 
 
-def _test(view: Snapshot, c: Certificate, values: list[list[object]]) -> list[object]:
+def _test(view: Snapshot, c: Certificate, values: dict[int, list[object]]) -> list[object]:
     """Which values take which of the branches that were tested. A multiway split may gain others later."""
     node = view.nodes[c.node]
     test, known = node.test, values[node.feature]
@@ -28,12 +28,13 @@ def _test(view: Snapshot, c: Certificate, values: list[list[object]]) -> list[ob
         ]
         return [test.other, *sorted(apart)]
     assert test is not None
-    return [value if test.nearest else known[int(value) : int(value) + 1] for value in test.values]
+    by_code: dict[float, object] = dict(enumerate(known))
+    return [*test.values] if test.nearest else [*map(by_code.get, test.values)]
 
 
 def checksums(view: Snapshot) -> np.ndarray:
     """By split, oldest first: the checksum that it should have, above 0; or 0 if it has no certificate."""
-    values, found = [attribute.to_data()["values"] for attribute in view.schema.attributes], []
+    values, found = {a: attribute.to_data()["values"] for a, attribute in view.schema.attributes.items()}, []
     numbers = np.column_stack([view.members[f"splits.{name}"] for name in _NUMBERS]).tolist()
     for c, own in zip(view.splits, numbers, strict=True):
         names = str(c.feature), str(c.rival), list(map(to_json, c.classes))

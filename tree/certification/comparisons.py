@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.blocks import EncodedRows, frozen
+from ..data.schema import Schema
 from ..state.format import NONE
 from ..state.store import Store
 from ..views.snapshot import Snapshot
@@ -52,10 +53,10 @@ def _compare(counts: Array, weights: Array) -> Array:
     return first[:, None] + second[:, None] * weights
 
 
-def _binned(view: Snapshot, store: Store, rows: EncodedRows, sample: Array) -> tuple[Array, Array, Array]:
+def _binned(schema: Schema, store: Store, rows: EncodedRows, sample: Array) -> tuple[Array, Array, Array]:
     """Each row's leaf; its slot in each column; and each column's number of slots."""
-    categorical, edges = view.schema.categorical, np.full((rows.shape[1], EDGES), np.inf)
-    sizes = np.array([len(attribute.codes) for attribute in view.schema.attributes])
+    categorical, edges = schema.categorical, np.full((rows.shape[1], EDGES), np.inf)
+    sizes = np.array([len(attribute.codes) for attribute in schema.attributes])
     for j in np.flatnonzero(~categorical):
         values = np.sort(sample[sample[:, j] < np.inf, j])
         if len(chosen := np.unique(values)) >= EDGES:
@@ -69,12 +70,14 @@ def _binned(view: Snapshot, store: Store, rows: EncodedRows, sample: Array) -> t
     return leaves, slots, np.where(categorical, 2 + sizes, 1 + 2 * sizes)
 
 
-def compare(view: Snapshot, store: Store, rows: EncodedRows, y: Array, pilot: Array, weights: Array) -> Block:
+def compare(
+    view: Snapshot, schema: Schema, store: Store, rows: EncodedRows, y: Array, pilot: Array, weights: Array
+) -> Block:
     """`pilot` lists some of the rows, in a random order. `y` is any codes for the classes."""
     nodes = [view.nodes[node] for node in post_order(view)]
     features = np.array([node.feature for node in nodes if node.children])
     sample = replace(rows, order=pilot[:SAMPLE] if rows.order is None else rows.order[pilot[:SAMPLE]])
-    leaves, slots, sizes = _binned(view, store, rows, sample.block(slice(0, len(pilot[:SAMPLE]))))
+    leaves, slots, sizes = _binned(schema, store, rows, sample.block(slice(0, len(pilot[:SAMPLE]))))
 
     place, part = np.zeros(max(view.nodes) + 1, np.min_scalar_type(len(nodes))), np.full(len(y), COUNTED)
     place[[node.id for node in nodes]], part[pilot] = range(len(nodes)), PILOT
@@ -96,7 +99,7 @@ def compare(view: Snapshot, store: Store, rows: EncodedRows, y: Array, pilot: Ar
     joint = np.stack([own, 0 * own], axis=2).astype(float)  # of no split at all, until a column offers one
     best, purity = np.full((len(own), len(weights)), -np.inf), np.full(len(own), -np.inf)
     leader, strongest = np.full((2, len(own)), NONE)
-    for j, categorical in enumerate(view.schema.categorical.tolist()):
+    for j, categorical in enumerate(schema.categorical.tolist()):
         stack = np.empty((heights.cumsum().max(), 2, sizes[j], classes), np.int32)
         found = search(slots[:, j].copy(), cells, steps, stack, categorical, losses, present, weights)
         other, purer = features != j, (features != j) & (found[1] > purity)

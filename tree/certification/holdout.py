@@ -23,6 +23,7 @@ from ..views.snapshot import Snapshot
 from .comparisons import compare, post_order
 
 Array = np.ndarray
+Rows = tuple[EncodedRows, Array, Array]  # a block, its classes, and which of its rows are its pilot
 OPENING = 100  # rows by which a table is known again, and the fewest that are certified
 PILOT = 8  # one row in so many
 CELLS, ROWS = 1 << 26, 1 << 20  # the most in a block, on average
@@ -104,8 +105,8 @@ def require_independent(dependent: bool) -> None:
         )
 
 
-def _blocks(rows: EncodedRows, y: Array, start: int, call: int) -> Iterator[tuple[EncodedRows, Array, Array]]:
-    """The rows from `start` on, dealt out at random: each block's rows, their classes, and its pilot."""
+def _blocks(rows: EncodedRows, y: Array, start: int, call: int) -> Iterator[Rows]:
+    """The rows from `start` on, dealt out at random into blocks."""
     rng, n = np.random.default_rng([_SEED, call]), len(y) - start
     blocks = -(-n // block_rows(rows.shape[1]))
     draws = rng.integers(blocks * PILOT, size=n, dtype=np.int32)
@@ -116,7 +117,7 @@ def _blocks(rows: EncodedRows, y: Array, start: int, call: int) -> Iterator[tupl
         yield rows if len(chosen) == len(rows) else some, y[chosen], pilot
 
 
-def _assessed(view: Snapshot, store: Store, blocks: Iterable[tuple[EncodedRows, Array, Array]]) -> Members:
+def _assessed(view: Snapshot, schema: Schema, store: Store, blocks: Iterable[Rows]) -> Members:
     """The members for the splits that there are now, with these blocks added."""
     from ...bounds import holdout as bound
 
@@ -126,7 +127,7 @@ def _assessed(view: Snapshot, store: Store, blocks: Iterable[tuple[EncodedRows, 
     n, sums = np.zeros(len(rounds), np.int64), np.zeros((len(rounds), *np.shape(bound.PARTS)))
     _, now, before = np.intersect1d(rounds, old["round"], return_indices=True)
     n[now], sums[now] = old["n"][before], old["sums"][before].reshape(-1, *sums.shape[1:])
-    found = [compare(view, store, *block, bound.weight.compile("numpy")(stakes)) for block in blocks]
+    found = [compare(view, schema, store, *block, bound.weight.compile("numpy")(stakes)) for block in blocks]
     n, sums = n + sum(block.n for block in found), sums + sum(block.sums for block in found)
     sizes, nats = np.maximum(n, 1)[:, None, None], -np.log(np.array(bound.PARTS, float))
     margins = bound.margin.compile("numpy")(sizes, view.settings.delta, rounds[:, None, None], nats, stakes)
@@ -136,15 +137,15 @@ def _assessed(view: Snapshot, store: Store, blocks: Iterable[tuple[EncodedRows, 
     return {f"holdout.{name}": array for name, array in new.items()}
 
 
-def certify(view: Snapshot, store: Store, X: Any, y: Any) -> Members:
+def certify(view: Snapshot, schema: Schema, store: Store, X: Any, y: Any) -> Members:
     """The view's members `holdout.*`, after these rows."""
     require_certifiable(view)
-    (rows, codes), state = _read(view.schema, X, y), {name: view.members[name] for name in blank()}
-    start = _first_new(state, view.schema, rows, codes)
+    (rows, codes), state = _read(schema, X, y), {name: view.members[name] for name in blank()}
+    start = _first_new(state, schema, rows, codes)
     if len(codes) - start < OPENING:
         return state
     require_independent(dependent_table(codes[start:]))
     if not view.nodes[view.root].children:
         return state
-    state |= _assessed(view, store, _blocks(rows, codes, start, len(state["holdout.rows"])))
-    return _noted(state, _opening(view.schema, rows, codes, start), len(codes) - start)
+    state |= _assessed(view, schema, store, _blocks(rows, codes, start, len(state["holdout.rows"])))
+    return _noted(state, _opening(schema, rows, codes, start), len(codes) - start)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 from .snapshot import Snapshot
+from .spelling import title
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Quality:
             return "no held-out row has been counted here"
         if self.beaten:
             verdict = f"NOT the best: beaten by {low(self.shortfall_low):f} to {high(self.shortfall):f}"
-            verdict += f", seemingly by {self.rival}"
+            verdict += "" if self.rival is None else f", seemingly by {title(self.rival)}"
         elif self.shortfall > 0:
             verdict = f"within {high(self.shortfall):f} of the best"
         else:
