@@ -13,11 +13,11 @@ from ..data.blocks import EncodedRows, frozen
 from ..data.schema import Schema
 from ..state.format import NONE
 from ..state.store import Store
-from ..views.snapshot import Snapshot
-from .rivals import COUNTED, PILOT, find_slots, search
+from ..views.snapshot import Node, Snapshot
+from .rivals import COUNTED, EDGES, PILOT, Splits, find_slots, search
 
 Array = np.ndarray
-EDGES = 256  # a numeric column has fewer
+MOST_EDGES = EDGES - 1
 SAMPLE = 4096  # pilot rows from which they are drawn
 
 
@@ -53,61 +53,74 @@ def _compare(counts: Array, weights: Array) -> Array:
     return first[:, None] + second[:, None] * weights
 
 
-def _binned(schema: Schema, store: Store, rows: EncodedRows, sample: Array) -> tuple[Array, Array, Array]:
-    """Each row's leaf; its slot in each column; and each column's number of slots."""
-    categorical, edges = schema.categorical, np.full((rows.shape[1], EDGES), np.inf)
-    sizes = np.array([len(attribute.codes) for attribute in schema.attributes])
-    for j in np.flatnonzero(~categorical):
+def _binned(schema: Schema, store: Store, rows: EncodedRows, sample: Array) -> tuple[Array, Array]:
+    """Each row's leaf, and by column its slot."""
+    codes = np.where(schema.categorical, [len(attribute.codes) for attribute in schema.attributes], NONE)
+    edges = np.full((len(codes), EDGES + 16), np.inf)
+    for j in np.flatnonzero(codes == NONE):
         values = np.sort(sample[sample[:, j] < np.inf, j])
-        if len(chosen := np.unique(values)) >= EDGES:
-            chosen = np.unique(values[np.arange(1, EDGES) * len(values) // EDGES])
-        edges[j, : len(chosen)], sizes[j] = chosen, 1 << len(chosen).bit_length()
-    leaves, slots = np.empty(len(rows), np.int32), np.empty(rows.shape, np.uint16)
+        if len(chosen := np.unique(values)) > MOST_EDGES:
+            chosen = np.unique(values[np.arange(1, MOST_EDGES + 1) * len(values) // (MOST_EDGES + 1)])
+        edges[j, : len(chosen)] = chosen
+    edges[:, EDGES:] = edges[:, 15:EDGES:16]
+    leaves, slots = np.empty(len(rows), np.int32), np.empty(rows.shape[::-1], np.uint16)
     for span in rows.spans():
         block = frozen(rows.block(span))
         store.predict(block, nodes=leaves[span])
-        find_slots(block, categorical, edges, sizes, slots[span])
-    return leaves, slots, np.where(categorical, 2 + sizes, 1 + 2 * sizes)
+        find_slots(block, codes, edges, slots, span.start)
+    return leaves, slots
+
+
+def _by_branch(nodes: list[Node], place: Array, totals: Array) -> Array:
+    """From the leaves' counts by part and class: the counts by split, part, branch and class."""
+    own = []
+    for at, node in enumerate(nodes):
+        if children := place[list(node.children)].tolist():
+            own.append(totals[children].swapaxes(0, 1))
+            totals[at] = own[-1].sum(axis=1)
+    return np.array(own)
+
+
+def _unrivalled(nodes: list[Node], own: Array, pilot: Array, stakes: int) -> Splits:
+    """The splits before any column is searched. `pilot` is the classes of those rows."""
+    first = np.ones(own.shape[-1])  # breaks ties between classes: their codes depend on the counted rows
+    np.minimum.at(first, pilot, np.arange(len(pilot)) / (len(pilot) + 1))
+    classes = np.argsort(first - own[:, PILOT].sum(axis=1), kind="stable")
+    classes[np.take_along_axis(own.sum(axis=(1, 2)), classes, 1) == 0] = NONE
+    return Splits(
+        feature=np.array([node.feature for node in nodes if node.children]),
+        classes=classes,
+        losses=_losses(own[:, PILOT]),
+        best=np.full((len(own), stakes), -np.inf),
+        strongest=np.full(len(own), NONE),
+        purity=np.full(len(own), -np.inf),
+        leader=np.full(len(own), NONE),
+        joint=np.stack([own, 0 * own], axis=2).astype(float),  # of not splitting at all
+    )
 
 
 def compare(
     view: Snapshot, schema: Schema, store: Store, rows: EncodedRows, y: Array, pilot: Array, weights: Array
 ) -> Block:
     """`pilot` lists some of the rows, in a random order. `y` is any codes for the classes."""
-    nodes = [view.nodes[node] for node in post_order(view)]
-    features = np.array([node.feature for node in nodes if node.children])
-    sample = replace(rows, order=pilot[:SAMPLE] if rows.order is None else rows.order[pilot[:SAMPLE]])
-    leaves, slots, sizes = _binned(schema, store, rows, sample.block(slice(0, len(pilot[:SAMPLE]))))
+    nodes, some = [view.nodes[node] for node in post_order(view)], pilot[:SAMPLE]
+    sample = replace(rows, order=some if rows.order is None else rows.order[some]).block(slice(len(some)))
+    leaves, slots = _binned(schema, store, rows, sample)
 
     place, part = np.zeros(max(view.nodes) + 1, np.min_scalar_type(len(nodes))), np.full(len(y), COUNTED)
     place[[node.id for node in nodes]], part[pilot] = range(len(nodes)), PILOT
-    places, classes = place[leaves], int(y.max()) + 1
-    order, cells = places.argsort(kind="stable"), (places.astype(int) * 2 + part) * classes + y
-    totals = np.bincount(cells, minlength=len(nodes) * 2 * classes).reshape(-1, 2, classes)
-    steps, own, heights = totals.sum(axis=(1, 2)).cumsum(), [], np.ones(len(nodes), int)
-    for at, node in enumerate(nodes):
-        if children := place[list(node.children)].tolist():
-            own.append(totals[children].swapaxes(0, 1))
-            totals[at], steps[at], heights[at] = totals[children].sum(axis=0), NONE, -1
-    own = np.array(own)  # by split, part, branch and class
-    first = np.ones(classes)  # breaks ties between classes: their codes depend on the counted rows
-    np.minimum.at(first, y[pilot], np.arange(len(pilot)) / len(y))
-    losses, present = _losses(own[:, PILOT]), np.argsort(first - own[:, PILOT].sum(axis=1), kind="stable")
-    present[np.take_along_axis(own.sum(axis=(1, 2)), present, 1) == 0] = NONE
+    places, width = place[leaves], int(y.max()) + 1
+    cells = (places.astype(int) * 2 + part) * width + y
+    totals = np.bincount(cells, minlength=len(nodes) * 2 * width).reshape(-1, 2, width)
+    steps = np.where([bool(node.children) for node in nodes], NONE, totals.sum(axis=(1, 2)).cumsum())
+    order, own = places.argsort(kind="stable"), _by_branch(nodes, place, totals)
+    by_leaf = np.stack([order, part[order], y[order]], axis=1, dtype=np.uint32, casting="unsafe")
 
-    cells, slots = np.column_stack([part, y]).astype(np.uint16).take(order, 0), slots.take(order, 0)
-    joint = np.stack([own, 0 * own], axis=2).astype(float)  # of no split at all, until a column offers one
-    best, purity = np.full((len(own), len(weights)), -np.inf), np.full(len(own), -np.inf)
-    leader, strongest = np.full((2, len(own)), NONE)
+    splits = _unrivalled(nodes, own, y[pilot], len(weights))
     for j, categorical in enumerate(schema.categorical.tolist()):
-        stack = np.empty((heights.cumsum().max(), 2, sizes[j], classes), np.int32)
-        found = search(slots[:, j].copy(), cells, steps, stack, categorical, losses, present, weights)
-        other, purer = features != j, (features != j) & (found[1] > purity)
-        strongest[other & (found[0][:, -1] > best[:, -1])] = j
-        best[other] = np.maximum(best, found[0])[other]
-        leader[purer], purity[purer], joint[purer] = j, found[1][purer], found[2][purer]
-
-    best += sum((own[:, COUNTED] * losses**p).sum(axis=(1, 2))[:, None] * weights ** (p - 1) for p in (1, 2))
+        search(splits, j, categorical, slots[j], by_leaf, steps, weights)
+    first, second = ((own[:, COUNTED] * splits.losses**power).sum(axis=(1, 2))[:, None] for power in (1, 2))
     gain, loss = _compare(own[:, :, None], weights), _compare(own[:, :, :, None], weights)
-    sums = np.stack([gain, loss, np.maximum(best, loss), _compare(joint, weights)], axis=1)
-    return Block(own[:, COUNTED].sum(axis=(1, 2)), sums, leader, strongest)
+    shortfall = np.maximum(splits.best + first + second * weights, loss)
+    sums = np.stack([gain, loss, shortfall, _compare(splits.joint, weights)], axis=1)
+    return Block(own[:, COUNTED].sum(axis=(1, 2)), sums, splits.leader, splits.strongest)

@@ -9,35 +9,39 @@ its *terms* are the sums of -h and of h * (h - 2 * l). A row that is in a group 
 
 import math
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from ..jit.compilation import helper, kernel
+from ..core.histogram import bin_of
+from ..jit.compilation import helper, inline, kernel
+from ..jit.lanes import where
 
 Array = np.ndarray
 MISSING, UNKNOWN = range(2)
 PILOT, COUNTED = range(2)
+EDGES = 256  # a numeric column has fewer
 EXHAUSTIVE = 10  # the commonest values of a column, whose divisions in two are all tried
 
 
 @kernel
-def find_slots(X: Array, categorical: Array, edges: Array, sizes: Array, out: Array) -> None:
-    """`sizes` is each column's number of codes, or a power of 2 above that of its edges, padded with inf."""
+def find_slots(X: Array, codes: Array, edges: Array, out: Array, at: int) -> None:
+    """Write the rows' slots by column, from `at` on. `codes` is how many a column has, or -1 for numbers.
+
+    A column's `edges` are 16 runs of 16, padded with infinity, and then the last of each run.
+    """
     for j in range(X.shape[1]):
-        size, own = sizes[j], edges[j]
-        if categorical[j]:
-            for i in range(len(X)):
-                out[i, j] = 2 + int(X[i, j]) if X[i, j] < size else UNKNOWN * (X[i, j] >= size)
-            continue
-        for i in range(len(X)):
-            x, below, step = X[i, j], np.uint64(0), np.uint64(size // 2)
-            while step:
-                below += step * np.uint64(own[below + step - np.uint64(1)] < x)
-                step >>= np.uint64(1)
-            out[i, j] = (1 + 2 * np.int64(below) + (own[below] == x)) * (x == x)
+        own, slots, runs = edges[j], out[j, at:], edges[j, 15] < math.inf
+        for i in range(len(X) if codes[j] >= 0 else 0):
+            slots[i] = int(where(X[i, j] < codes[j], 2 + X[i, j], UNKNOWN * (X[i, j] >= codes[j])))
+        for i in range(len(X) if codes[j] < 0 else 0):
+            x = where(X[i, j] == X[i, j], X[i, j], 0.0)
+            below = 16 * bin_of(own, EDGES, x) if runs else 0
+            below += bin_of(own, below, x)
+            slots[i] = (1 + 2 * below + (own[np.uint32(below)] == x)) * (X[i, j] == X[i, j])
 
 
-@helper
+@inline
 def _terms(group: Array) -> tuple[float, float]:
     """Of one group, given by class: its rows, and the sum of their own losses."""
     n = squares = second = 0.0
@@ -50,7 +54,7 @@ def _terms(group: Array) -> tuple[float, float]:
     return squares * scale - n, second
 
 
-@helper
+@inline
 def _add(group: Array, slot: Array, times: float) -> None:
     for k in range(len(group)):
         group[k, 0] += times * slot[k, 0]
@@ -66,22 +70,20 @@ def _offer(left: Array, right: Array, rest: tuple[float, float], weights: Array,
 
 
 @helper
-def _try_thresholds(table: Array, sizes: Array, sides: Array, weights: Array, best: Array) -> None:
+def _try_thresholds(table: Array, occupied: Array, sides: Array, weights: Array, best: Array) -> None:
     """A threshold is at an edge, or between two; the rows between those are then each a group."""
-    left, right = sides[0], sides[1]
-    for missing_left in range(1 + (sizes[MISSING] > 0)):
-        left[:], right[:] = 0.0, 0.0
-        _add(left if missing_left else right, table[MISSING], 1.0)
-        for slot in range(1, len(table)):
-            _add(right, table[slot], 1.0)
-        for slot in range(1, len(table)):
-            if sizes[slot]:
-                _add(right, table[slot], -1.0)
-                if slot % 2:
-                    _offer(left, right, (0.0, 0.0), weights, best)
-                _add(left, table[slot], 1.0)
-                if not slot % 2:
-                    _offer(left, right, (0.0, 0.0), weights, best)
+    left, right, missing = sides[0], sides[1], int(len(occupied) > 0 and occupied[0] == MISSING)
+    for missing_left in range(1 + missing):
+        sides[:] = 0.0
+        for slot in occupied:
+            _add(left if slot == MISSING and missing_left else right, table[slot], 1.0)
+        for slot in occupied[missing:]:
+            _add(right, table[slot], -1.0)
+            if slot % 2:
+                _offer(left, right, (0.0, 0.0), weights, best)
+            _add(left, table[slot], 1.0)
+            if not slot % 2:
+                _offer(left, right, (0.0, 0.0), weights, best)
 
 
 @helper
@@ -123,65 +125,89 @@ def _best_cut(table: Array, ranked: Array, sides: Array) -> tuple[float, int]:
 
 @helper
 def _tabulate(branches: Array, part: int, losses: Array, classes: Array, table: Array, sizes: Array) -> None:
-    for slot in range(len(table)):
-        sizes[slot] = 0.0
-        for at, k in enumerate(classes):
-            left, right = branches[0, part, slot, k], branches[1, part, slot, k]
-            table[slot, at, 0], table[slot, at, 1] = left + right, left * losses[0, k] + right * losses[1, k]
-            sizes[slot] += left + right
+    """Each slot's size and, unless that is 0, the slot as a group."""
+    left, right = branches[0, part], branches[1, part]
+    for slot in range(len(sizes)):
+        sizes[slot] = left[slot, -1] + right[slot, -1]
+        for at in range(len(classes) if sizes[slot] else 0):
+            k = classes[at]
+            table[slot, at, 0] = left[slot, k] + right[slot, k]
+            table[slot, at, 1] = left[slot, k] * losses[0, k] + right[slot, k] * losses[1, k]
+
+
+@helper
+def _join(branches: Array, classes: Array, side_of: Array, joint: Array) -> None:
+    """Move the second branch's counts to the first. If there are sides, add both to `joint` before."""
+    for part in range(2):
+        left, right = branches[0, part], branches[1, part]
+        for slot in range(len(left)):
+            for k in classes[: len(classes) if len(side_of) and left[slot, -1] + right[slot, -1] else 0]:
+                joint[part, side_of[slot], 0, k] += left[slot, k]
+                joint[part, side_of[slot], 1, k] += right[slot, k]
+            if right[slot, -1]:
+                for k in classes:
+                    left[slot, k], right[slot, k] = left[slot, k] + right[slot, k], 0
+                left[slot, -1], right[slot, -1] = left[slot, -1] + right[slot, -1], 0
+
+
+class Splits(NamedTuple):
+    """What is known of each split, children first, and what the columns so far have offered."""
+
+    feature: Array
+    classes: Array  # those that occur, the pilot's commonest first; then -1
+    losses: Array  # of its own forecast, by branch and class
+    best: Array  # by stake: the highest weighted terms of a grouping,
+    strongest: Array  # ... and the column that has them at the last stake
+    purity: Array  # the first term, on the pilot, of the cut that is best there,
+    leader: Array  # ... its column,
+    joint: Array  # ... and its counts by part, side, the split's own branch and class
 
 
 @partial(kernel, _nrt=True)
 def search(
-    slots: Array,
-    cells: Array,
-    steps: Array,
-    stack: Array,
-    categorical: bool,
-    losses: Array,
-    present: Array,
-    weights: Array,
-) -> tuple[Array, Array, Array]:
-    """By split: the highest weighted terms of the column's groupings, by stake; how pure the cut is that the
-    pilot likes best; and that cut's counts, by part, side, the split's own branch and class.
+    splits: Splits, j: int, categorical: bool, slots: Array, rows: Array, steps: Array, weights: Array
+) -> None:
+    """Let column j offer its rivals. `rows` has each row's number, part and class, sorted by leaf.
 
-    Rows are sorted by leaf, and `cells` is each one's part and class. `steps` lists the nodes, children
-    first: where a leaf's rows end, or -1 for a split. `present` gives a split's classes, the commonest first.
+    `steps` lists the nodes, children first: where a leaf's rows end, or -1 for a split.
     """
-    splits, size, width = len(losses), stack.shape[2], stack.shape[3]
-    best, purity = np.full((splits, len(weights)), -np.inf), np.full(splits, -np.inf)
-    joint, sizes, side_of = np.zeros((splits, 2, 2, 2, width)), np.empty(size), np.empty(size, np.int64)
-    top = start = split = 0
+    size, width, height, top = int(slots.max()) + 2, splits.losses.shape[2], 0, 0
+    for stop in steps:
+        top += 1 if stop >= 0 else -1
+        height = max(height, top)
+    stack = np.zeros((height, 2, size, width + 1), np.int32)  # the last class is the sum of the others
+    sizes, side_of, top, start, at = np.empty(size), np.empty(size, np.int64), 0, 0, 0
     for stop in steps:
         if stop >= 0:
-            stack[top] = 0
+            counts = stack[top]
             for i in range(start, stop):
-                stack[top, cells[i, 0], slots[i], cells[i, 1]] += 1
+                counts[rows[i, 1], slots[rows[i, 0]], rows[i, 2]] += 1
+            for part in range(2):
+                for slot in range(size):
+                    counts[part, slot, width] = counts[part, slot].sum()
             top, start = top + 1, stop
             continue
-        branches, classes = stack[top - 2 : top], present[split][present[split] >= 0]
-        table, sides = np.empty((size, len(classes), 2)), np.empty((2, len(classes), 2))
-        _tabulate(branches, COUNTED, losses[split], classes, table, sizes)
-        if categorical:
-            sizes[UNKNOWN] = 0
-            ranked = np.argsort(-sizes)[: np.count_nonzero(sizes)]
-            _try_subsets(table, ranked, sides, weights, best[split])
-        else:
-            _try_thresholds(table, sizes, sides, weights, best[split])
-        _tabulate(branches, PILOT, losses[split], classes, table, sizes)
-        ranked = np.flatnonzero(sizes)
-        if categorical and len(ranked):
-            ranked = ranked[np.argsort(table[:, 0, 0][ranked] / sizes[ranked])]
-        purity[split], cut = _best_cut(table, ranked, sides)
-        side_of[:] = 1
-        side_of[ranked[:cut]] = 0
-        if cut and not categorical:
-            side_of[1 : ranked[cut - 1]] = 0
-        for part in range(2):
-            for slot in range(size):
-                for k in classes:
-                    for branch in range(2):
-                        joint[split, part, side_of[slot], branch, k] += branches[branch, part, slot, k]
-                    branches[0, part, slot, k] += branches[1, part, slot, k]
-        top, split = top - 1, split + 1
-    return best, purity, joint
+        branches, classes = stack[top - 2 : top], splits.classes[at][splits.classes[at] >= 0]
+        table, sides, leads = np.empty((size, len(classes), 2)), np.empty((2, len(classes), 2)), False
+        if splits.feature[at] != j:
+            _tabulate(branches, COUNTED, splits.losses[at], classes, table, sizes)
+            best, before = splits.best[at], splits.best[at, -1]
+            if categorical:
+                sizes[UNKNOWN] = 0
+                _try_subsets(table, np.argsort(-sizes)[: np.count_nonzero(sizes)], sides, weights, best)
+            else:
+                _try_thresholds(table, np.flatnonzero(sizes), sides, weights, best)
+            splits.strongest[at] = j if best[-1] > before else splits.strongest[at]
+            _tabulate(branches, PILOT, splits.losses[at], classes, table, sizes)
+            ranked = np.flatnonzero(sizes)
+            if categorical and len(ranked):
+                ranked = ranked[np.argsort(table[:, 0, 0][ranked] / sizes[ranked])]
+            purity, cut = _best_cut(table, ranked, sides)
+            leads = purity > splits.purity[at]
+            if leads:
+                splits.purity[at], splits.leader[at], splits.joint[at], side_of[:] = purity, j, 0.0, 1
+                side_of[
+                    ranked[:cut] if categorical else np.arange(int(ranked[0] > 0), ranked[cut - 1] + 1)
+                ] = 0
+        _join(branches, classes, side_of[: size * leads], splits.joint[at])
+        top, at = top - 1, at + 1
