@@ -88,7 +88,7 @@ Proof.
   { apply (union_equal _ _ (range (2 ^ d))). intros q _.
     apply (at_beginning _ _ (Rlt_le _ _ (exp_pos _)) _ (learner e d q)). intros m past _.
     apply (union_equal _ _ [64; 256; 1024; 4096]%nat). intros size _. apply (union_shares _ _ 16); [lra | intros j].
-    destruct (conditional_law p (fun x => node m x = true) (errs m)) as [w Hw].
+    destruct (conditional_law p (fun x => node m x = true) (errs m)) as (w & _ & Hw).
     apply (window_level p m w Hw _ (j * size) size). }
   intros Z (q & past & later & m & size & j & ? & ? & ?%in_range & ? & ?). exists q. split; [easy |].
   exists past, later, m. do 2 (split; [easy |]). exists size. split; [easy |]. exists j.

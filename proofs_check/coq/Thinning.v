@@ -3,22 +3,24 @@ From Coq Require Import ClassicalDescription.
 From McDiarmid Require Export Expectation TreeStatements.
 
 (** The law of [mark x], given the event P. *)
-Lemma conditional_law {A B} (p : law A) (P : A -> Prop) (mark : A -> B) :
-  exists w : law B, forall g, mean p (fun x => indicator (P x) * g (mark x)) = Pr (mean p) P * mean w g.
+Lemma conditional_law {A B} (p : law A) (P : A -> Prop) (mark : A -> B) : exists w : law B,
+  (forall y, possible w y -> exists x, y = mark x) /\
+  forall g, mean p (fun x => indicator (P x) * g (mark x)) = Pr (mean p) P * mean w g.
 Proof.
-  assert (reweigh : forall u, (forall x, 0 <= u x) -> mean p u = 1 ->
-    exists w : law B, forall g, mean w g = mean p (fun x => u x * g (mark x))).
+  assert (reweigh : forall u, (forall x, 0 <= u x) -> mean p u = 1 -> exists w : law B,
+    (forall y, possible w y -> exists x, y = mark x) /\ forall g, mean w g = mean p (fun x => u x * g (mark x))).
   { intros u Hu Htotal. unshelve eexists {| outcomes := map (fun o => (mark (fst o), snd o * u (fst o))) (outcomes p) |}.
     - intros y v ([x w] & [= _ <-] & ?%weights_nonneg)%in_map_iff. now apply Rmult_le_pos.
     - now rewrite sum_map.
-    - intros g. unfold mean. simpl. rewrite sum_map. apply sum_ext. intros. simpl. lra. }
+    - split; [intros y (v & (o & [= <- _] & _)%in_map_iff & _); eauto |].
+      intros g. unfold mean. simpl. rewrite sum_map. apply sum_ext. intros. simpl. lra. }
   destruct (proj1 (Pr_range (E := mean p) P)) as [Hpos | Hzero].
-  - destruct (reweigh (fun x => / Pr (mean p) P * indicator (P x))) as [w Hw].
+  - destruct (reweigh (fun x => / Pr (mean p) P * indicator (P x))) as (w & ? & Hw).
     + intros x. apply Rinv_0_lt_compat in Hpos. indicators.
     + rewrite mean_scale. now apply Rinv_l, Rgt_not_eq.
-    + exists w. intros g. rewrite Hw, <- mean_scale. apply mean_ext. intros. field. lra.
-  - destruct (reweigh (fun _ => 1)) as [w _]; [intros; lra | apply mean_const |]. exists w. intros g.
-    rewrite <- Hzero, Rmult_0_l. apply sum_zero. intros o Ho.
+    + exists w. split; [easy |]. intros g. rewrite Hw, <- mean_scale. apply mean_ext. intros. field. lra.
+  - destruct (reweigh (fun _ => 1)) as (w & ? & _); [intros; lra | apply mean_const |]. exists w. split; [easy |].
+    intros g. rewrite <- Hzero, Rmult_0_l. apply sum_zero. intros o Ho.
     assert (Hterm : forall o, In o (outcomes p) -> 0 <= snd o * indicator (P (fst o))).
     { intros [x v] ?%weights_nonneg. simpl. indicators. }
     pose proof (term_le_sum _ _ o Hterm Ho). specialize (Hterm o Ho). unfold Pr, mean in Hzero.

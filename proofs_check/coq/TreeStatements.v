@@ -1,7 +1,7 @@
 (** What is proved of the default rule, as docs/guarantee.md describes it. A test at level alpha is said to be
     at ln (1 / alpha) nats. Streams have n rows, for any n. *)
 From Coq Require Import Bool.
-From McDiarmid Require Export Definitions Thresholds.
+From McDiarmid Require Export Definitions Thresholds GainStatements.
 
 Definition count {A} (P : A -> bool) (l : list A) : nat := length (filter P l).
 
@@ -53,18 +53,21 @@ Record round (Row : Type) := { leaf : Row -> bool; columns : list (column Row); 
 Arguments leaf {Row}. Arguments columns {Row}. Arguments check_size {Row}.
 
 (** A learner is any way to begin rounds: [learner i] announces the i-th. So rounds begin when the data say so,
-    and any number run at once. In a false split, some useless candidate passes some check of some round. *)
-Definition false_split {Row} (label : Row -> nat) (useless : (Row -> bool) -> (Row -> bool) -> Prop)
-    (learner : nat -> list Row -> option (round Row)) (delta : R) (stream : list Row) : Prop :=
-  exists i past later r j c first candidate_nats,
-    stream = past ++ later /\ begins (learner i) past r /\ In c (columns r) /\ candidate c first candidate_nats /\
-    let branch x := first (slot c x) in
-    let sample := firstn (check_size r j (map (leaf r) later)) (filter (leaf r) later) in
-    useless (leaf r) branch /\
-    exact_test (- ln delta + share_nats (INR i) 64 + share_nats (INR j) 12 + ln (INR (length (columns r))) + candidate_nats)
-      (map label sample) (map branch sample).
+    and any number run at once. The event holds of some check's round, nats and sample, even if it is skipped. *)
+Definition at_some_check {Row} (learner : nat -> list Row -> option (round Row)) (delta : R)
+    (event : round Row -> R -> list Row -> Prop) (stream : list Row) : Prop :=
+  exists i past later r, stream = past ++ later /\ begins (learner i) past r /\ exists j,
+    event r (- ln delta + share_nats (INR i) 64 + share_nats (INR j) 12)
+      (firstn (check_size r j (map (leaf r) later)) (filter (leaf r) later)).
 
-(** In the leaf, every class takes the first branch with the same probability w. *)
+(** Some useless candidate of some column passes the exact test. *)
+Definition false_split {Row} (label : Row -> nat) (useless : (Row -> bool) -> (Row -> bool) -> Prop) r nats sample : Prop :=
+  exists c, In c (columns r) /\ exists first price, candidate c first price /\
+    let branch x := first (slot c x) in
+    useless (leaf r) branch /\
+    exact_test (nats + ln (INR (length (columns r))) + price) (map label sample) (map branch sample).
+
+(** In the leaf, every class takes the branch with the same probability w. *)
 Definition same_in_every_class {Row} (class : nat -> law Row) (leaf branch : Row -> bool) : Prop :=
   exists w, forall k, Pr (mean (class k)) (fun x => leaf x = true /\ branch x = true)
                       = w * Pr (mean (class k)) (fun x => leaf x = true).
@@ -72,17 +75,65 @@ Definition same_in_every_class {Row} (class : nat -> law Row) (leaf branch : Row
 (** The real-gain promise. The labels are any sequence, and row t is drawn from the law of its class. *)
 Definition real_gain : Prop := forall Row (label : Row -> nat) (class : nat -> law Row) (labels : nat -> nat) learner delta n,
   0 < delta -> (forall k x, possible (class k) x -> label x = k) ->
-  Pr (expect (independent (fun t => class (labels t))) n) (false_split label (same_in_every_class class) learner delta) <= delta.
+  Pr (expect (independent (fun t => class (labels t))) n)
+    (at_some_check learner delta (false_split label (same_in_every_class class))) <= delta.
 
-(** The gain is zero in the population of the rows that reach the leaf. *)
-Definition zero_gain {Row} (I : impurity) K (label : Row -> nat) (p : law Row) (leaf branch : Row -> bool) : Prop :=
-  gain I K label 2 (fun x => Nat.b2n (branch x))
-    (fun f => mean p (fun x => indicator (leaf x = true) * f x) / Pr (mean p) (fun x => leaf x = true)) = 0.
+(** The expectation on the rows that reach a leaf. *)
+Definition population {Row} (p : law Row) (leaf : Row -> bool) (f : Row -> R) : R :=
+  mean p (fun x => indicator (leaf x = true) * f x) / Pr (mean p) (fun x => leaf x = true).
 
-(** The same promise for i.i.d. rows. *)
+(** The same promise for i.i.d. rows: no split has zero population gain. *)
 Definition real_gain_iid : Prop := forall Row I K (label : Row -> nat) (p : law Row) learner delta n,
-  0 < delta -> I = gini \/ I = entropy -> (forall x, label x < K)%nat ->
-  Pr (expect (iid p) n) (false_split label (zero_gain I K label p) learner delta) <= delta.
+  0 < delta -> I = gini \/ I = entropy -> below K label ->
+  let zero_gain leaf branch := gain I K label 2 (fun x => Nat.b2n (branch x)) (population p leaf) = 0 in
+  Pr (expect (iid p) n) (at_some_check learner delta (false_split label zero_gain)) <= delta.
+
+(** * DTFS, whose columns have one candidate each, with a branch for each slot *)
+
+Definition bounds_beta (beta : R -> R -> R) : Prop := forall dof nats, 0 < dof -> 0 < nats -> above_beta (beta dof nats) dof nats.
+
+Definition false_dtfs_split {Row} beta K (label : Row -> nat) (useless : (Row -> bool) -> column Row -> Prop) r nats sample : Prop :=
+  exists c, In c (columns r) /\ below (slots c) (slot c) /\ useless (leaf r) c /\
+    let dof := (INR (slots c) - 1) * INR (length (nodup Nat.eq_dec (map label sample))) in
+    0 < dof /\ beta dof (nats + ln (INR (length (columns r))))
+               <= INR (length sample) * ln 2 * gain entropy K label (slots c) (slot c) (average sample).
+
+Definition dtfs_real_gain : Prop := forall Row beta K (label : Row -> nat) learner delta n,
+  0 < delta -> bounds_beta beta -> below K label ->
+  let chance next useless := Pr (expect next n) (at_some_check learner delta (false_dtfs_split beta K label useless)) in
+  (forall class (labels : nat -> nat), (forall k x, possible (class k) x -> label x = k) ->
+     chance (independent (fun t => class (labels t)))
+       (fun leaf c => forall v, same_in_every_class class leaf (fun x => slot c x =? v)) <= delta) /\
+  (forall p I, I = gini \/ I = entropy ->
+     chance (iid p) (fun leaf c => gain I K label (slots c) (slot c) (population p leaf) = 0) <= delta).
+
+(** * Near the best, with a tolerance *)
+
+(** The a-th column has this candidate with V branches, in DTFS or in the default learner. *)
+Definition offers {Row} (dtfs : bool) (r : round Row) (a V : nat) (branch : Row -> nat) (price : R) : Prop :=
+  exists c, nth_error (columns r) a = Some c /\
+    if dtfs then V = slots c /\ branch = slot c /\ below V branch /\ price = 0
+    else V = 2%nat /\ exists first, candidate c first price /\ branch = (fun x => Nat.b2n (first (slot c x))).
+
+(** A candidate's shortfall is within the tolerance, yet a candidate on another column beats it by more. *)
+Definition poor_split {Row} (dtfs by_gini : bool) beta K label (p : law Row) tolerance r nats (sample : list Row) : Prop :=
+  exists a V branch price s', offers dtfs r a V branch price /\ (2 <= length sample)%nat /\
+    let G := gain (if by_gini then gini else entropy) K label in
+    let rival V' b := exists a' price', a' <> a /\ offers dtfs r a' V' b price' in
+    let N := INR (length sample) in
+    let s := G V branch (average sample) in
+    let own := nats + ln (INR (length (columns r))) + price in
+    let rho V nats := radius (beta (INR V * INR K - 1) nats) N in
+    let widest := if dtfs then list_max (map slots (columns r)) else 2%nat in
+    (forall V' b, rival V' b -> G V' b (average sample) <= s') /\
+    ((if by_gini then margin_gini (INR V) N own else margin_gain (INR V) (INR K) N own) + s' - s <= tolerance
+     \/ by_gini = true /\ shortfall s (rho V own) s' (rho widest nats) <= tolerance) /\
+    exists V' b, rival V' b /\ G V branch (population p (leaf r)) + tolerance < G V' b (population p (leaf r)).
+
+(** Four arguments take a fifth of delta each. The real-gain promise at delta / 5 takes the last. *)
+Definition near_best : Prop := forall Row dtfs by_gini beta K (label : Row -> nat) (p : law Row) tolerance learner delta n,
+  0 < delta -> 0 <= tolerance -> bounds_beta beta -> (2 <= K)%nat -> below K label ->
+  Pr (expect (iid p) n) (at_some_check learner (delta / 5) (poor_split dtfs by_gini beta K label p tolerance)) <= 4 * (delta / 5).
 
 (** * The swap test *)
 
@@ -119,6 +170,15 @@ Definition false_pass {Row} (next : process Row) n (learner : nat -> list Row ->
 (** The swap test's promise, on any stream. *)
 Definition swap_promise : Prop := forall Row (next : process Row) learner delta n,
   0 < delta -> Pr (expect next n) (false_pass next n learner delta) <= delta.
+
+(** Let a vote be at most a guess that changes sign when the column's two values are swapped. The guess may use what is
+    [known]: the rows before the pair, and its labels. Given that, if either order is as likely, the vote's mean is at most 0. *)
+Definition swap_exchangeable : Prop := forall Row Known (next : process Row) n s voter past
+    (known : list Row -> Known) (one other : list Row -> nat) (guess : Known -> nat -> nat -> R),
+  let chance k x y := Pr (expect (after next past) (n - length past)) (fun later =>
+    option_map (fun h => (known h, one h, other h)) (hd_error (pairs s past later)) = Some (k, x, y)) in
+  (forall h, worth (voter h) <= guess (known h) (one h) (other h)) -> (forall k x y, guess k y x = - guess k x y) ->
+  (forall k x y, chance k x y = chance k y x) -> next_vote next n s voter past <= 0.
 
 (** * Drift alarms *)
 

@@ -52,6 +52,12 @@ Section Unions.
   Lemma given_that (H : Prop) Q nats : (forall Z, Q Z -> H) -> (H -> chance Q <= exp (- nats)) -> chance Q <= exp (- nats).
   Proof. intros HQ ?. destruct (classic H); auto. rewrite Pr_never; [left; apply exp_pos | eauto]. Qed.
 
+  Lemma positive_nats Q nats : (0 < nats -> chance Q <= exp (- nats)) -> chance Q <= exp (- nats).
+  Proof.
+    intros H. destruct (Rlt_le_dec 0 nats); auto. pose proof (exp_ineq1_le (- nats)).
+    eapply Rle_trans; [apply Pr_range | lra].
+  Qed.
+
   Lemma level_if (H : Prop) Q bound : chance Q <= bound -> chance (fun Z => H /\ Q Z) <= indicator H * bound.
   Proof.
     intros. unfold Pr. erewrite expect_ext by (intros; apply indicator_and). rewrite expect_scale.

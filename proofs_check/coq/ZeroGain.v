@@ -1,6 +1,63 @@
-(** Either gain is zero only if branch and class are independent. So the real-gain promise holds for i.i.d. rows. *)
+(** A useless candidate's branch has one law in the leaf, for every class and row. In particular either gain is zero
+    only if branch and class are independent. *)
 From Coq Require Import Classical FunctionalExtensionality.
-From McDiarmid Require Export WholeTree.
+From McDiarmid Require Export Thinning.
+
+(** The branch has probability w in the leaf, for every row of the stream and every class. *)
+Definition same_at_all_times {Row} (laws : nat -> law Row) (label : Row -> nat) (leaf branch : Row -> bool) : Prop :=
+  exists w, forall t k, Pr (mean (laws t)) (fun x => (leaf x = true /\ label x = k) /\ branch x = true)
+                        = w * Pr (mean (laws t)) (fun x => leaf x = true /\ label x = k).
+
+Section OneLaw.
+  Context {Row : Type} (laws : nat -> law Row) (label : Row -> nat) (leaf : Row -> bool).
+  Let P k x := leaf x = true /\ label x = k.
+
+  Lemma one_law {B} (branch : Row -> B) :
+    (forall g, exists u, forall t k, mean (laws t) (fun x => indicator (P k x) * g (branch x)) = Pr (mean (laws t)) (P k) * u) ->
+    exists w, (forall y, possible w y -> exists x, y = branch x) /\ forall t, branch_law leaf label branch w (laws t).
+  Proof.
+    intros H. destruct (classic (exists t k, Pr (mean (laws t)) (P k) <> 0)) as [(t0 & k0 & Hpos) | Hnone].
+    - destruct (conditional_law (laws t0) (P k0) branch) as (w & ? & Hw). exists w. split; [easy |]. intros t k g.
+      destruct (H g) as [u E]. etransitivity; [apply E |]. f_equal.
+      apply (Rmult_eq_reg_l _ _ _ (eq_trans (eq_sym (E t0 k0)) (Hw g)) Hpos).
+    - destruct (conditional_law (laws O) (P O) branch) as (w & ? & _). exists w. split; [easy |]. intros t k g.
+      destruct (H g) as [u E]. etransitivity; [apply E |]. fold (P k).
+      replace (Pr (mean (laws t)) (P k)) with 0; [lra |]. apply NNPP. eauto.
+  Qed.
+
+  Lemma two_branches branch : same_at_all_times laws label leaf branch -> exists w, forall t, branch_law leaf label branch w (laws t).
+  Proof.
+    intros [u Hu]. destruct (one_law branch) as (w & _ & ?); [| eauto]. intros g. exists (u * g true + (1 - u) * g false). intros t k.
+    transitivity (Pr (mean (laws t)) (fun x => P k x /\ branch x = true) * (g true - g false)
+                  + Pr (mean (laws t)) (P k) * g false); [| unfold P; rewrite Hu; lra].
+    unfold Pr. rewrite <- !mean_scale_r, <- mean_plus. apply mean_ext. intros x. destruct (branch x); indicators; intuition easy.
+  Qed.
+
+  Lemma many_branches V branch : below V branch -> (forall v, same_at_all_times laws label leaf (fun x => branch x =? v)) ->
+    exists w, (forall v, possible w v -> v < V)%nat /\ forall t, branch_law leaf label branch w (laws t).
+  Proof.
+    intros HV H. destruct (one_law branch) as (w & Hw & ?); [| exists w; split; [now intros v [x ->]%Hw | easy]]. intros g.
+    assert (exists u, forall t k,
+      sum (range V) (fun v => Pr (mean (laws t)) (fun x => P k x /\ (branch x =? v) = true) * g v) = Pr (mean (laws t)) (P k) * u) as [u Hu].
+    { induction (range V) as [| v l [u Hu]]; [exists 0; simpl; intros; lra |]. destruct (H v) as [u' Hu'].
+      exists (u' * g v + u). intros t k. simpl. rewrite Hu. unfold P. rewrite Hu'. lra. }
+    exists u. intros t k. rewrite <- Hu. unfold Pr. erewrite sum_ext by (intros; now rewrite <- mean_scale_r).
+    rewrite <- (E_sum (E := mean _)). apply mean_ext. intros x. rewrite <- (sum_range_pick V (branch x) g), <- sum_scale by easy.
+    apply sum_ext. intros v _. now rewrite (indicator_and (P k x)), (indicator_iff _ _ (Nat.eqb_eq _ _)), Rmult_assoc.
+  Qed.
+End OneLaw.
+
+Lemma same_given_labels {Row} label (class : nat -> law Row) (labels : nat -> nat) leaf branch :
+  (forall k x, possible (class k) x -> label x = k) ->
+  same_in_every_class class leaf branch -> same_at_all_times (fun t => class (labels t)) label leaf branch.
+Proof.
+  intros Hlabel [w Hw]. exists w. intros t k.
+  assert (E : forall P Q : Row -> Prop, (forall x, P x <-> label x = k /\ Q x) ->
+    Pr (mean (class (labels t))) P = indicator (labels t = k) * Pr (mean (class (labels t))) Q).
+  { intros P Q H. unfold Pr. rewrite <- mean_scale.
+    apply Rle_antisym; apply mean_le_possible; intros x <-%Hlabel; rewrite <- indicator_and; apply indicator_le, H. }
+  rewrite (E _ (fun x => leaf x = true /\ branch x = true)), Hw, (E (fun x => _ /\ _) (fun x => leaf x = true)) by tauto. lra.
+Qed.
 
 Lemma sum_zero_terms {A} (l : list A) f : (forall x, In x l -> 0 <= f x) -> sum l f = 0 -> forall x, In x l -> f x = 0.
 Proof. intros H Hs x Hx. pose proof (term_le_sum l f x H Hx). specialize (H x Hx). lra. Qed.
@@ -67,15 +124,25 @@ Proof.
     apply (sum_zero_terms (range K) (fun k => sum (range V) (fun v => excess v k))); auto using sum_nonneg.
 Qed.
 
-Theorem real_gain_iid_holds : real_gain_iid.
+(** A leaf's population is a law, unless no row reaches it. *)
+Lemma population_law {Row} (p : law Row) leaf : exists w,
+  (forall g, mean p (fun x => indicator (leaf x = true) * g x) = Pr (mean p) (fun x => leaf x = true) * mean w g) /\
+  (Pr (mean p) (fun x => leaf x = true) = 0 \/ population p leaf = mean w).
 Proof.
-  intros Row I K label p learner delta n Hdelta HI HK. apply (no_false_split (fun _ => p)); [easy |].
-  intros leaf branch Hzero. destruct (conditional_law p (fun x => leaf x = true) (fun x => x)) as [w Hw].
+  destruct (conditional_law p (fun x => leaf x = true) (fun x => x)) as (w & _ & Hw). exists w. split; [easy |].
+  destruct (Req_dec (Pr (mean p) (fun x => leaf x = true)) 0); [now left | right].
+  extensionality f. unfold population. rewrite Hw. now field.
+Qed.
+
+Lemma same_if_zero_gain {Row} I K label V branch (p : law Row) leaf v :
+  I = gini \/ I = entropy -> below K label -> below V branch -> gain I K label V branch (population p leaf) = 0 ->
+  same_at_all_times (fun _ => p) label leaf (fun x => branch x =? v).
+Proof.
+  intros HI HK HV Hzero. destruct (population_law p leaf) as (w & Hw & Hpopulation).
   assert (E : forall P, Pr (mean p) (fun x => leaf x = true /\ P x) = Pr (mean p) (fun x => leaf x = true) * Pr (mean w) P).
   { intros P. unfold Pr at 1 3. rewrite <- Hw. apply mean_ext. intros. apply indicator_and. }
-  exists (Pr (mean w) (fun x => Nat.b2n (branch x) = 1%nat)). intros _ k.
-  rewrite (Pr_ext _ (fun x => leaf x = true /\ Nat.b2n (branch x) = 1%nat /\ label x = k)) by (intros x; destruct (branch x); easy).
-  rewrite !E. destruct (Req_dec (Pr (mean p) (fun x => leaf x = true)) 0) as [-> | ?]; [lra |].
-  rewrite (zero_gain_independent I K label 2 (fun x => Nat.b2n (branch x))); auto; [lra | intros x; destruct (branch x); auto |].
-  rewrite <- Hzero. f_equal. extensionality f. rewrite Hw. now field.
+  exists (Pr (mean w) (fun x => branch x = v)). intros _ k.
+  rewrite (Pr_ext _ (fun x => leaf x = true /\ branch x = v /\ label x = k)) by (intros x; rewrite Nat.eqb_eq; tauto).
+  rewrite !E. destruct Hpopulation as [-> | Hp]; [lra |]. rewrite Hp in Hzero.
+  rewrite (zero_gain_independent I K label V branch); auto. lra.
 Qed.
