@@ -6,6 +6,7 @@ polynomial if every leaf were a variable; capping it bounds the time and memory 
 """
 
 from itertools import count
+from math import inf
 from typing import Any
 
 import sympy
@@ -25,8 +26,8 @@ class Grammar:
         self.what, self.symbols = what, {symbol.name: symbol for symbol in symbols}
         self._atoms, self._operations = self.symbols | _NUMBERS, _OPERATIONS | (_CORNERS if corners else {})
         self._names = {value: name for name, value in (self._atoms | self._operations).items()}
-        self._allowed = f"{', '.join(self.symbols)}, real numbers, + - * /, fixed powers"
-        self._allowed += ", Min, Max, Abs and log" if corners else " and log"
+        self.allowed = f"{', '.join(self.symbols)}, real numbers, + - * /, fixed powers"
+        self.allowed += ", Min, Max, Abs and log" if corners else " and log"
 
     def canonical(self, given: Any) -> Any:
         """A user's expression as it will be read back: in our symbols, and with decimals as ratios."""
@@ -35,7 +36,7 @@ class Grammar:
 
     def encode(self, expr: Any) -> Any:
         """The tree for an expression."""
-        if expr.is_Float:
+        if expr.is_Float and abs(float(expr)) < inf:
             return self.encode(sympy.Rational(repr(float(expr))))
         if expr.is_Rational:
             return int(expr) if expr.is_Integer else ["ratio", int(expr.p), int(expr.q)]
@@ -47,7 +48,7 @@ class Grammar:
             return [self._names[expr.func], *map(self.encode, expr.args)]
         if expr.func is sympy.Abs and "max" in self._operations:
             return ["max", self.encode(expr.args[0]), self.encode(-expr.args[0])]
-        raise ValueError(f"{self.what} may hold only {self._allowed}, not {str(expr)[:200]}")
+        raise ValueError(f"{self.what} may hold only {self.allowed}, not {str(expr)[:200]}")
 
     def _rational(self, node: Any) -> Any:
         match node:

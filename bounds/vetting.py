@@ -95,10 +95,13 @@ def _check_rounding(bound: Formula, n: int, classes: float, exact: Any) -> None:
     try:
         computed = bound.scalar(float(n), _DELTA, float(classes))
     except (ArithmeticError, ValueError) as error:
-        raise ValueError(f"c cannot be computed in doubles at N = {n:g}, K = {classes:g}") from error
+        raise ValueError(
+            f"c cannot be computed in doubles at N = {n:g}, K = {classes:g}; use a simpler c"
+        ) from error
     margin = float(MARGIN)
     if not (computed == exact or abs(computed - exact * (1 + margin)) <= exact * margin / 4 < inf):
         raise ValueError(
             f"c loses too many digits in doubles at N = {n:g}, K = {classes:g}. Avoid subtracting nearly "
-            "equal terms: write log(1 + 1/N) for log(N + 1) - log(N), or build on bounds.step_gain"
+            "equal terms: write log(1 + 1/N) for log(N + 1) - log(N), build on bounds.step_gain, or use a "
+            "simpler and larger c, such as best_constant(measure).simple"
         )

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..bounds import BOUNDS, N
 from .claims import Evidence, claim, require
-from .measures import Measure, Table, best_partition_gini, entropy, gini
+from .measures import Table, TableMeasure, best_partition_gini, entropy, gini
 from .replacements import Alphabet, completions
 from .search import SMALL_ALPHABETS, attack, exhaustive, judge, local_search
 from .symbolic import sympy
@@ -56,7 +56,7 @@ def small_samples_gain(deep: bool) -> str:
     return extent
 
 
-def _search(criterion: str, multiway: Measure, deep: bool) -> str:
+def _search(criterion: str, multiway: TableMeasure, deep: bool) -> str:
     measure, bound, paper = MEASURES[criterion], BOUNDS[f"sharp_{criterion}"], BOUNDS[f"paper_{criterion}"]
     report = attack(measure, bound, effort=20 if deep else 1)
     require(not report.counterexample, str(report))

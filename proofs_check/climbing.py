@@ -9,7 +9,7 @@ from dataclasses import replace
 from fractions import Fraction
 from random import Random
 
-from .measures import Measure
+from .measures import TableMeasure
 from .replacements import Alphabet, Example, Replacement, merged
 
 
@@ -54,7 +54,7 @@ def _neighbour(pair: Replacement, rng: Random) -> Replacement:
     return replace(pair, **{move: _edited(getattr(pair, move), axis, value)})
 
 
-def climb(measure: Measure, n: int, alphabet: Alphabet, steps: int, rng: Random) -> Replacement:
+def climb(measure: TableMeasure, n: int, alphabet: Alphabet, steps: int, rng: Random) -> Replacement:
     """The replacement of n >= 2 examples that one random walk reaches, never stepping downhill."""
     best, height = _random_start(n, alphabet, rng), Fraction(0)
     for _ in range(steps):

@@ -11,9 +11,10 @@ from numbers import Rational
 from typing import Any
 
 import mpmath
+from mpmath.libmp import to_rational
 
 Table = Sequence[Sequence[int]]
-Measure = Callable[[Table], Any]
+TableMeasure = Callable[[Table], Any]  # a `bounds.Measure` is one
 
 _BITS = 200
 
@@ -23,9 +24,7 @@ def fraction(value: Any) -> Fraction:
     if isinstance(value, Rational):
         return Fraction(int(value.numerator), int(value.denominator))
     return (
-        Fraction(*mpmath.libmp.to_rational(value._mpf_))
-        if hasattr(value, "_mpf_")
-        else Fraction(float(value))
+        Fraction(*map(int, to_rational(value._mpf_))) if hasattr(value, "_mpf_") else Fraction(float(value))
     )
 
 

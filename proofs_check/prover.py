@@ -5,8 +5,7 @@ into logarithms of irreducible factors, and each of those becomes an unknown rea
 about ln are taken as given:
 
 1. ln(xy) = ln x + ln y for positive x and y, ln 1 = 0 and ln e = 1;
-2. the *tangent* inequality ln z <= z - 1, at z = 1/2 and at the positive points that a proof lists;
-3. in `prove_by_slope` only, sympy's derivatives and the mean value theorem.
+2. the *tangent* inequality ln z <= z - 1, at z = 1/2 and at the positive points that a proof lists.
 
 A proof also has to show that its hypotheses can be met, that what it takes the logarithm of is
 positive, what it takes the root of is not negative and what it divides by is not zero. Integer
@@ -23,7 +22,8 @@ import z3
 from .claims import Failed, require
 from .symbolic import sympy
 
-TIMEOUT_MS = 60_000
+SECONDS = 60
+FINEST_ROOT = 8
 
 _OPERATORS = {
     sympy.Add: operator.add,
@@ -59,8 +59,8 @@ def split_logs(expr: Any) -> Any:
 class _Translation:
     """Z3 terms for sympy expressions, with the facts that define new unknowns and the side conditions."""
 
-    def __init__(self) -> None:
-        self.context = z3.Context()
+    def __init__(self, seconds: float) -> None:
+        self.context, self.seconds = z3.Context(), seconds
         self.unknowns: dict[Any, Any] = {}
         self.facts: list[Any] = []
         self.conditions: list[Any] = []
@@ -72,8 +72,8 @@ class _Translation:
             return z3.RealVal(str(expr), self.context)
         if expr.func in _OPERATORS:
             return reduce(_OPERATORS[expr.func], map(self, expr.args))
-        if expr.is_Pow and expr.exp.is_Rational and expr.exp.q <= 2:
-            base = self(expr.base) if expr.exp.q == 1 else self.root(expr.base)
+        if expr.is_Pow and expr.exp.is_Rational and expr.exp.q <= FINEST_ROOT:
+            base = self(expr.base) if expr.exp.q == 1 else self.root(expr.base, expr.exp.q)
             power = reduce(operator.mul, [base] * abs(expr.exp.p))
             if expr.exp > 0:
                 return power
@@ -96,16 +96,16 @@ class _Translation:
             self.unknowns[expr] = z3.FreshReal("x", self.context)
         return self.unknowns[expr]
 
-    def root(self, expr: Any) -> Any:
-        square, root = self(expr), self.unknown(sympy.Pow(expr, sympy.S.Half, evaluate=False))
-        self.conditions.append(square >= 0)
-        self.facts.append(z3.Implies(square >= 0, z3.And(root >= 0, root * root == square)))
+    def root(self, expr: Any, order: int) -> Any:
+        power, root = self(expr), self.unknown(sympy.Pow(expr, sympy.Rational(1, order), evaluate=False))
+        self.conditions.append(power >= 0)
+        self.facts.append(z3.Implies(power >= 0, z3.And(root >= 0, z3.Product([root] * order) == power)))
         return root
 
     def model(self, about: Any, *formulas: Any) -> str | None:
         """Values that satisfy the facts and the formulas, or None if there are none."""
         solver = z3.SolverFor("QF_NRA", ctx=self.context)
-        solver.set(timeout=TIMEOUT_MS)
+        solver.set(timeout=int(1000 * self.seconds))
         solver.add(*self.facts, *formulas)
         answer = solver.check()
         if answer == z3.unsat:
@@ -116,13 +116,18 @@ class _Translation:
 
 
 def prove(
-    goal: Any, given: Iterable[Any] = (), tangents: Iterable[Any] = (), *, about: Iterable[Any] = ()
+    goal: Any,
+    given: Iterable[Any] = (),
+    tangents: Iterable[Any] = (),
+    *,
+    about: Iterable[Any] = (),
+    seconds: float = SECONDS,
 ) -> None:
     """Prove `goal` wherever all of `given` hold, or raise `Failed`.
 
     The proof may use ln z <= z - 1 at each z in `tangents`. The expressions `about` must be defined too.
     """
-    to_z3, goal, given = _Translation(), sympy.sympify(goal), list(given)
+    to_z3, goal, given = _Translation(seconds), sympy.sympify(goal), list(given)
     hypotheses = [to_z3(split_logs(hypothesis)) for hypothesis in given]
     axioms = [to_z3(split_logs(sympy.log(z))) <= to_z3(split_logs(z)) - 1 for z in tangents]
     conclusion = to_z3(split_logs(goal))
@@ -140,13 +145,3 @@ def prove_equal(left: Any, right: Any, given: Iterable[Any] = ()) -> None:
     """Prove an identity: sympy cancels what it can, and Z3 shows that what is left is zero."""
     rest = sympy.cancel(sympy.expand(split_logs(left - right), log=False))
     prove(sympy.Eq(rest, 0, evaluate=False), given, about=[left, right])
-
-
-def prove_by_slope(expr: Any, x: Any, zero: Any, given: Iterable[Any]) -> None:
-    """Prove `expr` >= 0 where `given` holds: it vanishes at x = `zero`, and never falls on the way out."""
-    given, between = list(given), sympy.Dummy("between", real=True)
-    signs = [between > 0] if x.is_positive else [between >= 0] if x.is_nonnegative else []
-    on_the_way = sympy.And(*signs, *(hypothesis.subs(x, between) for hypothesis in given))
-    prove(on_the_way, [*given, (between - zero) * (between - x) <= 0])
-    prove_equal(expr.subs(x, zero), 0, given)
-    prove((x - zero) * expr.diff(x) >= 0, given, about=[expr])

@@ -14,7 +14,7 @@ from itertools import combinations_with_replacement, product
 from numbers import Rational
 from typing import NamedTuple, SupportsFloat
 
-from .measures import Measure, Table
+from .measures import Table, TableMeasure, fraction
 
 Example = tuple[int, int, int]
 Cell = tuple[Example, int]
@@ -46,16 +46,17 @@ def merged(cells: Iterable[Cell]) -> tuple[Cell, ...]:
     return tuple(sorted((+counts).items()))
 
 
-def measured(measure: Measure, table: Table) -> tuple[Fraction, Fraction]:
-    """A measure's value, and the rounding error to allow it: none unless it answers in floating point."""
+def measured(measure: TableMeasure, table: Table) -> tuple[Fraction, Fraction]:
+    """A measure's value, and the relative size of one rounding in it: 0 unless it is in floating point."""
     value = measure(table)
     if isinstance(value, Rational):
-        return Fraction(int(value.numerator), int(value.denominator)), Fraction(0)
+        return fraction(value), Fraction(0)
     if not isinstance(value, SupportsFloat):
         raise TypeError(f"measure must return a number, not {value!r}")
     if not math.isfinite(value):
         raise ValueError(f"measure returned {value} for the table {table}; rows and columns may be empty")
-    return Fraction(float(value)), Fraction(1e-13 * max(1.0, abs(float(value))))
+    bits = getattr(getattr(value, "context", None), "prec", 53)  # mpmath's numbers know their precision
+    return fraction(value), Fraction(1, 2**bits)
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,22 @@ class Replacement:
         """The size of either sample."""
         return 1 + sum(count for _, count in self.shared)
 
-    def change(self, measure: Measure) -> Fraction:
-        """|f(Z) - f(Z')|, less whatever a floating-point measure's rounding could account for."""
+    def moved(self, measure: TableMeasure) -> tuple[Fraction, Fraction]:
+        """|f(Z) - f(Z')| as computed, and how much of that a floating-point measure's rounding could be.
+
+        Each value is allowed a thousand roundings. A measure that divides by a small number, as gain ratio
+        does, can lose a factor of N, so the change is also allowed a hundred for each example.
+        """
         old_a, old_b = tables(self.alphabet, [*self.shared, (self.old, 1)])
         new_a, new_b = tables(self.alphabet, [*self.shared, (self.new, 1)])
-        values, errors = zip(*(measured(measure, t) for t in (old_b, old_a, new_b, new_a)), strict=True)
-        return max(Fraction(0), abs(values[0] - values[1] - values[2] + values[3]) - sum(errors))
+        values, units = zip(*(measured(measure, t) for t in (old_b, old_a, new_b, new_a)), strict=True)
+        change, unit = abs(values[0] - values[1] - values[2] + values[3]), max(units)
+        return change, unit and unit * (1000 * sum(max(1, abs(v)) for v in values) + 100 * self.n * change)
+
+    def change(self, measure: TableMeasure) -> Fraction:
+        """|f(Z) - f(Z')|, less whatever a floating-point measure's rounding could account for."""
+        change, rounding = self.moved(measure)
+        return max(Fraction(0), change - rounding)
 
     def __str__(self) -> str:
         def named(example: Example) -> str:

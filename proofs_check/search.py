@@ -5,6 +5,7 @@ the one over the other, so a ratio above 1 refutes the claim. Finding none prove
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
@@ -14,7 +15,7 @@ from typing import Any
 
 from .. import bounds
 from .climbing import climb, shrink
-from .measures import Measure
+from .measures import TableMeasure
 from .replacements import Alphabet, Replacement, completions, measured
 from .symbolic import sympy
 
@@ -26,11 +27,15 @@ _ROUNDING = Fraction(1, 10**45)
 
 @dataclass(frozen=True)
 class Finding:
-    """How far one replacement moves f, beside how far the claim allows."""
+    """How far one replacement moves f, beside how far the claim allows.
+
+    `rounding` is how much of the change may be the error of a measure that answers in floating point.
+    """
 
     replacement: Replacement
     change: Fraction
     allowed: Fraction
+    rounding: Fraction = Fraction(0)
 
     @property
     def ratio(self) -> float:
@@ -39,11 +44,15 @@ class Finding:
 
     @property
     def refutes(self) -> bool:
-        """Whether the change exceeds the claimed constant."""
-        return self.change > self.allowed + _ROUNDING
+        """Whether the change exceeds the claimed constant by more than rounding."""
+        return self.change - self.rounding > self.allowed + _ROUNDING
 
     def __str__(self) -> str:
-        return f"{self.replacement}; f moves by {float(self.change):.6g}, claimed {float(self.allowed):.6g}"
+        change, allowed = f"{float(self.change):.6g}", f"{float(self.allowed):.6g}"
+        if self.change > self.allowed + _ROUNDING and (change == allowed or not self.refutes):
+            allowed += f"; the excess is {float(self.change - self.allowed):.2g}"
+            allowed += "" if self.refutes else ", which is within rounding"
+        return f"{self.replacement}; f moves by {change}, claimed {allowed}"
 
 
 @dataclass(frozen=True)
@@ -66,10 +75,8 @@ class Report:
 Judge = Callable[[Replacement], Finding]
 
 
-def judge(measure: Measure, constant: Any) -> Judge:
-    """A function that holds a replacement against `constant`: a sympy expression in N and K, or a bound."""
-    if not callable(measure):
-        raise TypeError(f"measure must be a function of a count table, not {measure!r}")
+def constant_of(constant: Any) -> Any:
+    """A bound, a number or a sympy expression in N and K, as an exact expression."""
     expr = constant.sensitivity if isinstance(constant, bounds.Bound) else constant
     if not isinstance(expr, sympy.Expr | int | float | Fraction):
         raise TypeError(f"constant must be a bound, a number or a sympy expression, not {constant!r}")
@@ -78,6 +85,14 @@ def judge(measure: Measure, constant: Any) -> Judge:
     expr = expr.xreplace({x: sympy.Rational(repr(float(x))) for x in expr.atoms(sympy.Float)})
     if expr.free_symbols - {bounds.N, bounds.K}:
         raise ValueError(f"constant may use only the symbols bounds.N and bounds.K: {expr}")
+    return expr
+
+
+def judge(measure: TableMeasure, constant: Any) -> Judge:
+    """A function that holds a replacement against a constant."""
+    if isinstance(measure, sympy.Basic) or not callable(measure):
+        raise TypeError(f"measure must be a bounds.Measure or a function of a count table, not {measure!r}")
+    expr = constant_of(constant)
 
     @cache
     def allowed(n: int, classes: int) -> Fraction:
@@ -87,10 +102,19 @@ def judge(measure: Measure, constant: Any) -> Judge:
             raise ValueError(f"constant must be positive and finite, not {value} at N = {n}, K = {classes}")
         return Fraction(str(value))
 
-    return lambda pair: Finding(pair, pair.change(measure), allowed(pair.n, pair.alphabet.classes))
+    def find(pair: Replacement) -> Finding:
+        most, (change, rounding) = allowed(pair.n, pair.alphabet.classes), pair.moved(measure)
+        if rounding and change > most + _ROUNDING:
+            # Counts that are Fractions make plain arithmetic exact. A measure need not accept them.
+            with suppress(Exception):
+                again = pair.moved(lambda table: measure([[Fraction(x) for x in row] for row in table]))  # pyright: ignore
+                change, rounding = (change, rounding) if again[1] else again
+        return Finding(pair, change, most, rounding)
+
+    return find
 
 
-def exhaustive(measure: Measure, n: int, alphabet: Alphabet) -> Replacement:
+def exhaustive(measure: TableMeasure, n: int, alphabet: Alphabet) -> Replacement:
     """The replacement that moves f most, among all samples of n examples over the alphabet."""
     value = cache(lambda table: measured(measure, table)[0])
 
@@ -104,7 +128,7 @@ def exhaustive(measure: Measure, n: int, alphabet: Alphabet) -> Replacement:
 
 
 def local_search(
-    measure: Measure, n: int, alphabet: Alphabet, *, climbs: int = 4, seed: int = 0
+    measure: TableMeasure, n: int, alphabet: Alphabet, *, climbs: int = 4, seed: int = 0
 ) -> Replacement:
     """The replacement of n examples that moves f most, among the ends of several climbs."""
     rng, steps = Random(f"{seed} {n} {alphabet}"), 300 + 10 * max(alphabet)
@@ -148,7 +172,7 @@ def targeted(find: Judge, max_n: int, largest: Alphabet, *, draws: int = 100, se
 
 
 def attack(
-    measure: Measure,
+    measure: TableMeasure,
     constant: Any,
     *,
     max_n: int = 10**9,
@@ -159,9 +183,9 @@ def attack(
 ) -> Report:
     """Search for two samples that differ in one example and whose f differs by more than `constant`.
 
-    `measure` maps a value-by-class table of ints to a number. `constant` is c itself, not N times c:
-    a sympy expression in `bounds.N` and `bounds.K`, or a bound. Tiny samples are tried exhaustively,
-    then local search and Hypothesis go up to the limits. Time grows in proportion to `effort`.
+    `measure` is a `bounds.Measure`, or maps a value-by-class table of ints to a number. `constant` is c
+    itself, not N times c: a sympy expression in `bounds.N` and `bounds.K`, or a bound. Tiny samples are
+    tried exhaustively, then local search and Hypothesis go up to the limits. Time grows with `effort`.
 
     >>> from mcdiarmid.proofs_check.measures import misclassification
     >>> attack(misclassification, 2 / bounds.N).worst.ratio
@@ -191,4 +215,5 @@ def attack(
         if finding.refutes:
             return Report(find(shrink(finding.replacement, lambda pair: find(pair).refutes)))
         seen.append(finding)
-    return Report(max(seen, key=lambda finding: finding.ratio))
+    # Among the closest calls: one that only rounding excuses, and then the smallest.
+    return Report(max(seen, key=lambda f: (min(f.ratio, 1), f.change > f.allowed, -f.replacement.n)))

@@ -6,6 +6,7 @@ import sys
 import pytest
 from mcdiarmid import bounds
 from mcdiarmid.cli.commands.bound import bound
+from mcdiarmid.cli.main import main
 
 
 def test_epsilon_and_sample_size(capsys):
@@ -32,6 +33,38 @@ def test_source_of_a_threshold_and_of_a_users_file(capsys, tmp_path):
     (tmp_path / "mine.json").write_text(json.dumps(mine.to_data()))
     bound(["beta", str(tmp_path / "mine.json")], source="c")
     assert capsys.readouterr().out == bounds.source([bounds.certified.beta, mine], "c")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "printed"),
+    [
+        (["(p - p**3)/2"], 0, "c = 3*(N - 1)/N**2\nProved"),
+        (["sqrt(p*(1 - p))"], 0, "No epsilon can tend to zero"),
+        (["(1 - abs(2*p - 1))/4", "--prove", "2/N"], 0, "Proved"),
+        (["gain", "--prove", "2*log(e*N, 2)/N"], 0, "Proved"),
+        (["p - p^(3/2)", "--prove", "2.9/N"], 1, "Refuted"),
+        (["cubic = (p - p**3)/2", "--source", "c"], 0, "cubic_bound(double n"),
+        (["gini", "--prove", "8/N", "--gap", "0.354", "--delta", "0.025"], 0, "from N = 942"),
+    ],
+)
+def test_a_measure(arguments, status, printed, capsys):
+    assert main(["bound", "--measure", *arguments]) == status
+    assert printed in capsys.readouterr().out
+
+
+def test_a_constant_that_is_not_proved_prints_no_source(capsys):
+    assert main(["bound", "--measure", "gini", "--prove", "3/N", "--source", "c"]) == 1
+    assert not capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["print(1)", "p.real", "p -", "", "x", "9**9**9", "p**p", "1/0", "1e999", "log()", "-" * 5000 + "p"],
+)
+def test_a_term_is_parsed_and_never_evaluated(text, capsys):
+    with pytest.raises(ValueError, match=r"^term|is not a formula"):
+        bound(measure=text)
+    assert not capsys.readouterr().out
 
 
 def test_plot(tmp_path):

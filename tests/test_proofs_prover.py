@@ -4,7 +4,7 @@ import pytest
 import sympy
 from mcdiarmid.proofs_check import prover
 from mcdiarmid.proofs_check.claims import Failed
-from mcdiarmid.proofs_check.prover import prove, prove_by_slope, prove_equal, split_logs
+from mcdiarmid.proofs_check.prover import prove, prove_equal, split_logs
 from sympy import log, sqrt
 
 x, y = sympy.symbols("x y", positive=True)
@@ -60,19 +60,8 @@ def test_unknown_is_a_failure(monkeypatch):
         prove(x**2 + y**2 >= 2 * x * y)
 
 
-def test_slope_proves_both_sides_of_a_zero():
-    prove_by_slope(x - 1 - log(x), x, 1, [])
-
-
-@pytest.mark.parametrize(
-    ("expr", "zero", "given"),
-    [
-        (log(x) - x + 1, 1, []),
-        (x - 2 - log(x), 1, []),
-        (t**2 * (t - 3) ** 2 - t**2, 0, [t >= sympy.Rational(7, 2)]),
-    ],
-    ids=["falls", "does not vanish", "falls between the zero and the domain"],
-)
-def test_slope_refuses(expr, zero, given):
+def test_roots_of_any_small_order():
+    root = x ** sympy.Rational(1, 3)
+    prove(3 * root <= x + 2)
     with pytest.raises(Failed, match="does not follow"):
-        prove_by_slope(expr, *expr.free_symbols, zero, given)
+        prove(3 * root <= x + sympy.Rational(199, 100))

@@ -1,10 +1,12 @@
 import itertools
+import math
 from fractions import Fraction
+from random import Random
 
 import numpy as np
 import pytest
 import sympy
-from hypothesis import given, settings
+from hypothesis import Phase, find, given, settings
 from mcdiarmid import bounds
 from mcdiarmid.bounds import K, N
 from mcdiarmid.proofs_check.measures import best_partition_gini, entropy, gini, misclassification
@@ -121,6 +123,42 @@ def test_rounding_in_a_float_measure_is_not_a_counterexample():
         )
         assert found.ratio > 0.999
         assert not found.refutes
+
+
+def gain_ratio(table):
+    def bits(counts):
+        return -sum(c / sum(counts) * math.log2(c / sum(counts)) for c in counts if c)
+
+    sizes = list(map(sum, table))
+    gain = bits(list(map(sum, zip(*table, strict=True)))) - sum(sum(r) / sum(sizes) * bits(r) for r in table)
+    return gain / bits(sizes) if bits(sizes) else 0.0
+
+
+def test_rounding_that_a_measure_magnifies_is_reported_as_rounding():
+    report = attack(gain_ratio, 2, **SMALL)
+    assert report.counterexample is None
+    assert report.worst.change > 2 and str(report).endswith("within rounding")
+    assert attack(gain_ratio, 1.9999, **SMALL).counterexample
+
+
+def test_plain_arithmetic_in_floats_is_confirmed_exactly():
+    def error(table):
+        return 1 - sum(map(max, table)) / sum(map(sum, table))
+
+    assert attack(error, 2 / N, **SMALL).worst.ratio == 1
+    assert attack(error, (2 - sympy.Rational(1, 10**15)) / N, **SMALL).counterexample.rounding == 0
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("spread", [Fraction(3, 2), Fraction(199, 100)], ids=str)
+def test_strategies_reach_extremes_unaided(spread, seed):
+    """The variance of a label that is 0 or 1 has the constant 2(N - 1)/N**2."""
+    find(
+        replacements(max_n=1000, max_classes=5),
+        lambda pair: pair.change(lambda table: gini(table) / 2) > spread / pair.n,
+        settings=settings(max_examples=100, database=None, phases=[Phase.generate]),
+        random=Random(seed),
+    )
 
 
 def test_the_search_keeps_to_its_limits():

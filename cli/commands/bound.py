@@ -1,5 +1,6 @@
-"""`mcdiarmid bound`: evaluate, solve, plot or print a bound."""
+"""`mcdiarmid bound`: evaluate, solve, plot or print a bound, or find and prove a measure's own."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +14,8 @@ _NAMES = (
     "paper_gain, paper_gini, sharp_gain, sharp_gini, hoeffding_gain, hoeffding_gini, a certified threshold "
     "such as beta, split_test, or a .json file holding a bound's to_data(). With none, lists them all."
 )
+_MEASURE = "Find the best constant of the impurity that sums this term of a class's share p: '(p - p**3)/2'."
+_PROVE = "Prove or refute this constant in N and K for --measure: '3/N'. The status is 1 unless it is proved."
 
 
 def bound(
@@ -27,21 +30,29 @@ def bound(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw epsilon against N, as .png, .svg or .pdf.")
     ] = None,
+    measure: Annotated[str | None, typer.Option(metavar="TERM", help=_MEASURE)] = None,
+    prove: Annotated[str | None, typer.Option(metavar="C", help=_PROVE)] = None,
 ) -> None:
-    """Give a bound's epsilon, sample size, plot or source code."""
+    """Give a bound's epsilon, sample size, plot or source code, or a measure's constant."""
     from ... import bounds
 
     known = bounds.BOUNDS | bounds.certified.FORMULAS | {"split_test": bounds.certified.split_test}
     asked = any(option is not None for option in (n, gap, plot))
     if source is not None and asked:
         raise ValueError("--source prints code only; leave out --n, --gap and --plot")
-    if not names:
+    if prove is not None and measure is None:
+        raise ValueError("--prove needs --measure")
+    if not names and measure is None:
         if asked or source is not None:
             raise ValueError(f"name a bound: {', '.join(known)}")
         print("\n".join(f"{name:<16}{formula.statement}" for name, formula in known.items()))
         return
 
-    chosen = [known.get(name) or _read(name, list(known)) for name in dict.fromkeys(names)]
+    chosen = [known.get(name) or _read(name, list(known)) for name in dict.fromkeys(names or ())]
+    if measure is not None:
+        chosen += _settled(measure, prove, wanted=asked or source is not None)
+        if not chosen:
+            return
     if source is not None:
         print(bounds.source(chosen, source), end="")
     elif not asked:
@@ -59,6 +70,23 @@ def bound(
             bounds.plot_epsilon(epsilons, delta, classes, max_n=max_n, gap=gap).savefig(plot, dpi=150)
             answers.append(f"wrote {plot}")
         print("\n".join(answers))
+
+
+def _settled(term: str, constant: str | None, wanted: bool) -> list["Bound"]:
+    """Report on a measure's constant. If its bound is wanted, the report makes way for that, on stderr."""
+    from ... import proofs_check
+    from ..formulas import read_constant, read_measure
+
+    measure, out = read_measure(term), sys.stderr if wanted else sys.stdout
+    if constant is None:
+        print(best := proofs_check.best_constant(measure), file=out)
+        c, proved = best.constant, best.status == "proved"
+    else:
+        c = read_constant(constant)
+        print(proved := proofs_check.prove(measure, c), file=out)
+    if not proved and (wanted or constant is not None):
+        raise typer.Exit(1)
+    return [measure.bound(c)] if wanted else []
 
 
 def _read(name: str, known: list[str]) -> "Bound":
