@@ -21,6 +21,9 @@ WARM_UP_ROWS, WARM_UP_CELLS = 1 << 16, 1 << 23
 SAMPLE_SHARE, SAMPLE_LEAST, SAMPLE_CELLS = 1 / 64, 256, 1 << 18  # of a step's rows, sent to the driver whole
 
 
+Done = tuple[int, int]  # how many rows of the stream a model has learned already, and up to which key
+
+
 class Step(NamedTuple):
     """What one step did. Sizes are in bytes, after compression."""
 
@@ -33,6 +36,8 @@ class Step(NamedTuple):
     moved: int  # all replies, with those that were merged on the workers
     driver_seconds: float  # while the workers waited
     seconds: float
+    majority: float | None  # the share of the commonest class in the sample that gave `accuracy`
+    key: int  # the stream is learned up to here
 
 
 def require_counts(model: Learner) -> None:
@@ -54,11 +59,17 @@ class Driver:
         model.declare_classes()
 
     def steps(
-        self, count: Callable[[bytes], Sequence[bytes]], warm_up: int | None, growth: float
+        self,
+        count: Callable[[bytes], Sequence[bytes]],
+        warm_up: int | None,
+        growth: float,
+        done: Done = (0, 0),
     ) -> Iterator[Step]:
         """Learn step by step. `count` sends a request to every shard, and returns the replies."""
-        model, checksums, end = self.model, set(), self.model.rows + self.total
-        for low, sampled, high in self._ranges(warm_up, growth):
+        model, checksums, end = self.model, set(), self.model.rows - done[0] + self.total
+        for low, sampled, high in self._ranges(warm_up, growth, end - self.total):
+            if high <= done[1]:
+                continue
             began, before = time.perf_counter(), model.rows
             request = CountRequest(low, sampled, high, self._frozen(high) if low else None)
             message = pack(request)
@@ -70,20 +81,20 @@ class Driver:
             if len(checksums) > 1:
                 raise ValueError(CHANGED)
             model.note_order(reply.dependent)
-            accuracy = self._learn(request, reply)
+            accuracy, majority = self._learn(request, reply)
             sizes, seconds = (len(message), sum(map(len, replies)), reply.moved), time.perf_counter() - began
             rows = model.rows - before, end - model.rows
-            yield Step(*rows, model.n_nodes, accuracy, *sizes, seconds - waited, seconds)
+            yield Step(*rows, model.n_nodes, accuracy, *sizes, seconds - waited, seconds, majority, high)
         if model.rows != end:
             raise ValueError(CHANGED)
 
-    def _ranges(self, warm_up: int | None, growth: float) -> Iterator[tuple[int, int, int]]:
+    def _ranges(self, warm_up: int | None, growth: float, known: int) -> Iterator[tuple[int, int, int]]:
         """The keys of each step. The first has the stream's first row, and part of each is sampled."""
 
         def key(rows: float) -> int:
             return min(int(rows) * KEYS // self.total, KEYS)
 
-        known, columns = self.model.rows, len(self.model.schema.categorical)
+        columns = len(self.model.schema.categorical)
         done = max((warm_up or min(WARM_UP_ROWS, WARM_UP_CELLS // columns)) - known, 0)
         low = max(key(done), int(self._keys[0]) + 1)
         yield 0, low, low
@@ -99,12 +110,14 @@ class Driver:
         X, y = (part[: self._keys.searchsorted(high)] for part in self._firsts)
         return distributed.freeze(self.model.store, X, y, self.model.schema.categorical, self.total)
 
-    def _learn(self, request: CountRequest, reply: CountReply) -> float | None:
-        """Learn from a reply, and return the accuracy on the rows that were sampled by key alone."""
+    def _learn(self, request: CountRequest, reply: CountReply) -> tuple[float, float] | tuple[None, None]:
+        """Learn from a reply. Returns the accuracy and the majority of the rows sampled by key alone."""
         store, X, y = self.model.store, reply.sample.X.astype(np.float64, copy=False), reply.sample.y
         scored = int(reply.sample.keys.searchsorted(request.sampled))
         if request.tree is None:
             predicted = distributed.learn_rows(store, X, y, self.model.schema.categorical)
         else:
             predicted = distributed.learn_counts(store, reply.counts, X, y, scored)
-        return float(np.mean(predicted == y[:scored])) if scored else None
+        if not scored:
+            return None, None
+        return float(np.mean(predicted == y[:scored])), int(np.bincount(y[:scored]).max()) / scored

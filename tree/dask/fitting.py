@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -16,7 +16,7 @@ from dask.delayed import delayed
 
 from ..data.errors import DataError
 from ..learner import Learner
-from .driver import Driver, Step, require_counts
+from .driver import Done, Driver, Step, require_counts
 from .loading import partitioned
 from .messages import count_shards, merge_replies
 from .schedulers import scheduler_for
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from ..estimators import McDiarmidTreeClassifier
 
 M = TypeVar("M", "McDiarmidTreeClassifier", Learner)
+GROWTH = 0.15
 
 
 def fit(
@@ -41,7 +42,7 @@ def fit(
     skip_unlabelled: bool = False,
     resume: bool = False,
     warm_up: int | None = None,
-    growth: float = 0.15,
+    growth: float = GROWTH,
     report: Callable[[Step], Any] | None = None,
 ) -> M:
     """Learn each row of `data` once, and return `model`. If this fails, the model is unchanged.
@@ -74,10 +75,35 @@ def fit(
     """
     _check_options(seed, warm_up, growth)
     learner = _working_copy(model, resume)
+    for step in steps(learner, data, target, client, seed, classes, ignore, skip_unlabelled, warm_up, growth):
+        if report is not None:
+            report(step)
+    learner.warn_if_dependent("use one machine, with shuffle=False or the command's --in-order")
+    if isinstance(model, Learner):
+        model.schema, model.store = learner.schema, learner.store
+    else:
+        model.learner_ = learner
+    return model
+
+
+def steps(
+    learner: Learner,
+    data: Any,
+    target: Any,
+    client: distributed.Client | None,
+    seed: int,
+    classes: Any,
+    ignore: Iterable[Any],
+    skip_unlabelled: bool,
+    warm_up: int | None = None,
+    growth: float = GROWTH,
+    done: Done = (0, 0),
+) -> Iterator[Step]:
+    """The work of `fit`, on the learner itself, which is whole between steps. `done` continues such a run."""
     names, partitions = partitioned(data)
     columns = _columns(names, str(target), [ignore] if isinstance(ignore, str) else ignore)
     scheduler = scheduler_for(client)
-    entropy = (int(seed), learner.rows)  # a model that goes on must not meet the same keys again
+    entropy = (int(seed), learner.rows - done[0])  # a model that goes on must not meet the same keys again
     shuffle = partial(delayed(shuffled), columns=columns, seed=entropy, skip_unlabelled=skip_unlabelled)
     parts = scheduler.start([shuffle(part, index) for index, part in enumerate(partitions(columns))])
     if not parts:
@@ -91,15 +117,7 @@ def fit(
     def count(request: bytes) -> Sequence[bytes]:
         return scheduler.reduce(count_shards, merge_replies, request, scheduler.groups(shards))
 
-    for step in driver.steps(count, warm_up, growth):
-        if report is not None:
-            report(step)
-    learner.warn_if_dependent("use one machine, with shuffle=False or the command's --in-order")
-    if isinstance(model, Learner):
-        model.schema, model.store = learner.schema, learner.store
-    else:
-        model.learner_ = learner
-    return model
+    yield from driver.steps(count, warm_up, growth, done)
 
 
 def _check_options(seed: Any, warm_up: Any, growth: Any) -> None:
