@@ -32,6 +32,9 @@ def compile_all() -> None:
         model = Learner(Settings(rule=rule, criterion=criterion))
         model.learn(pa.table({"x": y / 2, "word": y.astype(str)}), y)
         copy.deepcopy(model).pending()
+    model, y = Learner(Settings()), np.random.default_rng(0).integers(2, size=400)
+    model.learn(y[:200, None] / 2, y[:200])
+    model.certify(y[200:, None] / 2, y[200:])
     LabelOrder().add(y)
     factorize(np.zeros(1, np.uint8), np.arange(2))
     for x in y, y / 2, y / 3:  # a shard keeps these as uint8, float32 and float64

@@ -101,14 +101,14 @@ class Experiments:
                     model.learn(X, y, None if model.rows else CLASSES)
                 costs["peak"] = max(costs["peak"], model.store.memory)
                 if (stopping := self._stop.is_set()) or time.monotonic() - saved > SAVE_EVERY:
-                    model.save(path)
+                    model.save(path, exact=True)
                     saved = time.monotonic()
                 if stopping:
                     return
             limited = model.view(previews=False).limited
             self._record(run, concept, n, model.predict, model.n_nodes, costs, limited)
         if model.rows < run.reach:
-            model.save(path)
+            model.save(path, exact=True)
         else:
             for file in path.parent.glob(f"*{path.name}*"):  # with any draft that a kill left
                 file.unlink()

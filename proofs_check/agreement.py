@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -16,8 +17,9 @@ from .reference.dtfs import TooClose
 from .streams import CLASSES, Stream, in_time_order, streams
 from .twins import DTFSTwins, TreeTwins, depth
 
-OWN_RULE = from_sensitivity("own", (K + 2) / (8 * N))
-RULES = {"hoeffding": "hoeffding", "own": OWN_RULE, "sharp": "sharp", "paper": "paper"}
+_own_rule = cache(partial(from_sensitivity, "own", (K + 2) / (8 * N)))
+OWN_RULE = _own_rule("gini")
+RULES = "hoeffding", "own", "sharp", "paper"
 CERTIFIED: list[dict[str, Any]] = [  # settings of the default learner
     {},
     {"criterion": "gain"},
@@ -28,6 +30,11 @@ CERTIFIED: list[dict[str, Any]] = [  # settings of the default learner
 ]
 # Only some of the few long streams that are drawn raise an alarm, and this one does.
 FLIPPING = Stream(("real", "category"), (3, 3), 3, 0.1, 0.0, 0.0, False, seed=3, flips=(0.8,))
+
+
+def rule_for(name: str, criterion: str) -> Any:
+    """The rule of this name, for trees with this criterion."""
+    return _own_rule(criterion) if name == "own" else name
 
 
 def loose_settings(rule: str, criterion: str, tolerant: bool) -> st.SearchStrategy[dict[str, Any]]:
@@ -42,7 +49,7 @@ def loose_settings(rule: str, criterion: str, tolerant: bool) -> st.SearchStrate
         else [(), range(CLASSES)]
     )
     choices = {
-        "rule": [RULES.get(rule, rule)],
+        "rule": [rule_for(rule, criterion)],
         "criterion": [criterion],
         "delta": deltas,
         "tolerance": taus if tolerant else [None],

@@ -13,7 +13,7 @@ from typing import Any
 
 import mpmath
 
-from .measures import Table, entropy, gini
+from .measures import Table, entropy, fraction, gini
 
 DIGITS = 40
 EQUAL = Fraction(1, 10**12)  # gains closer than this are equal, and the first column wins
@@ -41,10 +41,10 @@ def class_totals(table: Table) -> list[int]:
     return [sum(column) for column in zip(*table, strict=True)]
 
 
-def gain(table: Table, criterion: str) -> Fraction:
-    """The Gini gain exactly, or the information gain in bits to within 1e-57."""
-    impurity = gini if criterion == "gini" else entropy
-    return max(impurity([class_totals(table)]) - impurity(table), Fraction(0))
+def gain(table: Table, criterion: Any) -> Fraction:
+    """The Gini gain exactly; or to within 1e-57, the information gain in bits or that of a user's measure."""
+    impurity = {"gini": gini, "gain": entropy}.get(criterion, criterion)
+    return max(fraction(impurity([class_totals(table)]) - impurity(table)), Fraction(0))
 
 
 def information(table: Table) -> Any:
@@ -67,13 +67,13 @@ def _users_spread(bound: Any) -> Callable[[Any, int], Any]:
     return mpmath.workdps(DIGITS)(sympy.lambdify((N, K), N * bound.sensitivity, "mpmath"))
 
 
-def ships(rule: str, criterion: str) -> bool:
+def ships(rule: str, criterion: Any) -> bool:
     """Whether `epsilon` knows the rule by its name alone."""
     return f"{rule.removesuffix(f'_{criterion}')}_{criterion}" in _SPREADS
 
 
 @lru_cache(maxsize=1 << 14)
-def epsilon(rule: Any, criterion: str, n: int, delta: float, classes: int) -> Any:
+def epsilon(rule: Any, criterion: Any, n: int, delta: float, classes: int) -> Any:
     """Table 1's epsilon, for a shipped rule's name or for a bound object."""
     name = getattr(rule, "name", rule).removesuffix(f"_{criterion}")
     spread = _SPREADS.get(f"{name}_{criterion}") or _users_spread(rule)
@@ -153,7 +153,7 @@ def alarm_share(epoch: int, window: int, depth: int) -> Fraction:
 
 
 def shortfall(
-    table: Table, rival: Fraction, criterion: str, declared: bool, widest: int, own_nats: Any, check_nats: Any
+    table: Table, rival: Fraction, criterion: Any, declared: bool, widest: int, own_nats: Any, check_nats: Any
 ) -> Any:
     """The most by which a candidate on another column can beat this one in the population."""
     n, branches, classes = real(sum(class_totals(table))), len(table), len(table[0])

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
+from mcdiarmid.tree.state import packing
 
 SETTINGS = {
     "default": {},
@@ -25,6 +26,11 @@ def learned(X, y, **settings):
     model = Learner(Settings(**settings))
     model.learn(X, y)
     return model
+
+
+def learned_members(model):
+    """All but the checksums, which only saving gives."""
+    return packing.unpack(model.store.tree) | {"splits.checksum": None}
 
 
 def labels(model, X):

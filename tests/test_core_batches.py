@@ -58,7 +58,7 @@ def test_prequential_is_predict_then_learn(settings):
 @pytest.mark.parametrize("stop", [1, 20, 900])
 def test_a_saved_or_pickled_model_continues_exactly(settings, stop, tmp_path):
     first, whole = learned(X[:stop], Y[:stop], **settings), learned(X, Y, **settings)
-    first.save(tmp_path / "model")
+    first.save(tmp_path / "model", exact=True)
     for model in Learner.load(tmp_path / "model"), pickle.loads(pickle.dumps(first)):
         model.learn(X[stop:], Y[stop:])
         assert_same(model, whole)

@@ -117,7 +117,7 @@ def test_predicting_and_rejected_batches_change_nothing(settings, tmp_path):
     model = learned(X, y, **settings)
 
     def state():
-        model.save(tmp_path / "model")
+        model.save(tmp_path / "model", exact=True)
         with np.load(tmp_path / "model") as members:
             return {name: members[name].tobytes() for name in members}
 
@@ -150,7 +150,7 @@ def test_more_than_2_to_the_32_examples_at_a_leaf(settings, tmp_path):
         t.head["dtfs"]
         or t.histograms[t.histogram_of[t.nodes["leaf"][0], 0], 0] == model.pending()[0].n > 2**31
     )
-    model.save(tmp_path / "model")
+    model.save(tmp_path / "model", exact=True)
     assert Learner.load(tmp_path / "model").rows == model.rows
 
 
@@ -165,7 +165,7 @@ def test_a_tree_2000_deep_saves_and_loads(settings, tmp_path):
     for node, parent in enumerate(model.store.tree.nodes["parent"][1 : model.n_nodes], 1):
         depth[node] = depth[parent] + 1
     assert depth.max() >= 2000
-    model.save(tmp_path / "model")
+    model.save(tmp_path / "model", exact=True)
     assert_array_equal(Learner.load(tmp_path / "model").apply(X[::97]), model.apply(X[::97]))
 
 

@@ -12,9 +12,9 @@ from mcdiarmid.tree import McDiarmidTreeClassifier, river
 from mcdiarmid.tree.data.attributes import MAX_CATEGORIES
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
-from mcdiarmid.tree.state import eviction, packing
+from mcdiarmid.tree.state import eviction
 from numpy.testing import assert_array_equal
-from streams import learned
+from streams import learned, learned_members
 
 pytestmark = pytest.mark.filterwarnings("ignore:column .* has more than")
 
@@ -39,8 +39,8 @@ def right(model, X, y):
 
 def assert_same(one, other):
     assert one.schema.to_data()["columns"] == other.schema.to_data()["columns"]
-    members = packing.unpack(other.store.tree)
-    for name, array in packing.unpack(one.store.tree).items():
+    members = learned_members(other)
+    for name, array in learned_members(one).items():
         assert_array_equal(array, members[name], name)
 
 
@@ -81,7 +81,7 @@ def test_cuts_pickling_saving_and_refused_batches_change_nothing(tmp_path):
         hits.append(right(model, X[start:stop], y[start:stop]))
         with pytest.raises(ValueError, match="other"):
             model.learn(X[stop - 1 :].assign(other=str(X.other[stop - 1] or 0)), y[stop - 1 :])
-        model.save(tmp_path / "model")
+        model.save(tmp_path / "model", exact=True)
         model = Learner.load(tmp_path / "model") if step % 2 else pickle.loads(pickle.dumps(model))
     assert_array_equal(np.concatenate(hits), expected)
     assert_same(model, whole)

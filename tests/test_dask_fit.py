@@ -49,7 +49,7 @@ def test_sorted_awkward_data_gives_an_ordinary_model(settings, tmp_path):
     assert model.score(*test) > alone.score(*test) - 0.01
     assert model.learner_.schema.declared == alone.learner_.schema.declared
     assert len(model.pending()) > 1
-    model.save(tmp_path / "model")
+    model.save(tmp_path / "model", exact=True)
     loaded = load(tmp_path / "model")
     verdict = certificates.verify(loaded.learner_)
     assert verdict.ok, verdict.faults

@@ -89,7 +89,7 @@ def test_the_adapter_and_the_estimator_are_one_learner(tmp_path):
     for (x, y), expected in zip(EXAMPLES, estimator.prequential(X, LABELS), strict=True):
         assert model.predict_one(x) == (expected or None)
         model.learn_one(x, y)
-    estimator.save(tmp_path / "model")
+    estimator.save(tmp_path / "model", exact=True)
     assert_same(load(tmp_path / "model"), model)
 
 
@@ -106,7 +106,7 @@ def test_before_any_learning_and_with_no_attributes(kind):
 def test_keys_need_not_be_strings_and_times_are_seconds(kind, tmp_path):
     start = np.datetime64("2024-01-01", "ns")
     stream = [({(0, 1): 5, 7: start + np.timedelta64(i % 2, "s")}, i % 2) for i in range(400)]
-    trained(kind(), stream).save(tmp_path / "model")
+    trained(kind(), stream).save(tmp_path / "model", exact=True)
     model = load(tmp_path / "model")
     assert [model.predict_one({7: 1704067200 + i}) for i in (0, 1)] == [0, 1]
     assert model.predict_many(pd.DataFrame({7: [start + np.timedelta64(1, "s")]})).tolist() == [1]
@@ -163,7 +163,7 @@ def test_the_kernels_neither_keep_nor_drop_references():
 
 def test_a_copy_goes_on_alone_as_if_it_had_not_stopped(kind, tmp_path):
     model = trained(kind(classes=["wait", "go", "stop"]), EXAMPLES[:700])
-    model.save(tmp_path / "model")
+    model.save(tmp_path / "model", exact=True)
     twins = load(tmp_path / "model"), pickle.loads(pickle.dumps(model)), copy.deepcopy(model)
     trained(model, EXAMPLES[700:])
     for twin in twins:

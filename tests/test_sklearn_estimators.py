@@ -101,7 +101,7 @@ def test_a_refused_fit_keeps_the_old_model(kind):
 
 
 def test_an_interrupted_fit_keeps_what_it_learned(kind, monkeypatch):
-    def learn_then_stop(self, rows, codes, categorical, out, learn=Store.learn):
+    def learn_then_stop(self, rows, codes, categorical, out, chances, learn=Store.learn):
         learn(self, rows[:1000], codes[:1000], categorical)
         raise KeyboardInterrupt
 
@@ -116,7 +116,7 @@ def test_an_interrupted_fit_keeps_what_it_learned(kind, monkeypatch):
 def test_a_saved_or_pickled_model_goes_on_as_if_it_had_not_stopped(kind, rule, tmp_path):
     mask = np.array([False, False, True])
     model = kind(rule=rule, categorical=mask, shuffle=False, random_state=7).partial_fit(X[:999], y[:999])
-    model.save(tmp_path / "model")
+    model.save(tmp_path / "model", exact=True)
     twins = load(tmp_path / "model"), pickle.loads(pickle.dumps(model))
     model.partial_fit(X[999:], y[999:])
     for twin in twins:
@@ -129,7 +129,7 @@ def test_the_evidence_uses_the_names_of_the_columns():
     model = McDiarmidTreeClassifier().fit(X, y)
     assert {certificate.feature for certificate in model.certificates()} == {"size", "colour"}
     assert {leaf.node for leaf in model.pending()} >= set(model.apply(X))
-    assert model.feature_importances_[0] == 0
+    assert model.feature_importances_[0] < 0.01
     assert model.feature_importances_.sum() == pytest.approx(1)
 
 

@@ -14,7 +14,7 @@ from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
 from mcdiarmid.tree.state import format as F
 from mcdiarmid.tree.state import packing, saving
-from streams import SETTINGS, awkward, every_learner, learned
+from streams import SETTINGS, awkward, every_learner, learned, learned_members
 
 X, Y = awkward(3000)
 ROOT = Path(__file__).parents[1]
@@ -44,7 +44,7 @@ def model():
 
 @pytest.fixture
 def path(model, tmp_path):
-    model.save(tmp_path / "model")
+    model.save(tmp_path / "model", exact=True)
     return tmp_path / "model"
 
 
@@ -84,7 +84,7 @@ def spoil(path, member, value, at=-1):
 
 
 def same_members(a, b):
-    np.testing.assert_equal(packing.unpack(a.store.tree), packing.unpack(b.store.tree))
+    np.testing.assert_equal(learned_members(a), learned_members(b))
 
 
 @pytest.mark.parametrize("value", [-3, 10**6])
@@ -143,9 +143,9 @@ def test_a_member_that_is_short_or_absent_is_refused(path):
     flipped = learned(X.iloc[rows[::2]], Y[rows[::2]])
     flipped.learn(X[:3000], (Y + 1) % 4)
     flipped.learn(X.iloc[rows], (Y[rows] + 1) % 4)
-    flipped.save(path)
-    data, saved = path.read_bytes(), packing.unpack(flipped.store.tree)
-    assert all(array.size or name.startswith("turnover") for name, array in saved.items())
+    flipped.save(path, exact=True)
+    data, saved = path.read_bytes(), packing.unpack(flipped.store.tree) | flipped.holdout
+    assert all(array.size or name.startswith(("turnover", "holdout")) for name, array in saved.items())
     for name, member in F.MEMBERS.items():
         changes = (
             [lambda m, name=name: m.update({name: m[name][:-1]})] if member.shape and len(saved[name]) else []
@@ -167,7 +167,7 @@ def test_an_older_file_gets_the_default_of_a_new_member(path, monkeypatch):
 @pytest.mark.parametrize("rows", [0, 1, 900, 2000])
 def test_a_loaded_model_continues_bit_for_bit(settings, rows, tmp_path):
     model = learned(X[:rows], Y[:rows], **settings) if rows else Learner(Settings(**settings))
-    model.save(tmp_path / "model")
+    model.save(tmp_path / "model", exact=True)
     loaded = Learner.load(tmp_path / "model")
     for each in model, loaded:
         each.learn(X[rows:], Y[rows:])
@@ -215,8 +215,8 @@ def test_a_full_disk_leaves_the_previous_file(path, monkeypatch):
 
 
 def test_a_users_bound_is_saved_as_data(tmp_path):
-    rule = bounds.from_sensitivity("mine", 1 / bounds.N)
-    learned(X[:1000], Y[:1000], rule=rule).save(tmp_path / "model")
+    rule = bounds.from_sensitivity("mine", 1 / bounds.N, "gini")
+    learned(X[:1000], Y[:1000], rule=rule).save(tmp_path / "model", exact=True)
     model = Learner.load(tmp_path / "model")
     model.learn(X[1000:], Y[1000:])
     assert model.settings.rule == rule

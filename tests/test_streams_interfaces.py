@@ -82,7 +82,9 @@ def test_river_raises_the_same_alarms():
 
 
 def test_the_new_parameters_are_saved_and_come_last(tmp_path):
-    McDiarmidTreeClassifier(adapt=False, leaves="recent").partial_fit(*sticky(500)).save(tmp_path / "m")
+    McDiarmidTreeClassifier(adapt=False, leaves="recent").partial_fit(*sticky(500)).save(
+        tmp_path / "m", exact=True
+    )
     for model in load(tmp_path / "m"), river.load(tmp_path / "m").clone():
         assert (model.adapt, model.leaves) == (False, "recent")
     assert river.McDiarmidTreeClassifier("paper", "gini", 0.1, None, "bayes", 8, None, [0, 1]).adapt
@@ -110,7 +112,7 @@ def test_the_views_of_a_tree_with_a_replaced_subtree(tmp_path):
     assert model.feature_importances_[2] > model.feature_importances_[1] > 0.05
     assert [model.explain(X.iloc[i]).node for i in range(5)] == model.apply(X[:5]).tolist()
     assert str(change) in model.to_text() and str(change) in data_of(model.to_html())["alarms"]
-    model.save(tmp_path / "m")
+    model.save(tmp_path / "m", exact=True)
     assert load(tmp_path / "m").to_text() == model.to_text()
 
 
@@ -213,7 +215,7 @@ def test_stratified_folds_are_not_dependent_but_one_long_run_is():
 def test_fit_does_not_certify_what_it_learns_from_dependent_rows(tmp_path):
     X, y = sticky()
     with pytest.warns(DependentRowsWarning, match="shuffle=False") as caught:
-        McDiarmidTreeClassifier().fit(X, y).save(tmp_path / "m")
+        McDiarmidTreeClassifier().fit(X, y).save(tmp_path / "m", exact=True)
     assert [warning.filename for warning in caught] == [__file__]
     model = load(tmp_path / "m").partial_fit(X, y)
     assert {c.promise for c in model.certificates()} == {"none"}

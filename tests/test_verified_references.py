@@ -53,7 +53,11 @@ def test_the_tree_is_table_1(name, criterion, tolerant):
 def test_the_tree_is_table_1_several_levels_down(name, gini, gain, criterion, tolerant):
     delta = gini if criterion == "gini" else gain
     twins = TreeTwins(
-        5, rule=RULES[name], criterion=criterion, delta=delta, tolerance=0.2 if tolerant else None
+        5,
+        rule=agreement.rule_for(name, criterion),
+        criterion=criterion,
+        delta=delta,
+        tolerance=0.2 if tolerant else None,
     )
     twins.learn(*DEEP.draw(700))
     assert depth(twins.core) >= 3
@@ -82,7 +86,7 @@ def test_long_waits_between_tests_change_no_decision(name, delta, criterion):
 
 
 def test_a_new_class_ends_a_wait_if_it_lowers_epsilon():
-    twins = TreeTwins(1, rule=from_sensitivity("falling", 5000 / (K**8 * N)), delta=0.05)
+    twins = TreeTwins(1, rule=from_sensitivity("falling", 5000 / (K**8 * N), "gini"), delta=0.05)
     y = np.where(np.arange(150) == 100, 2, np.arange(150) % 2)
     twins.learn(y[:, None] % 2.0, y)
     assert [split.row for split in twins.splits] == [101]
@@ -99,7 +103,9 @@ def test_dtfs_with_a_bound(name, criterion, tolerant):
 @pytest.mark.parametrize(("name", "gini", "gain"), LOOSE)
 def test_dtfs_with_a_bound_several_levels_down(name, gini, gain, criterion):
     delta = gini if criterion == "gini" else gain
-    twins = DTFSTwins(MIXED.categorical, rule=RULES[name], criterion=criterion, delta=delta, s=8)
+    twins = DTFSTwins(
+        MIXED.categorical, rule=agreement.rule_for(name, criterion), criterion=criterion, delta=delta, s=8
+    )
     twins.learn(*MIXED.draw(600))
     assert depth(twins.core) >= 3
 

@@ -2,7 +2,8 @@
 
 import dataclasses
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,6 +17,8 @@ from .views.evidence import Certificate, Change
 from .views.explanation import Explanation
 from .views.outline import Outline
 from .views.pending import Pending
+from .views.quality import Quality
+from .views.snapshot import Snapshot
 
 Path = str | os.PathLike[str]
 _SETTINGS = tuple(field.name for field in dataclasses.fields(Settings))
@@ -30,9 +33,27 @@ class TreeClassifierMixin:
     __dataclass_fields__: ClassVar[dict[str, Any]]
     _kind: ClassVar[str]  # Settings.learner
     learner_: Learner
+    class_weight: Any
 
     def _fitted(self) -> Learner:
-        return self.learner_
+        """The learner, with the class weights as they are now: they may change at any time."""
+        learner = self.learner_
+        learner.class_weight = self.class_weight
+        return learner
+
+    @contextmanager
+    def _reading(self) -> Iterator[Learner]:
+        learner = self._fitted()
+        with learner.lock.reading():
+            yield learner
+
+    def _view(self) -> Snapshot:
+        with self._reading() as learner:
+            return learner.view()
+
+    def _table(self, X: Any, learner: Learner) -> Any:
+        """X as this library's users expect its columns to be matched."""
+        raise NotImplementedError
 
     def _settings(self, categorical: Any) -> Settings:
         given = {name: value for name, value in vars(self).items() if name in _SETTINGS}
@@ -46,50 +67,75 @@ class TreeClassifierMixin:
     @property
     def n_nodes_(self) -> int:
         """The number of tests and leaves."""
-        return self._fitted().n_nodes
+        with self._reading() as learner:
+            return learner.n_nodes
 
     def certificates(self) -> list[Certificate]:
         """The evidence for each tested split, oldest first."""
-        return self._fitted().certificates()
+        with self._reading() as learner:
+            return learner.certificates()
+
+    def certify(self, X: Any, y: Any) -> list[Quality]:
+        """Bound each split's true gain, and how far any other column beats it, from unlearned i.i.d. rows.
+
+        Returns `qualities()`. All bounds hold together with probability 1 - delta, over all calls. Later
+        calls add their rows, and the rows may be learned afterwards. It needs criterion "gini", and is not
+        for DTFS.
+        """
+        learner = self._fitted()
+        with learner.lock.writing():
+            return learner.certify(self._table(X, learner), y)
+
+    def qualities(self) -> list[Quality]:
+        """What `certify` has shown of each split, oldest first."""
+        with self._reading() as learner:
+            return learner.qualities()
 
     def changes(self) -> list[Change]:
         """The drift alarms, oldest first. Each replaced a subtree, whose certificates went with it."""
-        return self._fitted().changes()
+        with self._reading() as learner:
+            return learner.changes()
 
     def pending(self) -> list[Pending]:
         """What each leaf has seen, and how far it is from splitting."""
-        return self._fitted().pending()
+        with self._reading() as learner:
+            return learner.pending()
 
-    def save(self, path: Path) -> None:
-        """Write the model atomically, in a format that `load` reads without running any code."""
-        self._fitted().save(path)
+    def save(self, path: Path, *, exact: bool = False) -> None:
+        """Write the model atomically, in a format that `load` reads without running any code.
+
+        The file holds no training row and no rare category. With `exact` it holds those that the model
+        still needs, and continues bit for bit.
+        """
+        self._fitted().save(path, exact)
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """Each column's part of the gain of all splits, each weighted by its share of the stream.
+        """Each column's part in what the splits, the Bayes leaves and the experts tell of the class.
 
-        They sum to 1, or are all 0 if no split has a gain.
+        They sum to 1, or are all 0 if no column is used.
         """
-        return Outline(self._fitted().view(previews=False)).importances()
+        return Outline(self._view()).importances()
 
     def explain(self, row: Any) -> Explanation:
-        """The path of one row's prediction, with the evidence for each split on it.
+        """One row's prediction: its path, the evidence for each split on it, and each column's part.
 
         `row` is a sequence of values, a dict or pandas Series by column name, or a table of one row.
         """
-        return explanation.explain(self._fitted(), row)
+        with self._reading() as learner:
+            return explanation.explain(learner, row)
 
     def nodes(self) -> dict[str, list[Any]]:
         """The nodes as columns of a table, for `pandas.DataFrame`, `polars.DataFrame` or `pyarrow.table`."""
-        return Outline(self._fitted().view()).table()
+        return Outline(self._view()).table()
 
     def to_text(self, depth: int | None = None, *, exact: bool = False, brief: bool = False) -> str:
         """The tree down to `depth`. `exact` shortens no number or set; `brief` leaves the evidence out."""
-        return "\n".join(text.lines(self._fitted().view(previews=not brief), depth, exact, brief))
+        return "\n".join(text.lines(self._view(), depth, exact, brief))
 
     def to_html(self, depth: int | None = None) -> str:
         """The tree down to `depth`, as one self-contained web page."""
-        return page.page(self._fitted().view(), depth)
+        return page.page(self._view(), depth)
 
     @property
     def _repr_html_(self) -> Callable[[], str]:
@@ -97,7 +143,7 @@ class TreeClassifierMixin:
         library: Any = super()
         usual = library._repr_html_
         learned = hasattr(self, "learner_") and self.learner_.rows
-        return (lambda: page.frame(self.learner_.view())) if learned else usual
+        return (lambda: page.frame(self._view())) if learned else usual
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         rich = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}

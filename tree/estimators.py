@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
@@ -11,30 +13,33 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
+from .certification.holdout import with_learned
 from .classifier import Path, TreeClassifierMixin, labels_by_code
 from .data.columns import Coded
 from .data.matching import by_position, read_declaration
 from .data.tables import InputTable, read_labels, read_table
 from .learner import Learner, threads
+from .weighting import checked
 
 if TYPE_CHECKING:
-    from ..bounds import Bound
+    from ..bounds import Bound, Measure
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
     """Every fitted attribute is read from `learner_`, so none can go stale, even after Ctrl-C."""
 
-    criterion: str = "gini"
+    criterion: str | Measure = "gini"
     delta: float = 0.01
     tolerance: float | None = None
     max_memory_mb: float = 1024
     categorical: Any = None
+    class_weight: Any = None
     shuffle: bool = True
     random_state: Any = 0
     n_jobs: int | None = None
 
-    def fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, classes: Any = None) -> Self:
         """Start afresh and learn each row once, in a random order unless `shuffle` is False.
 
         If the labels of rows that it shuffles depend on their past, it warns, and no split is certified.
@@ -44,49 +49,66 @@ class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
         if not table.rows:
             raise ValueError("X has no rows, and fit needs at least one")
         classes = learner.require_classes(classes, labels)
-        self._learn(learner, table, labels, classes, order=self._order(table.rows))
+        if self.class_weight is not None:
+            learner.schema.target.admit(labels)
+            checked(self.class_weight, learner.schema.target, complete=classes is None)
+            learner.restart(learner.settings)
+        try:
+            self._learn(learner, table, labels, classes, order=self._order(table.rows))
+        finally:
+            if learner.schema.attributes:  # the batch was accepted, though it may have been interrupted
+                self.learner_ = learner
+        with learner.lock.writing():
+            learner.holdout = with_learned(learner.holdout, learner.schema, table, labels)
         learner.warn_if_dependent("pass shuffle=False")
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Learn more rows, in their order. Without `classes`, a new class may arrive at any time."""
-        learner = self._continued()
-        self._learn(learner, _table(X, learner), _labels(y), classes)
+        with self._continued() as learner:
+            self._learn(learner, self._table(X, learner), _labels(y), classes)
         return self
 
-    def prequential(self, X: Any, y: Any, classes: Any = None) -> np.ndarray:
+    def prequential(self, X: Any, y: Any, classes: Any = None, *, proba: bool = False) -> np.ndarray:
         """As `partial_fit`, and return the label predicted for each row before it was learned.
 
         A model's very first row has nothing to go on, and gets the zero of the labels' type: 0, False or "".
+        With `proba`, return the probabilities instead, in the order of `classes_`. The very first row's are
+        then equal, and a class gets 0 until it has been declared or learned.
         """
-        learner = self._continued()
-        codes = self._learn(learner, _table(X, learner), _labels(y), classes, predict=True)
-        labels = labels_by_code(learner)
-        if not len(codes):
-            return labels[:0]
-        blank = np.array([type(learner.schema.classes[0])()], labels.dtype)
-        return np.concatenate([labels, blank]).take(codes)
+        with self._continued() as learner:
+            first = not learner.rows
+            found = self._learn(
+                learner, self._table(X, learner), _labels(y), classes, predict=True, proba=proba
+            )
+            labels = labels_by_code(learner)
+        if proba:
+            found[: int(first)] = 1 / max(len(labels), 1)
+            return found.take(labels.argsort(), axis=1)
+        blank = np.array([type(label)() for label in labels[:1].tolist()], labels.dtype)
+        return np.concatenate([labels, blank]).take(found)
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's likeliest label."""
-        learner = self._fitted()
-        return labels_by_code(learner).take(learner.predict(_table(X, learner), self.n_jobs))
+        with self._reading() as learner:
+            return labels_by_code(learner).take(learner.predict(self._table(X, learner), self.n_jobs))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's probability of each class, in the order of `classes_`."""
-        learner = self._fitted()
-        probabilities = learner.probabilities(_table(X, learner), self.n_jobs)
-        return probabilities.take(labels_by_code(learner).argsort(), axis=1)
+        with self._reading() as learner:
+            probabilities = learner.probabilities(self._table(X, learner), self.n_jobs)
+            return probabilities.take(labels_by_code(learner).argsort(), axis=1)
 
     def apply(self, X: Any) -> np.ndarray:
         """The id of the node at which each row's path ends."""
-        learner = self._fitted()
-        return learner.apply(_table(X, learner), self.n_jobs)
+        with self._reading() as learner:
+            return learner.apply(self._table(X, learner), self.n_jobs)
 
     @property
     def classes_(self) -> np.ndarray:
         """The labels seen or declared so far, sorted."""
-        return np.sort(labels_by_code(self._fitted()))
+        with self._reading() as learner:
+            return np.sort(labels_by_code(learner))
 
     @property
     def n_features_in_(self) -> int:
@@ -101,12 +123,11 @@ class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
             raise AttributeError("feature_names_in_ needs a model fitted on a table with named columns")
         return np.array(names, dtype=object)
 
-    def save(self, path: Path) -> None:
-        """Write the model atomically, in a format that `load` reads without running any code."""
+    def save(self, path: Path, *, exact: bool = False) -> None:
         extras = {name: getattr(self, name) for name in ("random_state", "n_jobs")}
         kept = {name: int(value) if isinstance(value, Integral) else None for name, value in extras.items()}
         self._fitted().notes["estimator"] = kept | {"shuffle": bool(self.shuffle)}
-        super().save(path)
+        super().save(path, exact=exact)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "learner_") and self.learner_.rows > 0
@@ -121,30 +142,38 @@ class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
     def _fitted(self) -> Learner:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit or partial_fit")
-        return self.learner_
+        return super()._fitted()
 
-    def _continued(self) -> Learner:
+    @contextmanager
+    def _continued(self) -> Iterator[Learner]:
         """The learner to go on with. Its guarantee rests on its settings, so only its memory may grow."""
         settings = self._settings(self.categorical)
-        if not hasattr(self, "learner_"):
-            return Learner(settings)
-        for name, was in self._parameters_of(self.learner_).items():
-            now = getattr(settings, name)
-            if now < was if name == "max_memory_mb" else _comparable(name, now) != _comparable(name, was):
-                raise ValueError(
-                    f"{name} has changed from {was!r} to {now!r} since learning began: "
-                    "set it back to continue, or call fit to start afresh"
-                )
-        self.learner_.raise_limit(settings.max_memory_mb)
-        return self.learner_
+        learner = vars(self).get("learner_") or vars(self).setdefault("learner_", Learner(settings))
+        with learner.lock.writing():
+            if not learner.schema.attributes and learner.settings != settings:  # no batch was accepted
+                learner.restart(settings)
+            for name, was in self._parameters_of(learner).items():
+                now = getattr(settings, name)
+                if now < was if name == "max_memory_mb" else _comparable(name, now) != _comparable(name, was):
+                    raise ValueError(
+                        f"{name} has changed from {was!r} to {now!r} since learning began: "
+                        "set it back to continue, or call fit to start afresh"
+                    )
+            learner.raise_limit(settings.max_memory_mb)
+            yield learner
+
+    def _table(self, X: Any, learner: Learner) -> InputTable:
+        table, schema = read_table(X), learner.schema
+        if schema.attributes and by_position(table, schema.names):
+            has, was = ("does not have valid", "with") if schema.names else ("has", "without")
+            message = f"X {has} feature names, but the model was fitted {was} feature names"
+            warnings.warn(f"{message}; columns are matched by position", stacklevel=3)
+        return table
 
     def _learn(self, learner: Learner, X: Any, y: Coded, classes: Any, **options: Any) -> np.ndarray:
         threads(self.n_jobs)  # only prediction uses it, but a mistake should show at once
-        try:
-            return learner.learn(X, y, classes, **options)
-        finally:
-            if learner.schema.attributes:  # the batch was accepted, though it may have been interrupted
-                self.learner_ = learner
+        learner.class_weight = self.class_weight
+        return learner.learn(X, y, classes, **options)
 
     def _order(self, rows: int) -> np.ndarray | None:
         if not isinstance(self.shuffle, bool | np.bool_):
@@ -166,15 +195,6 @@ def _comparable(name: str, value: Any) -> Any:
     return value.to_data() if hasattr(value, "to_data") else value
 
 
-def _table(X: Any, learner: Learner) -> InputTable:
-    table, schema = read_table(X), learner.schema
-    if schema.attributes and by_position(table, schema.names):
-        has, was = ("does not have valid", "with") if schema.names else ("has", "without")
-        message = f"X {has} feature names, but the model was fitted {was} feature names"
-        warnings.warn(f"{message}; columns are matched by position", stacklevel=3)
-    return table
-
-
 def _labels(y: Any) -> Coded:
     labels = read_labels(y)
     if isinstance(y, np.ndarray) and y.ndim == 2:
@@ -192,8 +212,8 @@ class McDiarmidTreeClassifier(_Estimator):
     rule : "certified", "paper", "sharp", "hoeffding" or a Bound
         The test that a split must pass. "certified" bounds the chance that any split of the tree, ever,
         has no real gain. The others compare the two best columns, as Table 1 of the paper does.
-    criterion : "gini" or "gain"
-        The split measure: Gini gain or information gain.
+    criterion : "gini", "gain" or a Measure
+        The split measure: Gini gain, information gain or your own, under "certified" or a bound made for it.
     delta : float
         The error probability: of the whole tree for "certified", and of one test for other rules.
     tolerance : float or None
@@ -209,6 +229,9 @@ class McDiarmidTreeClassifier(_Estimator):
         At this size the least promising leaves stop learning. It may be raised between calls.
     categorical : names, indices, a boolean mask, "all" or None
         Numeric columns to treat as categories. Strings, booleans and categoricals always are.
+    class_weight : None, "balanced" or a dict by label
+        Multiplies each class's predicted probability; "balanced" divides it by the class's examples so far.
+        Nothing that is learned depends on it, so it may be changed at any time.
     shuffle : bool
         Whether `fit` learns the rows in a random order. `partial_fit` never does.
     random_state : int, numpy generator or None
@@ -264,12 +287,12 @@ class DTFSClassifier(_Estimator):
 
 
 def load(path: Path) -> McDiarmidTreeClassifier | DTFSClassifier:
-    """Read a model written by `save` or `mcdiarmid fit`. It continues exactly where it stopped."""
+    """Read a model written by `save` or `mcdiarmid fit`. It can go on learning."""
     learner = Learner.load(path)
     kind = DTFSClassifier if learner.settings.learner == "dtfs" else McDiarmidTreeClassifier
     model, extras = kind(**kind._parameters_of(learner)), learner.notes.get("estimator")
     for name in ("shuffle", "random_state", "n_jobs"):
         if isinstance(extras, dict) and name in extras:
             setattr(model, name, extras[name])
-    model.learner_ = learner
+    model.learner_, model.class_weight = learner, learner.class_weight
     return model

@@ -3,46 +3,99 @@
 import os
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
+from .certification import checksums, holdout
 from .data.blocks import EncodedRows
 from .data.schema import Schema
 from .data.targets import distinct_labels
+from .data.values import from_json, to_json
+from .locking import SharedLock
 from .settings import Settings
-from .state import packing, saving
+from .state import packing, saving, usage
+from .state.format import Members
 from .state.label_order import DependentRowsWarning, dependent_table
-from .state.store import Store
+from .state.store import NO_PROBABILITIES, Store
 from .views.evidence import Certificate, Change
 from .views.pending import Pending, pending
+from .views.quality import Quality, qualities
 from .views.snapshot import Snapshot
+from .weighting import checked, reweigh
 
 Array = np.ndarray
 
 
 class Learner:
-    """The McDiarmid tree or DTFS, on any table. `schema.classes` gives the label of each code."""
+    """The McDiarmid tree or DTFS, on any table. `schema.classes` gives the label of each code.
+
+    An interface that threads may share holds `lock` around its calls. Saving and pickling take it themselves.
+    """
 
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.schema = Schema(settings.categorical)
-        self.store = Store(settings)
+        self.lock, self._saving = SharedLock(), SharedLock()
+        self.class_weight: Any = None
         self.notes: dict[str, Any] = {}  # the caller's own, saved with the model
+        self.restart(settings)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def restart(self, settings: Settings) -> None:
+        self.schema, self.store = Schema(settings.categorical), Store(settings)
+        self.holdout = holdout.blank()  # what `certify` has found
+
+    def save(self, path: str | os.PathLike[str], exact: bool = False) -> None:
         """Write the model. If this fails at any point, a file that was there is unchanged."""
-        saving.write(path, self.schema, self.store, self.notes)
+        with ExitStack() as turn:
+            with self.lock.reading():
+                turn.enter_context(self._saving.writing())  # so that no older state replaces a newer one
+                weights = self._weights()
+                if isinstance(weights, dict):
+                    weights = [[to_json(label), weight] for label, weight in weights.items()]
+                notes = self.notes | {"weights": weights}
+                others = self.holdout | {"splits.checksum": checksums.stamped(self.view(previews=False))}
+                contents = saving.contents(self.schema, self.store, notes, others, exact)
+            saving.write(path, contents)
+        if self.store.awake and not exact:
+            message = "the saved model leaves out the latest rows, which this one also predicts from, so its"
+            warnings.warn(f"{message} predictions differ a little; an exact save keeps them", stacklevel=3)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open a saved model, or raise a ValueError that says what is wrong with the file."""
-        schema, store, notes = saving.read(path)
+        model = cls._of(*saving.read(path))
+        weights = model.notes.pop("weights", None)
+        try:
+            model.class_weight = {from_json(k): w for k, w in weights} if type(weights) is list else weights
+            model._weights()
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{path} is damaged: {error}") from error
+        return model
+
+    @classmethod
+    def _of(cls, schema: Schema, store: Store, notes: dict[str, Any], members: Members) -> Self:
         model = cls(store.settings)
         model.schema, model.store, model.notes = schema, store, notes
+        model.holdout = {name: members[name] for name in model.holdout}
         model.declare_classes()
         return model
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        with self.lock.reading():
+            members = packing.unpack(self.store.tree) | self.holdout
+            return self.settings, self.schema.to_data(), members, *deepcopy((self.notes, self.class_weight))
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        settings, schema, members, notes, class_weight = state
+        store = Store(settings, packing.pack(members, settings))
+        model = self._of(Schema.from_data(schema), store, notes, members)
+        vars(self).update(vars(model), class_weight=class_weight)
+
+    @property
+    def settings(self) -> Settings:
+        return self.store.settings
 
     @property
     def rows(self) -> int:
@@ -60,33 +113,61 @@ class Learner:
         predict: bool = False,
         order: Array | None = None,
         shuffled: bool = False,
+        proba: bool = False,
     ) -> Array:
         """Learn the rows, shuffled by `order` if given. A batch that is rejected changes nothing.
 
         `shuffled` says that the caller has shuffled them, and has looked at their own order.
         With `predict`, returns each row's class code from before it was learned; -1 for the first ever.
+        With `proba`, returns the probabilities instead: 0 for a class that it did not know yet.
         """
+        self._weights()
         self.require_classes(classes)
         rows, codes = self.schema.admit(X, y, classes, order)
         self.declare_classes()
         self.store.expect(ordered=order is None and not shuffled)
         if order is not None and self.settings.rule == "certified":
             self.note_order(dependent_table(self.schema.encode_labels(y)))
-        out = np.empty(len(rows) if predict else 0, np.int32)
-        rows, renumbered, evicted = rows.row_major(), set(), []
-        for span in rows.spans(len(self.schema.classes), np.float64):
-            at, block = span.start, None
-            while at < min(span.stop, len(rows)):
-                rest = slice(at, span.stop)
-                if block is None:
-                    for j in renumbered:
-                        rows.recode(j, rest, self.schema.attributes[j].readmit, j in evicted)
-                    block = rows.lean_block(rest)
-                learned = self.store.learn(block, codes[rest], self.schema.categorical, out[rest])
-                evicted = self.evict()
-                at, block = at + learned, None if evicted else block[learned:]
-                renumbered.update(evicted)
-        return out
+        width, weights = len(self.schema.classes), self._weights() if predict or proba else None
+        out = np.empty(len(rows) if predict or proba else 0, np.int32)
+        probabilities = np.zeros((len(rows), width)) if proba else NO_PROBABILITIES
+        rows, renumbered = rows.row_major(), dict[int, bool]()
+        for span in rows.spans(width, np.float64):
+            if weights is None:
+                self._learn_span(rows, span, codes[span], out[span], probabilities[span], renumbered)
+                continue
+            counts, is_class = self.store.class_counts(width), codes[span, None] == np.arange(width)
+            chances = probabilities[span] if proba else np.zeros(is_class.shape)
+            self._learn_span(rows, span, codes[span], out[span], chances, renumbered)
+            before = counts + is_class.cumsum(axis=0) - is_class
+            out[span] = reweigh(chances, weights, self.schema.target, before)
+        return probabilities if proba else out
+
+    def _learn_span(
+        self,
+        rows: EncodedRows,
+        span: slice,
+        y: Array,
+        out: Array,
+        chances: Array,
+        renumbered: dict[int, bool],
+    ) -> None:
+        """`renumbered` has the columns that lost codes in this batch, and whether that has just happened."""
+        at, block = 0, None
+        while at < len(y):
+            if block is None:
+                rest = slice(span.start + at, span.stop)
+                for j, anew in renumbered.items():
+                    rows.recode(j, rest, self.schema.attributes[j].readmit, anew)
+                    renumbered[j] = False
+                block = rows.lean_block(rest)
+            learned = self.store.learn(block, y[at:], self.schema.categorical, out[at:], chances[at:])
+            evicted = self.evict()
+            at, block = at + learned, None if evicted else block[learned:]
+            renumbered.update(dict.fromkeys(evicted, True))
+
+    def _weights(self) -> Any:
+        return checked(self.class_weight, self.schema.target)
 
     def evict(self) -> list[int]:
         """Let idle categories give up their codes, if the tree asks. Returns the columns that are renumbered.
@@ -117,7 +198,6 @@ class Learner:
         """Allow more memory, if this is more. No promise rests on the limit."""
         if max_memory_mb > self.settings.max_memory_mb:
             self.store = Store(replace(self.settings, max_memory_mb=max_memory_mb), self.store.tree)
-            self.settings = self.store.settings
 
     @property
     def wants_classes(self) -> bool:
@@ -147,6 +227,8 @@ class Learner:
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Array:
         """The code of each row's likeliest class."""
+        if self.class_weight is not None and self.rows:
+            return self.probabilities(X, n_jobs).argmax(axis=1)
         rows = self.schema.encode(X)
         return self._predict(rows, n_jobs, labels=np.empty(len(rows), np.int32))
 
@@ -159,13 +241,30 @@ class Learner:
         """Each row's probability of each class, by code."""
         rows, learned = self.schema.encode(X), self.store.n_classes
         result = self._predict(rows, n_jobs, probabilities=np.empty((len(rows), learned)))
-        unmet = len(self.schema.classes) - learned  # classes in a batch that was interrupted
-        return np.pad(result, ((0, 0), (0, unmet))) if unmet else result
+        return self.weighted(result)
+
+    def weighted(self, probabilities: Array) -> Array:
+        """The store's probabilities, with class weights and a column for every class of the schema."""
+        classes, weights = len(self.schema.classes), self._weights()
+        if unmet := classes - probabilities.shape[1]:  # classes in a batch that was interrupted
+            probabilities = np.pad(probabilities, ((0, 0), (0, unmet)))
+        if weights is not None and self.rows:
+            reweigh(probabilities, weights, self.schema.target, self.store.class_counts(classes))
+        return probabilities
 
     def view(self, previews: bool = True) -> Snapshot:
-        """The tree as it is now, read-only. `previews` costs a check of each leaf, which decides nothing."""
-        tree, drafts = self.store.tree, self.store.previews() if previews else {}
-        return Snapshot(self.settings, self.schema, packing.structure(tree), drafts, self.store.awake)
+        """The tree as it is now, read-only. `previews` looks into each leaf, which decides nothing."""
+        store, members = self.store, packing.structure(self.store.tree) | self.holdout
+        drafts, used = (store.previews(), usage.usage(store)) if previews else ({}, None)
+        return Snapshot(self.settings, self.schema, members, drafts, store.awake, used)
+
+    def certify(self, X: Any, y: Any) -> list[Quality]:
+        """Bound each split's gain and shortfall on unlearned rows. A refused batch changes nothing."""
+        self.holdout = holdout.certify(self.view(previews=False), self.schema, self.store, X, y)
+        return self.qualities()
+
+    def qualities(self) -> list[Quality]:
+        return list(qualities(self.view(previews=False)).values())
 
     def certificates(self) -> list[Certificate]:
         """The evidence for each tested split, oldest first."""

@@ -2,11 +2,10 @@
 
 A *record* maps keys to values, and a column's name is `str(key)`. The kernels of `core.dicts` take the usual
 record. One that they decline goes to the schema, which decides whether it is wrong or merely new.
+Each call holds the learner's mutex throughout, so the pinned row is one thread's at a time.
 """
 
 from collections.abc import Mapping
-from itertools import zip_longest
-from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -16,13 +15,13 @@ from .learner import Learner
 from .state.pinning import PinnedModel
 
 Record = Mapping[Any, Any]
-_READING = RLock()
 
 
 class RecordModel:
     """The methods that take one record. A base class, since a further call would cost a tenth of the time."""
 
     learner_: Learner
+    class_weight: Any
 
     def _adopt(self, learner: Learner) -> None:
         learner.schema.name_columns()
@@ -32,45 +31,51 @@ class RecordModel:
 
     def learn_one(self, x: Record, y: Any) -> None:
         """Learn one example. Keys may appear and vanish; None, NaN and an absent key all mean missing."""
-        pinned = self._pinned
-        if pinned.state is not self.learner_.store.state:
-            self._refresh()
-        if outcome := pinned.kernels.learn(pinned.address, x, y):
-            if outcome == DECLINED:
-                outcome = self._learn_declined(x, y)
-            if outcome == NEEDS_ROOM:
-                self.learner_.store.make_room()
-            if self.learner_.evict():
-                self._pinned = PinnedModel()
+        learner = self.learner_
+        lock = learner.lock
+        with lock.mutex:
+            if lock.readers:
+                lock.wait()
+            pinned = self._pinned
+            if pinned.state is not learner.store.state:
+                pinned.refresh(learner.store, learner.schema)
+            if outcome := pinned.kernels.learn(pinned.address, x, y):
+                if outcome == DECLINED:
+                    outcome = self._learn_declined(x, y)
+                if outcome == NEEDS_ROOM:
+                    learner.store.make_room()
+                if learner.evict():
+                    self._pinned = PinnedModel()
 
     def predict_one(self, x: Record) -> Any:
         """The likeliest label, or None before any learning."""
-        learner, pinned = self.learner_, self._pinned
-        if pinned.state is not learner.store.state:
-            self._refresh()
-        code = pinned.kernels.predict(pinned.address, x, False)
-        if code < 0 and (code := self._predict_declined(x)[0]) < 0:
-            return None
-        return learner.schema.classes[code]
+        if self.class_weight is not None:
+            probabilities = self.predict_proba_one(x)
+            return max(probabilities, key=probabilities.__getitem__, default=None)
+        learner = self.learner_
+        with learner.lock.mutex:
+            pinned = self._pinned
+            if pinned.state is not learner.store.state:
+                pinned.refresh(learner.store, learner.schema)
+            code = pinned.kernels.predict(pinned.address, x, False)
+            if code < 0 and (code := self._predict_declined(x)[0]) < 0:
+                return None
+            return learner.schema.classes[code]
 
     def predict_proba_one(self, x: Record) -> dict[Any, float]:
         """The probability of each known label; empty before any learning."""
-        learner, pinned = self.learner_, self._pinned
-        with _READING:  # until the probabilities are copied, no other thread may write them
+        learner = self.learner_
+        with learner.lock.mutex:
+            pinned = self._pinned
             if pinned.state is not learner.store.state:
-                self._refresh()
-            code, probabilities = (
-                pinned.kernels.predict(pinned.address, x, True),
-                pinned.probabilities.tolist(),
-            )
-        if code < 0:
-            code, probabilities = self._predict_declined(x)
-        # A batch that was interrupted may have left classes that the tree has not met.
-        return dict(zip_longest(learner.schema.classes, probabilities[0], fillvalue=0.0)) if code >= 0 else {}
-
-    def _refresh(self) -> None:
-        with _READING:
-            self._pinned.refresh(self.learner_.store, self.learner_.schema)
+                pinned.refresh(learner.store, learner.schema)
+            code, probabilities = pinned.kernels.predict(pinned.address, x, True), pinned.probabilities
+            if code < 0:
+                code, probabilities = self._predict_declined(x)
+            if pinned.probabilities is not probabilities or self.class_weight is not None:
+                learner.class_weight = self.class_weight
+                probabilities = learner.weighted(probabilities)
+            return dict(zip(learner.schema.classes, probabilities.tolist()[0])) if code >= 0 else {}  # noqa: B905
 
     def _learn_declined(self, x: Record, y: Any) -> int:
         store, schema, pinned = self.learner_.store, self.learner_.schema, self._pinned
@@ -81,11 +86,11 @@ class RecordModel:
             store.learn(self._row(columns, values), np.array([code], np.int32), schema.categorical)
         return outcome
 
-    def _predict_declined(self, x: Record) -> tuple[int, list[list[float]]]:
+    def _predict_declined(self, x: Record) -> tuple[int, np.ndarray]:
         store = self.learner_.store
         code, probabilities = np.empty(1, np.int32), np.empty((1, store.n_classes))
         store.predict(self._row(*self.learner_.schema.encode_record(x)), code, probabilities=probabilities)
-        return int(code[0]), probabilities.tolist()
+        return int(code[0]), probabilities
 
     def _row(self, columns: list[int], values: list[float]) -> np.ndarray:
         row = np.full((1, len(self.learner_.schema.attributes)), np.nan)

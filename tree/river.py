@@ -13,13 +13,14 @@ from .data.tables import InputTable, read_table
 from .learner import Learner
 from .records import RecordModel
 from .river_bound import BoundedHoeffdingTreeClassifier, with_bound  # says how to install River if need be
+from .weighting import checked
 
 # isort: split
 from river import base
 from river.utils import dataframe
 
 if TYPE_CHECKING:
-    from ..bounds import Bound
+    from ..bounds import Bound, Measure
     from .views.explanation import Explanation
 
 __all__ = [
@@ -44,6 +45,7 @@ class _RiverClassifier(RecordModel, TreeClassifierMixin, base.Classifier):  # py
         if classes is not None:
             learner.schema.target.declare(classes)
         learner.require_classes()
+        checked(self.class_weight, learner.schema.target)
         self._adopt(learner)
 
     @property
@@ -51,9 +53,10 @@ class _RiverClassifier(RecordModel, TreeClassifierMixin, base.Classifier):  # py
         return True
 
     def explain(self, row: Any) -> Explanation:
-        """The path of one row's prediction, with each split's evidence. Absent keys are missing values."""
-        absent = dict.fromkeys(self._fitted().schema.names or ())
-        return super().explain({**absent, **row} if isinstance(row, Mapping) else row)
+        """One row's prediction: its path, and each column's part. Absent keys are missing values."""
+        with self._reading() as learner:
+            absent = dict.fromkeys(learner.schema.names or ())
+            return super().explain({**absent, **row} if isinstance(row, Mapping) else row)
 
     def debug_one(self, x: dict[Any, Any]) -> str:
         """`explain` as text, under the name that River's pipelines call."""
@@ -61,34 +64,38 @@ class _RiverClassifier(RecordModel, TreeClassifierMixin, base.Classifier):  # py
 
     def learn_many(self, X: Any, y: Any) -> None:
         """Learn a data frame's rows, exactly as `learn_one` would learn each."""
-        table = self._aligned(X, grows=True)
-        try:
-            self.learner_.learn(table, y)
-        finally:
-            self._adopt(self.learner_)
+        learner = self._fitted()
+        with learner.lock.writing():
+            table = self._table(X, learner, grows=True)
+            try:
+                learner.learn(table, y)
+            finally:
+                self._adopt(learner)
 
     def predict_many(self, X: Any) -> Any:
         """`predict_one` for each row, as a series of X's library."""
-        like, learner = dataframe.into_frame(X), self.learner_
-        if not learner.rows:
-            return dataframe.to_native_series([None] * len(like), name=None, like=like)
-        labels = labels_by_code(learner).take(learner.predict(self._aligned(X)))
+        like = dataframe.into_frame(X)
+        with self._reading() as learner:
+            if not learner.rows:
+                return dataframe.to_native_series([None] * len(like), name=None, like=like)
+            labels = labels_by_code(learner).take(learner.predict(self._table(X, learner)))
         values = labels.tolist() if labels.dtype == object else labels
         return dataframe.to_native_series(values, name=None, like=like)
 
     def predict_proba_many(self, X: Any) -> Any:
         """`predict_proba_one` for each row, as a data frame with a column for each label."""
-        like, learner = dataframe.into_frame(X), self.learner_
-        if not learner.rows:
-            return dataframe.to_native_frame(np.empty((len(like), 0)), like=like, columns=[])
-        probabilities = learner.probabilities(self._aligned(X))
-        return dataframe.to_native_frame(probabilities, like=like, columns=learner.schema.classes)
+        like = dataframe.into_frame(X)
+        with self._reading() as learner:
+            if not learner.rows:
+                return dataframe.to_native_frame(np.empty((len(like), 0)), like=like, columns=[])
+            probabilities = learner.probabilities(self._table(X, learner))
+            return dataframe.to_native_frame(probabilities, like=like, columns=learner.schema.classes)
 
-    def _aligned(self, X: Any, grows: bool = False) -> InputTable:
+    def _table(self, X: Any, learner: Learner, grows: bool = False) -> InputTable:
         """X with the model's columns, missing where it lacks one, and then its new ones if wanted."""
         keys, table = dataframe.into_frame(X).columns, read_table(X)
         given = dict(zip(table.names or map(str, keys), table.source, strict=True))
-        names = self.learner_.schema.names or []
+        names = learner.schema.names or []
         if grows:
             names = [*names, *sorted(given.keys() - set(names))]
         absent = np.broadcast_to(np.nan, table.rows)
@@ -120,7 +127,7 @@ class McDiarmidTreeClassifier(_RiverClassifier):
     _kind = "mcdiarmid"
 
     rule: str | Bound = "certified"
-    criterion: str = "gini"
+    criterion: str | Measure = "gini"
     delta: float = 0.01
     tolerance: float | None = None
     leaves: str = "bayes"
@@ -128,6 +135,7 @@ class McDiarmidTreeClassifier(_RiverClassifier):
     categorical: Any = None
     classes: Any = None
     adapt: bool = True
+    class_weight: Any = None
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -147,12 +155,13 @@ class DTFSClassifier(_RiverClassifier):
 
     s: int = 100
     rule: str | Bound | None = None
-    criterion: str = "gini"
+    criterion: str | Measure = "gini"
     delta: float = 0.01
     tolerance: float | None = None
     max_memory_mb: float = 1024
     categorical: Any = None
     classes: Any = None
+    class_weight: Any = None
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -167,6 +176,7 @@ def load(path: Path) -> McDiarmidTreeClassifier | DTFSClassifier:
     schema, parameters = learner.schema, kind._parameters_of(learner)
     schema.name_columns()
     parameters["categorical"] = schema.declaration or None
+    parameters["class_weight"] = learner.class_weight
     model = kind(**parameters, classes=tuple(schema.classes) if schema.declared else None)
     model._adopt(learner)
     return model

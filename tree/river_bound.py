@@ -68,9 +68,9 @@ class BoundedHoeffdingTreeClassifier(HoeffdingTreeClassifier):
                 f"bound must be a Bound or one of {', '.join(bounds.BOUNDS)}, not {self.bound!r}"
             )
         criterion = _CRITERIA.get(self.split_criterion)
-        if criterion is None or bound.criterion not in (None, criterion):
+        if criterion is None or bound.criterion != criterion:
             raise ValueError(
-                f"bound {bound.name} is for {bound.criterion or 'gini or gain'}, "
+                f"bound {bound.name} is for {bound.criterion or 'no named criterion'}, "
                 f"but the tree's split_criterion is {self.split_criterion!r}"
             )
         return bound

@@ -7,16 +7,18 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
+from .. import bounds
+
 if TYPE_CHECKING:
-    from ..bounds import Bound
+    from ..bounds import Bound, Measure
 
 RULES = ("certified", "paper", "sharp", "hoeffding")
 MAX_S = 100_000
 
 
-def _choose(name: str, value: Any, choices: tuple[str, ...]) -> None:
+def _choose(name: str, value: Any, choices: tuple[str, ...], others: str = "") -> None:
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}{others}, not {value!r}")
 
 
 def _between(name: str, value: Any, low: float, high: float) -> None:
@@ -31,7 +33,7 @@ class Settings:
 
     learner: str = "mcdiarmid"
     rule: str | Bound | None = "certified"
-    criterion: str = "gini"
+    criterion: str | Measure = "gini"
     delta: float = 0.01
     tolerance: float | None = None
     leaves: str = "bayes"
@@ -42,7 +44,10 @@ class Settings:
 
     def __post_init__(self) -> None:
         _choose("learner", self.learner, ("mcdiarmid", "dtfs"))
-        _choose("criterion", self.criterion, ("gini", "gain"))
+        if isinstance(self.criterion, str) or not isinstance(self.criterion, bounds.Measure):
+            _choose("criterion", self.criterion, ("gini", "gain"), " or a bounds.Measure")
+        else:
+            object.__setattr__(self, "criterion", self.criterion.criterion)
         _choose("leaves", self.leaves, ("bayes", "recent", "majority"))
         if self.adapt not in (True, False):
             raise ValueError(f"adapt must be True or False, not {self.adapt!r}")
@@ -55,12 +60,25 @@ class Settings:
         if self.rule is None and self.learner == "dtfs":
             if self.tolerance is not None:
                 raise ValueError("tolerance needs a rule: DTFS as published makes no test")
-        elif not hasattr(self.rule, "scalar"):
-            _choose("rule", self.rule, RULES)
-        elif (measure := getattr(self.rule, "criterion", None)) not in (None, self.criterion):
+        elif isinstance(self.rule, str) or not isinstance(self.rule, bounds.Bound):
+            _choose("rule", self.rule, RULES, " or a bounds.Bound")
+        else:
+            self.rule.require_criterion(self.criterion)
+        if not isinstance(self.criterion, str) and not isinstance(self.rule, bounds.Bound):
+            self._check_measure(self.criterion)
+
+    def _check_measure(self, measure: Measure) -> None:
+        """Of the named rules, only the certified one's promise of real gain holds for a user's measure."""
+        own = "pass rule=measure.bound(c)"
+        if self.rule != "certified":
+            raise ValueError(f"rule={self.rule!r} is not for criterion {measure}: {own} or rule='certified'")
+        if not measure.strict:
             raise ValueError(
-                f"rule is a bound for criterion {measure!r}, but criterion is {self.criterion!r}"
+                f"{measure} is not strictly concave, so a split that the certified rule passes may have "
+                f"no gain by it: {own}"
             )
+        if self.tolerance is not None:
+            raise ValueError(f"the certified rule's tolerance is proved for 'gini' and 'gain', not {measure}")
 
     @property
     def bayes(self) -> bool:

@@ -44,10 +44,10 @@ class Bayes:
             self.counts[k, a][bins.cell(row.get(a))] += worth
 
     def _log_ratios(self, row: Row) -> dict[str, Counts]:
-        """By column and class. A binary column says nothing of a third value."""
+        """By column and class. A rare category says nothing, and nor does a binary column's third value."""
         ratios, whole = {}, sum(self.mass.values())
         for a, bins in self.bins.items():
-            if not bins.column.binary or row.get(a) in (0, 1):
+            if (not bins.column.binary or row.get(a) in (0, 1)) and not bins.column.rare(row.get(a)):
                 cell = bins.cell(row.get(a))
                 found = {k: self.counts[k, a].get(cell, 0) for k in self.mass}
                 rate = sum(found.values()) / whole

@@ -7,11 +7,12 @@ Missing is None or absent. For one round, a leaf sorts a column's values into *s
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from dataclasses import dataclass, field
-from math import inf
+from math import ceil, frexp, inf, isfinite, ldexp
 from typing import Any
 
 Row = dict[str, Any]
 BINS = 16
+COMMON = 5  # a value that has been seen fewer times is rare
 
 
 @dataclass
@@ -23,6 +24,10 @@ class Column:
     empty: bool = True
     known: int = 0  # a new round gives a slot to each code below this
     codes: dict[Any, int] = field(default_factory=dict)
+    occurrences: Counter[Any] = field(default_factory=Counter)  # by value, among the rows counted
+
+    def rare(self, x: Any) -> bool:
+        return self.categorical and x is not None and self.occurrences[x] < COMMON
 
     def see(self, x: Any) -> None:
         if self.binary and x not in (0, 1):
@@ -91,9 +96,17 @@ def quantiles(values: list[float]) -> list[float]:
         weights = [min(count, max(whole / BINS, 1)) for _, count in repeats]
         whole = sum(weights)
     edges: list[float] = []
-    for j, (x, _) in enumerate(repeats):
+    for j, (x, count) in enumerate(repeats):
         spare = BINS - 1 - len(edges)
         reached = sum(weights[: j + 1]) * (BINS - 1) >= (len(edges) + 0.5) * whole
         if spare and (reached or len(repeats) - j <= spare):
-            edges.append(x)
+            near = repeats[j + 1][0] if j + 1 < len(repeats) else repeats[j - 1][0] if j else 0
+            edges.append(x if count >= COMMON else rounded(x, abs(near - x)))
     return edges
+
+
+def rounded(x: float, gap: float) -> float:
+    """x rounded up to a multiple of the highest power of 2 in `gap`, if floats allow that."""
+    step = ldexp(0.5, frexp(gap)[1])
+    edge = ceil(x / step) * step if 2.0**-1022 <= gap < inf and isfinite(x / step) else x
+    return edge if x <= edge < x + gap else x

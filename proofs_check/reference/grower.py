@@ -129,6 +129,8 @@ class GrowingTree:
         self.rows += 1
         node.add({k: 1})
         leaf.bayes.count(row, k)
+        for a, column in self.columns.items():
+            column.occurrences[row.get(a)] += 1
         cells = {a: bins.cell(row.get(a)) for a, bins in leaf.bins.items()}
         if leaf.swap:
             leaf.swap.see(cells, k, leaf.counts, len(leaf.labels))

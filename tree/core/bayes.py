@@ -16,7 +16,7 @@ import numpy as np
 
 from ..jit.compilation import helper, inline
 from ..jit.lanes import LANES, Lanes, convert, gather, indices, load, reinterpret, spread, store, total, where
-from .histogram import has_sparse, list_present, locate, sparse_cell
+from .histogram import has_sparse, list_present, locate, locate_sparse
 from .layout import NONE, Array, Records, Scratch, Tree, Vector, unsigned
 
 FIRST_WEIGHT = 0.6
@@ -64,10 +64,10 @@ def tuning(rows: int, rarest: int) -> bool:
 def _copy_counts(tree: Tree, scratch: Scratch, h: int, row: Vector, option: int) -> None:
     """Give an option histogram h's counts of a located row's slots, priors included.
 
-    A value that cannot have been counted gets the class's whole mass, which favours no class.
+    A value that is rare, or cannot have been counted, gets the class's whole mass, which favours no class.
     """
     counts, priors, mass = tree.histograms[h], tree.priors[h], scratch.options[option].mass
-    cells, dense = scratch.cells, tree.head[0].dense
+    head, cells, dense = tree.head[0], scratch.cells, tree.head[0].dense
     for a in range(0, dense, LANES):
         flags, found, count = load(tree.flags, a, LANES) != 0, spread(mass), dense - a
         if total(flags) < min(count, LANES):
@@ -77,6 +77,10 @@ def _copy_counts(tree: Tree, scratch: Scratch, h: int, row: Vector, option: int)
                 load(row, a, count),
                 convert(load(counts, 1 + a, count), _F) + load(priors, 1 + a, count),
             )
+            if head.categorical_flags:
+                met = load(tree.occurrences[0], 1 + a, count)
+                met = where(x == 0, tree.occurrences[0, 0] - met, met)
+                flags = flags & ((load(tree.flags, a, LANES) == 1) | (met >= head.common))
             found = where(flags & (x == 0), where(ones < mass, mass - ones, 0), found)
             found = where(flags & (x == 1), ones, found)
         store(scratch.ratios[option], a, LANES, where(indices() < count, found, 0))
@@ -85,7 +89,7 @@ def _copy_counts(tree: Tree, scratch: Scratch, h: int, row: Vector, option: int)
 @helper
 def _score_sparse(tree: Tree, scratch: Scratch, leaf: int, row: Vector, options: Records) -> None:
     for a in scratch.present[: list_present(tree, scratch, row)]:
-        cell, pooled, everyone = sparse_cell(tree, leaf, a, float(row[a])), 0.0, 0.0
+        cell, pooled, everyone = locate_sparse(tree, leaf, a, float(row[a])), 0.0, 0.0
         for option in options:
             h = tree.histogram_of[leaf, option.k]
             pooled, everyone = (
@@ -100,16 +104,13 @@ def _score_sparse(tree: Tree, scratch: Scratch, leaf: int, row: Vector, options:
 
 
 @inline
-def queue_prediction(tree: Tree, scratch: Scratch, node: int, row: Vector, i: int, y: int) -> bool:
-    """Note what a node's leaf has counted of a row. Returns whether the queue must be flushed now.
-
-    The prediction is for place i of the outputs, and the weights are tuned to class y. Either may be NONE.
-    """
+def _queue(tree: Tree, scratch: Scratch, node: int, row: Vector, i: int, y: int) -> bool:
+    """Note what a node's leaf has counted of a row. Returns whether the queue must be flushed now."""
     leaf, start, classes = unsigned(tree.nodes[node].leaf), int(scratch.used[0].options), tree.head[0].classes
-    histogram_of, totals, end = tree.histogram_of[leaf], tree.totals[node], start
+    histogram_of, totals, end, seen = tree.histogram_of[leaf], tree.totals[node], start, 0.0
     locate(tree, leaf, row, scratch.cells)
     for k in range(classes):
-        h = histogram_of[k]
+        h, seen = histogram_of[k], seen + totals[k]
         if h >= 0:
             option = scratch.options[end]
             option.k, option.sparse, option.total = k, 0.0, totals[k]
@@ -119,7 +120,8 @@ def queue_prediction(tree: Tree, scratch: Scratch, node: int, row: Vector, i: in
     if has_sparse(tree):
         _score_sparse(tree, scratch, leaf, row, scratch.options[start:end])
     query = scratch.queries[start]
-    query.end, query.node, query.i, query.y, scratch.used[0].options = end, node, i, y, end
+    query.end, query.node, query.seen, query.i, query.y = end, node, seen, i, y
+    scratch.used[0].options = end
     return end + classes > len(scratch.options)
 
 
@@ -162,11 +164,9 @@ def _normalise(scratch: Scratch, start: int, end: int) -> None:
 
 
 @inline
-def write_probabilities(tree: Tree, node: int, options: Records, likeliest: int, out: Vector) -> None:
+def _write(tree: Tree, node: int, seen: float, options: Records, likeliest: int, out: Vector) -> None:
     """Probabilities, none of them 0: the options' if there are any, or else the shares of a node's totals."""
-    totals, classes, seen = tree.totals[node], tree.head[0].classes, 0.0
-    for count in totals:
-        seen += count
+    totals, classes = tree.totals[node], tree.head[0].classes
     spare = UNSEEN / (seen + 1) if seen else 1.0
     scale = (1 - spare) / seen if seen and not len(options) else 0.0
     for k in range(classes):
@@ -218,12 +218,36 @@ def flush_predictions(tree: Tree, scratch: Scratch, labels: Vector, probabilitie
         likeliest = _score(tree, scratch, leaf, start, end)
         if len(labels) and query.i != NONE:
             labels[query.i] = likeliest
-        if len(probabilities) or query.y != NONE:
+        scored = len(probabilities) > 0 and query.i != NONE
+        if scored or query.y != NONE:
             _normalise(scratch, start, end)
-            if query.y != NONE:
-                _tune(tree, scratch, leaf, start, end, query.y)
-            else:
-                options = scratch.options[start:end]
-                write_probabilities(tree, query.node, options, likeliest, probabilities[query.i])
+        if scored:
+            _write(
+                tree, query.node, query.seen, scratch.options[start:end], likeliest, probabilities[query.i]
+            )
+        if query.y != NONE:
+            _tune(tree, scratch, leaf, start, end, query.y)
         start = end
     scratch.used[0].options = 0
+
+
+@inline
+def predict_majority(tree: Tree, scratch: Scratch, node: int, i: int, labels: Array, chances: Array) -> None:
+    """Predict from a node's totals, for place i of the outputs. An output with no rows is skipped."""
+    label, started = tree.nodes[node].label, tree.head[0].rows > 0
+    if len(labels):
+        labels[i] = label if started else NONE
+    if len(chances) and started:
+        _write(tree, node, tree.totals[node].sum(), scratch.options[:0], label, chances[i])
+
+
+@inline
+def queue_prediction(
+    tree: Tree, scratch: Scratch, node: int, row: Vector, i: int, y: int, labels: Array, chances: Array
+) -> None:
+    """Predict a row for place i of the outputs, and tune the weights to class y. Either may be NONE."""
+    if i != NONE:  # this stands unless the leaf has Bayes options
+        predict_majority(tree, scratch, node, i, labels, chances)
+    wanted = tree.head[0].bayes and tree.nodes[node].leaf >= 0 and (i != NONE or y != NONE)
+    if wanted and _queue(tree, scratch, node, row, i, y):
+        flush_predictions(tree, scratch, labels, chances)

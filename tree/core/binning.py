@@ -1,15 +1,18 @@
 """Bin edges: drawing them from a leaf's latest rows, and noticing when they have gone stale.
 
 A new round's edges are quantiles of rows that came before it, together with the edges of the round
-before. They follow the data at any scale, and get finer with every split.
+before. They follow the data at any scale, and get finer with every split. Each is rounded, as
+far as the next value allows, so that a saved model's edges are no list of its rows' values.
 """
 
 import math
 
+import numpy as np
+
 from ..jit.compilation import helper, inline
 from ..jit.lanes import LANES, load, total
 from .histogram import bin_of, count_in
-from .layout import BINS, CERTIFIED, NONE, SAMPLE, WIDE, Array, Tree, unsigned
+from .layout import BINS, CERTIFIED, COMMON, NONE, SAMPLE, WIDE, Array, Tree, unsigned
 
 WORTH_A_ROUND = 256  # examples that spare edges or slots could tell apart
 
@@ -23,6 +26,14 @@ def _sort(values: Array, out: Array, count: int) -> None:
         for j in range(0, count, LANES):
             rank += total(load(values, j, LANES) < x)
         out[rank] = x
+
+
+@inline
+def _rounded(x: float, gap: float) -> float:
+    """x rounded up to a multiple of the highest power of 2 in `gap`, if floats allow that."""
+    step = np.int64(np.float64(gap).view(np.int64) & (0x7FF << 52)).view(np.float64)
+    edge = np.ceil(x / step) * step + 0.0
+    return edge if x <= edge < x + gap else x
 
 
 @helper
@@ -49,7 +60,8 @@ def quantiles(keys: Array, count: int, edges: Array) -> int:
         running += min(repeats[j], cap)
         few_left = distinct - j <= BINS - 1 - chosen
         if chosen < BINS - 1 and (few_left or running * (BINS - 1) >= (chosen + 0.5) * whole):
-            edges[chosen] = values[j]
+            x, near = values[j], values[j + 1] if j + 1 < distinct else values[j - 1] if j else 0.0
+            edges[chosen] = x if repeats[j] >= COMMON else _rounded(x, abs(near - x))
             chosen += 1
     return chosen
 

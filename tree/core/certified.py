@@ -2,7 +2,8 @@
 
 import math
 
-from ...bounds import generated
+from ...bounds import decision, generated
+from ...bounds.decision import CHECK_SCALE, FIRST_CHECK, ROUND_SCALE
 from ..jit.compilation import helper, inline
 from .dependence import LOST, WON, swap_test_passes
 from .layout import (
@@ -20,9 +21,7 @@ from .layout import (
 from .proposals import best_column, name_rival, propose
 from .splitting import BOUND, FOUND
 
-FIRST_CHECK = 12
 FUTILE = 28  # checks up to here are skipped: only a split that is nearly perfect could pass them
-ROUND_SCALE, CHECK_SCALE = 64.0, 12.0  # half of delta goes to this many rounds, or checks of a round
 HASTE = 0.6  # the next check comes when the statistic should reach this share of its threshold
 ARGUMENTS = 5  # with a tolerance: real gain, McDiarmid, and three confidence regions
 
@@ -30,6 +29,7 @@ beta, radius, shortfall = helper(generated.beta), helper(generated.radius), help
 share_nats, subset_nats = helper(generated.share_nats), helper(generated.subset_nats)
 log_tail, pooling_nats = helper(generated.log_tail), helper(generated.pooling_nats)
 margin_gini, margin_gain = helper(generated.margin_gini), helper(generated.margin_gain)
+next_check = inline(decision.next_check)
 
 
 @inline
@@ -123,12 +123,6 @@ def _shortfall(head: Record, split: Record, check_nats: float) -> float:
         rivals = radius(n, beta(split.widest * classes - 1, check_nats))
         bound = min(bound, shortfall(gain, own, rival, rivals))
     return bound
-
-
-@inline
-def next_check(n: int) -> int:
-    """The schedule of a round's checks, which starts at FIRST_CHECK."""
-    return n + max(8, n // 6)
 
 
 @inline

@@ -66,9 +66,8 @@ def learn_uncounted(tree: Tree, scratch: Scratch, workspace: Workspace, X: Array
     for i in range(at, len(X)):
         node, k = descend(tree, 0, X[i]), int(y[i])
         leaf = int(tree.nodes[node].leaf)
-        if leaf >= 0 and head.bayes:
-            queue_prediction(tree, scratch, node, X[i], NONE, k)
-            flush_predictions(tree, scratch, y[:0], tree.totals[:0])
+        queue_prediction(tree, scratch, node, X[i], NONE, k, y[:0], tree.totals[:0])
+        flush_predictions(tree, scratch, y[:0], tree.totals[:0])
         if leaf >= 0 and head.sample:
             keep_row(tree, leaf, X[i], k)
         if tree.nodes[node].test != LEAF and not head.full:
@@ -86,12 +85,14 @@ def add_counts(
     for j in range(at, len(pairs)):
         node, k = divmod(int(pairs[j]), tree.head[0].classes)
         tree.totals[node, k] += table[j, 0] - 1
+        tree.class_counts[k] += table[j, 0]
         count_class(tree, node, k)
         leaf = int(tree.nodes[node].leaf)
         if leaf >= 0:
             histogram = tree.histograms[histogram_for(tree, leaf, k)]
             for cell in range(table.shape[1]):
                 histogram[cell] += table[j, cell]
+                tree.occurrences[0, cell] += table[j, cell]
             tree.leaves[leaf].n += table[j, 0]
         if needs_room(tree.head[0]):
             return j + 1

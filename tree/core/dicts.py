@@ -106,6 +106,12 @@ def _read_example(tree: Tree, scratch: Scratch, reader: Reader, x: int, y: int) 
 
 
 @inline
+def _example(r: Reader) -> tuple[Array, Array, Array, Array, Array, int]:
+    """What a learning kernel takes to learn the row, and predict nothing."""
+    return r.X, r.code, r.categorical, r.code[:0], r.probabilities[:0], int64(0)
+
+
+@inline
 def _outcome(at: int) -> int:
     if at == DONE:
         return LEARNED
@@ -117,18 +123,14 @@ def _outcome(at: int) -> int:
 def learn_mcdiarmid(address: Any, x: Any, y: Any) -> int:
     tree, scratch, workspace, r = pinned_at(address)
     usual = _read_example(tree, scratch, r, address_of(x), address_of(y))
-    return _outcome(
-        usual and forgetting.learn(tree, scratch, workspace, r.X, r.code, r.categorical, r.code[:0], int64(0))
-    )
+    return _outcome(usual and forgetting.learn(tree, scratch, workspace, *_example(r)))
 
 
 @holding_gil
 def learn_dtfs(address: Any, x: Any, y: Any) -> int:
     tree, scratch, workspace, r = pinned_at(address)
     usual = _read_example(tree, scratch, r, address_of(x), address_of(y))
-    return _outcome(
-        usual and dtfs.learn(tree, scratch, workspace, r.X, r.code, r.categorical, r.code[:0], int64(0))
-    )
+    return _outcome(usual and dtfs.learn(tree, scratch, workspace, *_example(r)))
 
 
 @holding_gil

@@ -7,6 +7,7 @@ the same examples then choose among the candidates. With a rule, later ones do.
 import math
 
 from ..jit.compilation import helper, inline, kernel
+from .bayes import predict_majority
 from .dependence import follow, stranded
 from .grower import add_child, reach_leaf
 from .histogram import count_class, keep_row
@@ -17,6 +18,7 @@ from .layout import (
     NEAREST,
     NONE,
     ROUNDING,
+    UNPREDICTED,
     UNTESTED,
     WAITING,
     Array,
@@ -223,6 +225,7 @@ def _learn_row(tree: Tree, workspace: Workspace, node: int, row: Vector, k: int)
     """Returns whether an edge moved."""
     count_class(tree, node, k)
     tree.head[0].rows += 1
+    tree.class_counts[k] += 1
     leaf = int(tree.nodes[reach_leaf(tree, node, row)].leaf)
     if leaf < 0:
         return False
@@ -245,21 +248,24 @@ def learn(
     y: Array,
     categorical: Array,
     out: Array,
+    chances: Array,
     at: int,
 ) -> int:
-    """As `mcdiarmid.learn`. Widening changes no prediction of DTFS."""
+    """As `mcdiarmid.learn`."""
     head = tree.head[0]
     while not needs_room(head):
         if at == len(X):
             return DONE
         start, stop = at, first_misfit(tree, scratch, X, y, at, min(at + BLOCK, len(X)))
+        if stop == at and len(out) and out[at] == UNPREDICTED:  # before the tree hears of a new class
+            predict_majority(tree, scratch, descend(tree, 0, X[at]), at, out, chances)
         if stop == at and not widen(tree, scratch, workspace, X[at : at + 1], y[at], categorical):
             break
         route(tree, scratch, X, start, stop)
         for i in range(start, stop):
             node, at = descend(tree, scratch.where[i - start], X[i]), i + 1
-            if len(out):
-                out[i] = tree.nodes[node].label if head.rows else NONE
+            if len(out) and out[i] == UNPREDICTED:
+                predict_majority(tree, scratch, node, i, out, chances)
             if _learn_row(tree, workspace, node, X[i], unsigned(y[i])) or needs_room(head):
                 break
     return at

@@ -145,6 +145,7 @@ def absorb(tree: Tree, scratch: Scratch, row: Vector, y: int) -> None:
     head, recent, ring = tree.head[0], tree.recent[0], _ring(tree)
     if ring != recent.ring or head.dense != recent.columns:  # the kept rows no longer fit
         recent.ring, recent.columns, tree.class_trends[KEPT : KEPT + 2] = ring, head.dense, 0.0
+        tree.neighbours[:] = 0
     _standardise(tree, scratch, row)
     _step(tree, scratch, y, False)
     _keep(tree, row, y)

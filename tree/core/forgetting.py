@@ -57,8 +57,8 @@ def _consult(tree: Tree, scratch: Scratch, X: Array, none: Array) -> None:
 
 
 @helper
-def _revise(tree: Tree, scratch: Scratch, row: Vector) -> int:
-    """Pool the probabilities of a row that was just consulted, and return the likeliest class."""
+def _revise(tree: Tree, scratch: Scratch, row: Vector, i: int, labels: Array, chances: Array) -> None:
+    """Predict a row that was just consulted from the pool, for place i of the outputs that have rows."""
     own, pooled, likeliest = scratch.chances[OWN], scratch.chances[POOL], 0
     share = 1.0 if tree.recent[0].run > ABSENT or behind(tree, row) else FLOOR
     _pool(tree, scratch, FRESH)
@@ -66,7 +66,10 @@ def _revise(tree: Tree, scratch: Scratch, row: Vector) -> int:
         pooled[k] = (1 - share) * pooled[k] + share * own[k]
         likeliest = k if pooled[k] > pooled[likeliest] else likeliest
     pooled[likeliest] = min(pooled[likeliest] * (1 + 1e-15), 1.0)  # breaks a tie, as the leaves do
-    return likeliest
+    if len(labels):
+        labels[i] = likeliest
+    for k in range(tree.head[0].classes if len(chances) else 0):
+        chances[i, k] = pooled[k]
 
 
 @inline
@@ -105,12 +108,13 @@ def learn(
     y: Array,
     categorical: Array,
     out: Array,
+    chances: Array,
     at: int,
 ) -> int:
     """As `mcdiarmid.learn`, which it is while the experts sleep."""
     head, recent, none = tree.head[0], tree.recent[0], out[:0]
     if not len(tree.neighbours):
-        return mcdiarmid.learn(tree, scratch, workspace, X, y, categorical, out, at)
+        return mcdiarmid.learn(tree, scratch, workspace, X, y, categorical, out, chances, at)
     for i in range(at, len(X)):
         row, tunes, repeated, classes = (
             X[i : i + 1],
@@ -121,8 +125,10 @@ def learn(
         if tunes or len(out):
             _consult(tree, scratch, row, none)
         if len(out) and out[i] == UNPREDICTED:
-            out[i] = _revise(tree, scratch, X[i])
-        reached = mcdiarmid.learn(tree, scratch, workspace, row, y[i : i + 1], categorical, none, int64(0))
+            _revise(tree, scratch, X[i], i, out, chances)
+        reached = mcdiarmid.learn(
+            tree, scratch, workspace, row, y[i : i + 1], categorical, none, chances[:0], int64(0)
+        )
         if reached != 0:  # the row was learned
             if tunes and head.classes == classes:
                 _tune(tree, scratch, y[i])
@@ -141,8 +147,4 @@ def predict(tree: Tree, scratch: Scratch, X: Array, labels: Array, ids: Array, p
         return
     for i in range(len(X)):
         _consult(tree, scratch, X[i : i + 1], ids)
-        likeliest = _revise(tree, scratch, X[i])
-        if len(labels):
-            labels[i] = likeliest
-        for k in range(tree.head[0].classes if len(probabilities) else 0):
-            probabilities[i, k] = scratch.chances[POOL, k]
+        _revise(tree, scratch, X[i], i, labels, probabilities)

@@ -17,6 +17,7 @@ from .layout import (
     PER_TEST,
     ROUTES,
     SINGLE,
+    SPLITS,
     UNOPENED,
     WAITING,
     WIDE,
@@ -131,6 +132,8 @@ def _split(tree: Tree, workspace: Workspace, leaf: int, split: Record) -> None:
     for branch in range(split.branches):
         first = add_child(tree, workspace, tree.leaves[leaf].node, branch, math.nan) - branch
     _deploy(tree, workspace, leaf, split, first)
+    logged, node = tree.splits[tree.pools[SPLITS].used - 1], tree.nodes[tree.leaves[leaf].node]
+    logged.cut, logged.missing = node.threshold, workspace.side[split.slots - 1]
     for branch in range(0 if split.family == SINGLE else 2):  # those of one branch a value open later
         child = inherit_leaf(tree, workspace, leaf, first + branch, branch)
         tree.leaves[child].patience = PATIENCE

@@ -30,7 +30,7 @@ def _categorical_cell(column: Record, x: float) -> int:
 
 
 @inline
-def sparse_cell(tree: Tree, leaf: int, a: int, x: float) -> int:
+def _sparse_cell(tree: Tree, leaf: int, a: int, x: float) -> int:
     column = tree.columns[a]
     if column.state != WIDE:
         return 0
@@ -39,6 +39,20 @@ def sparse_cell(tree: Tree, leaf: int, a: int, x: float) -> int:
         if column.categorical
         else _numeric_cell(column, tree.edges[leaf], column.edge, x)
     )
+
+
+@inline
+def _evidence_cell(tree: Tree, column: Record, x: float) -> int:
+    """In a prediction, a rare category stands for an unknown one. So a saved model need not name it."""
+    cell, head = _categorical_cell(column, x), tree.head[0]
+    rare = (tree.occurrences[0, cell] < head.common) & (x == x)
+    return where(rare, _categorical_cell(column, head.codes - 1.0), cell)
+
+
+@inline
+def locate_sparse(tree: Tree, leaf: int, a: int, x: float) -> int:
+    column = tree.columns[a]
+    return _evidence_cell(tree, column, x) if column.categorical else _sparse_cell(tree, leaf, a, x)
 
 
 @helper
@@ -64,14 +78,14 @@ def has_sparse(tree: Tree) -> bool:
 
 @inline
 def locate(tree: Tree, leaf: int, row: Vector, cells: Array) -> None:
-    """Write the cell of each dense WIDE column."""
+    """Write the cell that each dense WIDE column predicts from."""
     head, edges = tree.head[0], tree.edges[leaf]
     for position in range(head.numeric):
         a = tree.order[position]
         cells[a] = _numeric_cell(tree.columns[a], edges, position * BINS, row[a])
     for position in range(unsigned(head.numeric), head.wide):
         a = tree.order[position]
-        cells[a] = _categorical_cell(tree.columns[a], float(row[a]))
+        cells[a] = _evidence_cell(tree, tree.columns[a], float(row[a]))
 
 
 @inline
@@ -84,23 +98,20 @@ def note_category(column: Record, x: float) -> None:
 def add_sparse(tree: Tree, leaf: int, histogram: Vector, row: Vector, present: Array, amount: float) -> None:
     """The sparse columns' part of `add_dense`."""
     for a in present:
-        histogram[sparse_cell(tree, leaf, a, float(row[a]))] += histogram.dtype.type(amount)
+        histogram[_sparse_cell(tree, leaf, a, float(row[a]))] += histogram.dtype.type(amount)
         if tree.columns[a].categorical:
             note_category(tree.columns[a], row[a])
 
 
 @inline
-def add_dense(tree: Tree, leaf: int, histogram: Vector, row: Vector, amount: float) -> None:
-    """Add a row that fits the columns to one of a leaf's histograms, or to its priors."""
-    head, edges, one = tree.head[0], tree.edges[leaf], histogram.dtype.type(amount)
-    dense = head.dense if head.n_flags else 0
+def _add_codes(tree: Tree, histogram: Vector, row: Vector, amount: float, flags: bool) -> None:
+    """The part of `add_dense` that needs no bins."""
+    head, one = tree.head[0], histogram.dtype.type(amount)
+    dense = head.dense if flags else 0
     histogram[0] += one
     for a in range(0, dense, LANES):
         ones = load(histogram, 1 + a, dense - a)
         store(histogram, 1 + a, dense - a, where(load(row, a, dense - a) == 1, ones + one, ones))
-    for position in range(head.numeric):
-        a = tree.order[position]
-        histogram[_numeric_cell(tree.columns[a], edges, position * BINS, row[a])] += one
     for position in range(unsigned(head.numeric), head.wide):
         a = tree.order[position]
         histogram[_categorical_cell(tree.columns[a], float(row[a]))] += one
@@ -108,11 +119,27 @@ def add_dense(tree: Tree, leaf: int, histogram: Vector, row: Vector, amount: flo
 
 
 @inline
+def add_dense(tree: Tree, leaf: int, histogram: Vector, row: Vector, amount: float) -> None:
+    """Add a row that fits the columns to one of a leaf's histograms, or to its priors."""
+    edges, one = tree.edges[leaf], histogram.dtype.type(amount)
+    _add_codes(tree, histogram, row, amount, tree.head[0].n_flags > 0)
+    for position in range(tree.head[0].numeric):
+        a = tree.order[position]
+        histogram[_numeric_cell(tree.columns[a], edges, position * BINS, row[a])] += one
+
+
+@inline
 def count_row(tree: Tree, scratch: Scratch, leaf: int, row: Vector, k: int) -> None:
-    histogram = tree.histograms[histogram_for(tree, leaf, k)]
+    """Count a row in a leaf, and among the occurrences."""
+    histogram, occurrences = tree.histograms[histogram_for(tree, leaf, k)], tree.occurrences[0]
     add_dense(tree, leaf, histogram, row, 1)
+    _add_codes(tree, occurrences, row, 1, tree.head[0].categorical_flags)
     if has_sparse(tree):
-        add_sparse(tree, leaf, histogram, row, scratch.present[: list_present(tree, scratch, row)], 1)
+        present = scratch.present[: list_present(tree, scratch, row)]
+        add_sparse(tree, leaf, histogram, row, present, 1)
+        for a in present:
+            if tree.columns[a].categorical:
+                occurrences[_categorical_cell(tree.columns[a], float(row[a]))] += 1
 
 
 @helper

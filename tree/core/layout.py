@@ -29,6 +29,7 @@ Record = Any  # one of its elements; writing a field writes the array
 BINS = 16  # of a numeric column in one leaf
 SAMPLE = 64  # rows that a leaf keeps, for its next bin edges
 DENSE = 256
+COMMON = 5  # a value that has been seen fewer times is rare
 SCALES = 8  # lengths of block in which a leaf looks for clustered labels
 LENGTHS = 4  # of the windows in which a node looks for drift
 BLOCK = 256  # rows that are routed together
@@ -89,6 +90,7 @@ HEAD = record(
     swap_tests="i8",  # begun so far
     review_at="i8",  # the row from which retired leaves may be reconsidered; NONE when that is to be done
     epsilon="i8",  # address of the compiled bound of a PER_TEST rule
+    term="i8",  # address of the compiled term of a user's measure, or 0
     spare="i8",  # bytes that are left under the memory limit
     delta="f8",
     tolerance="f8",  # NaN for none
@@ -96,10 +98,12 @@ HEAD = record(
     wide="i4",  # ... and where the WIDE categorical ones that follow end
     n_flags="i4",  # how many columns are FLAG
     codes="i4",  # the most that a categorical column can have
+    common="i4",  # COMMON; or 0, in a model from release 0.1, where rare categories too are evidence
     declared="i4",  # how many classes the population has; 0 if that is unknown
     stale="i4",  # the id of a node whose subtree is to be replaced, or NONE
     rule="i1",
-    entropy="?",  # the criterion: information gain, or else Gini
+    categorical_flags="?",  # some categorical column is FLAG
+    entropy="?",  # the criterion: information gain, or else Gini or `term`
     bayes="?",
     dtfs="?",
     ordered="?",  # the rows at hand are in their own order, and not shuffled
@@ -146,6 +150,7 @@ POOL = record(
 )
 COLUMN = record(
     top="f8",  # the highest category code that fits
+    since="i8",  # rounds that had begun when it joined; NONE if that is unknown
     offset="u4",  # of its cells in a histogram
     width="i4",  # slots
     edge="i4",  # offset of its edges in a leaf
@@ -229,6 +234,8 @@ SPLIT = record(
     swap_id="i8",  # as in the leaf; unless it is NONE, the column's votes follow
     won="i8",
     lost="i8",
+    checksum="i8",  # given when it is first saved; no kernel reads this
+    cut="f8",  # a copy of the deployed threshold
     gain="f8",
     rival_gain="f8",
     nats="f8",  # ln(1 / the level of the test)
@@ -236,6 +243,7 @@ SPLIT = record(
     threshold="f8",
     shortfall="f8",
     feature="i4",
+    missing="i4",  # a copy of the deployed branch for missing values; NONE if that is unknown
     rival="i4",
     branches="i4",
     rival_branches="i4",
@@ -256,7 +264,7 @@ OPTION = record(
     total="f4",
     k="u4",
 )
-QUERY = record(i="i8", end="u4", node="u4", y="i4")
+QUERY = record(i="i8", seen="f8", end="u4", node="u4", y="i4")
 COUNTED = record(n="f8", purity="f8", classes="i4")  # of a leaf's examples in this round
 
 
@@ -271,8 +279,10 @@ class Tree(NamedTuple):
     pools: Records  # POOL
     columns: Records  # COLUMN
     order: Array  # the dense WIDE columns, grouped as HEAD says
-    flags: Array  # by dense column: is it a FLAG?
+    flags: Array  # by dense column: 0, or if it is a FLAG, 1 for numbers and 2 for categories
     limits: Array  # by column: the least value that is too high to store; NaN if none is
+    class_counts: Array  # of the whole stream
+    occurrences: Array  # one histogram, of the whole stream, that is kept for the categorical columns
     nodes: Records  # NODE; a parent comes before its children
     ids: Array  # by node: how many nodes were made before it
     values: Array  # by node: the value on the edge that leads to it

@@ -29,21 +29,12 @@ from .widening import first_misfit, widen
 
 
 @inline
-def _predict_row(tree: Tree, scratch: Scratch, node: int, row: Vector, i: int, y: int, out: Array) -> None:
-    """Predict a row for out[i], and tune its leaf's weights to class y. Either may be NONE."""
-    if i != NONE:
-        out[i] = tree.nodes[node].label if tree.head[0].rows else NONE
-    wanted = tree.head[0].bayes and tree.nodes[node].leaf >= 0 and (i != NONE or y != NONE)
-    if wanted and queue_prediction(tree, scratch, node, row, i, y):
-        flush_predictions(tree, scratch, out, tree.totals[:0])
-
-
-@inline
 def _learn_row(tree: Tree, scratch: Scratch, node: int, row: Vector, k: int) -> bool:
     """Count a row at its node. Returns whether the leaf is due for a check."""
     head, leaf = tree.head[0], int(tree.nodes[node].leaf)
     count_class(tree, node, k)
     head.rows += 1
+    tree.class_counts[k] += 1
     if leaf < 0:
         return False
     follow(tree, leaf, row, k)
@@ -62,7 +53,9 @@ def _learn_row(tree: Tree, scratch: Scratch, node: int, row: Vector, k: int) -> 
 
 
 @helper
-def _learn_block(tree: Tree, scratch: Scratch, workspace: Workspace, X: Array, y: Array, out: Array) -> int:
+def _learn_block(
+    tree: Tree, scratch: Scratch, workspace: Workspace, X: Array, y: Array, out: Array, chances: Array
+) -> int:
     """Learn rows that fit, and predict those that are not yet. Returns how many there was room for."""
     head, large, predicts = tree.head[0], outgrows_cache(tree), tree.head[0].bayes or len(out) > 0
     adapts, notices = head.adapt and head.ordered, (head.adapt or head.experts > 0) and head.ordered
@@ -83,18 +76,18 @@ def _learn_block(tree: Tree, scratch: Scratch, workspace: Workspace, X: Array, y
             notice(tree, row, k)
         if predicts:
             place, tunes = i if i < len(out) and out[i] == UNPREDICTED else NONE, tuning(head.rows, RAREST)
-            _predict_row(tree, scratch, node, row, place, where(tunes, k, NONE), out)
+            queue_prediction(tree, scratch, node, row, place, where(tunes, k, NONE), out, chances)
         node = reach_leaf(tree, node, row)
         if _learn_row(tree, scratch, node, row, k):
-            flush_predictions(tree, scratch, out, tree.totals[:0])
+            flush_predictions(tree, scratch, out, chances)
             try_split(tree, workspace, tree.nodes[node].leaf)
     return len(X)
 
 
 @helper
-def _predict_now(tree: Tree, scratch: Scratch, row: Vector, out: Array) -> None:
-    _predict_row(tree, scratch, descend(tree, 0, row), row, 0, NONE, out)
-    flush_predictions(tree, scratch, out, tree.totals[:0])
+def _predict_now(tree: Tree, scratch: Scratch, row: Vector, out: Array, chances: Array) -> None:
+    queue_prediction(tree, scratch, descend(tree, 0, row), row, 0, NONE, out, chances)
+    flush_predictions(tree, scratch, out, chances)
 
 
 @kernel
@@ -106,9 +99,11 @@ def learn(
     y: Array,
     categorical: Array,
     out: Array,
+    chances: Array,
     at: int,
 ) -> int:
-    """Learn rows from `at` on. Where `out` is UNPREDICTED, it gets the prediction made before each.
+    """Learn rows from `at` on. Where `out` is UNPREDICTED, it gets the prediction made before each,
+    and `chances`, unless it has no rows, the probabilities.
 
     Returns DONE, or the row to go on from once the arrays have been given room.
     """
@@ -117,13 +112,13 @@ def learn(
             return DONE
         stop = first_misfit(tree, scratch, X, y, at, min(at + BLOCK, len(X)))
         if stop > at:
-            part = out[at:stop]
-            at += _learn_block(tree, scratch, workspace, X[at:stop], y[at:stop], part)
+            labels, probabilities = out[at:stop], chances[at:stop]
+            at += _learn_block(tree, scratch, workspace, X[at:stop], y[at:stop], labels, probabilities)
             if scratch.used[0].options:
-                flush_predictions(tree, scratch, part, tree.totals[:0])
+                flush_predictions(tree, scratch, labels, probabilities)
             continue
         if len(out) and out[at] == UNPREDICTED:  # before the tree hears of what is new in the row
-            _predict_now(tree, scratch, X[at], out[at:])
+            _predict_now(tree, scratch, X[at], out[at:], chances[at:])
         if not widen(tree, scratch, workspace, X[at : at + 1], y[at], categorical):
             break
     return at

@@ -7,6 +7,7 @@ and returns the purity.
 import math
 
 from ..jit.compilation import helper, inline
+from ..jit.lanes import LANES, Lanes, first, greatest, indices, spread, where
 from .criteria import cut_purity, purity, term, with_class
 from .layout import NONE, ROUNDING, Array, Workspace
 
@@ -28,44 +29,55 @@ def sort_by(keys: Array, items: Array, count: int) -> None:
 
 
 @inline
-def _move_left(workspace: Workspace, slot: int, sign: float, entropy: bool) -> float:
-    """Move a slot to the left side, or back if the sign is -1. Returns the purity of the two sides."""
-    cut, counted = (0.0, 0.0, 0.0), workspace.counted[0]
-    for k in range(counted.classes):
-        workspace.left[k] += sign * workspace.table[k, slot]
-        cut = with_class(cut, workspace.left[k], workspace.totals[k], entropy)
-    return cut_purity(cut, counted.n, entropy)
+def _members(workspace: Workspace, row: int, present: int, at: int) -> Lanes:
+    """A row's sum over each subset of the slots, in Gray's order from `at` on. The last slot is in none."""
+    total = spread(0.0)
+    for j in range(present - 1):
+        member = ((indices() + (at + (1 << j))) & (2 << j)) != 0
+        total = total + where(member, workspace.table[row, workspace.ranked[j]], 0.0)
+    return total
 
 
 @inline
-def try_all(workspace: Workspace, present: int, entropy: bool) -> float:
-    """Every partition, in the Gray order that moves one slot at a time."""
-    best, chosen, members, counted = -math.inf, 0, 0, workspace.counted[0]
-    workspace.left[: counted.classes] = 0.0
-    for count in range(1, 1 << (present - 1)):
-        j = 0
-        while not count >> j & 1:
-            j += 1
-        members ^= 1 << j
-        found = _move_left(workspace, workspace.ranked[j], 1.0 if members >> j & 1 else -1.0, entropy)
-        if found > best + ROUNDING * counted.n:
-            best, chosen = found, members
+def try_all(workspace: Workspace, present: int, criterion: int) -> float:
+    """Every partition. Of those that tie, the first wins."""
+    best, chosen, counted = -math.inf, 0, workspace.counted[0]
+    for at in range(0, 1 << (present - 1), LANES):
+        cut, size = (spread(0.0), spread(0.0), spread(0.0)), _members(workspace, -1, present, at)
+        for k in range(counted.classes):
+            left = _members(workspace, k, present, at)
+            cut = with_class(cut, left, workspace.totals[k], size, counted.n, criterion)
+        purities = cut_purity(cut, counted.n, criterion)
+        while greatest(purities) > best + ROUNDING * counted.n:
+            lane = first(purities > best + ROUNDING * counted.n)
+            best, chosen = greatest(where(indices() == lane, purities, -math.inf)), at + lane
     for j in range(present):
-        workspace.side[workspace.ranked[j]] = 1 - (chosen >> j & 1)
+        workspace.side[workspace.ranked[j]] = 1 - ((chosen ^ chosen >> 1) >> j & 1)
     return best
 
 
 @inline
-def try_sorted(workspace: Workspace, present: int, entropy: bool) -> float:
+def _move_left(workspace: Workspace, slot: int, size: float, criterion: int) -> float:
+    """Move a slot to the left side, which then has this size. Returns the purity of the two sides."""
+    cut, counted = (0.0, 0.0, 0.0), workspace.counted[0]
+    for k in range(counted.classes):
+        workspace.left[k] += workspace.table[k, slot]
+        cut = with_class(cut, workspace.left[k], workspace.totals[k], size, counted.n, criterion)
+    return cut_purity(cut, counted.n, criterion)
+
+
+@inline
+def try_sorted(workspace: Workspace, present: int, criterion: int) -> float:
     """The cuts of the slots sorted by a common class's share. For two classes, one of them is the best."""
     best, counted, ranked = -math.inf, workspace.counted[0], workspace.ranked
     for by in range(1 if counted.classes == 2 else 3):
         for slot in ranked[:present]:
             workspace.keys[0, slot] = workspace.table[by, slot] / workspace.table[-1, slot]
         sort_by(workspace.keys[0], ranked, present)
-        workspace.left[: counted.classes], cut = 0.0, NONE
+        workspace.left[: counted.classes], size, cut = 0.0, 0.0, NONE
         for j in range(present - 1):
-            found = _move_left(workspace, ranked[j], 1.0, entropy)
+            size += workspace.table[-1, ranked[j]]
+            found = _move_left(workspace, ranked[j], size, criterion)
             if found > best + ROUNDING * counted.n:
                 best, cut = found, j
         for j in range(present if cut != NONE else 0):
@@ -74,14 +86,14 @@ def try_sorted(workspace: Workspace, present: int, entropy: bool) -> float:
 
 
 @inline
-def one_branch_each(workspace: Workspace, present: int, entropy: bool) -> float:
+def one_branch_each(workspace: Workspace, present: int, criterion: int) -> float:
     """The purity with a branch for each slot, which no partition beats. It writes no side."""
     whole = 0.0
     for slot in workspace.ranked[:present]:
         terms = 0.0
         for k in range(workspace.counted[0].classes):
-            terms += term(workspace.table[k, slot], entropy)
-        whole += purity(terms, workspace.table[-1, slot], entropy)
+            terms += term(workspace.table[k, slot], workspace.table[-1, slot], criterion)
+        whole += purity(terms, workspace.table[-1, slot], criterion)
     return whole
 
 

@@ -1,7 +1,7 @@
 """Predicting a batch, for both learners."""
 
 from ..jit.compilation import inline, kernel
-from .bayes import flush_predictions, queue_prediction, write_probabilities
+from .bayes import flush_predictions, queue_prediction
 from .layout import BLOCK, NONE, Array, Scratch, Tree
 from .routing import route
 from .widening import all_bits
@@ -17,19 +17,14 @@ def _preload(scratch: Scratch, rows: Array) -> None:
 @kernel
 def predict(tree: Tree, scratch: Scratch, X: Array, labels: Array, ids: Array, probabilities: Array) -> None:
     """Each row's likeliest class, last node and probabilities; an output with no rows is skipped."""
-    bayes = tree.head[0].bayes and len(probabilities) + len(labels) > 0
     for block in range(0, len(X), BLOCK):
         stop = min(block + BLOCK, len(X))
         _preload(scratch, X[block:stop])
         route(tree, scratch, X, block, stop)
         for i in range(block, stop):
             node = scratch.where[i - block]
-            if len(labels):
-                labels[i] = tree.nodes[node].label
             if len(ids):
                 ids[i] = tree.ids[node]
-            if len(probabilities):  # these stand unless the leaf has Bayes options
-                write_probabilities(tree, node, scratch.options[:0], tree.nodes[node].label, probabilities[i])
-            if bayes and tree.nodes[node].leaf >= 0 and queue_prediction(tree, scratch, node, X[i], i, NONE):
-                flush_predictions(tree, scratch, labels, probabilities)
+            if len(labels) or len(probabilities):
+                queue_prediction(tree, scratch, node, X[i], i, NONE, labels, probabilities)
     flush_predictions(tree, scratch, labels, probabilities)

@@ -6,12 +6,13 @@ last edge, or categories that were unknown when the round began) and the missing
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ..jit.compilation import helper, inline
 from ..jit.lanes import LANES, convert, first, greatest, indices, load, running, spread, store, where
-from .criteria import cut_purity, gain, purity, term, with_class
+from .criteria import ENTROPY, criterion_of, cut_purity, gain, purity, term, with_class
 from .histogram import count_in
 from .layout import CERTIFIED, FLAG, NONE, ORDERED, PER_TEST, ROUNDING, SINGLE, SUBSETS, WIDE, Tree, Workspace
 from .partitions import one_branch_each, put_smaller_side_first, sort_by, try_all, try_sorted
@@ -23,7 +24,7 @@ FOUND, BOUND = range(2)  # rows of Workspace.gains
 @inline
 def count_classes(tree: Tree, workspace: Workspace, leaf: int) -> None:
     """List the classes counted in this round, with their totals and purity."""
-    counted, entropy, keys = workspace.counted[0], tree.head[0].entropy, workspace.keys[0]
+    counted, criterion, keys = workspace.counted[0], criterion_of(tree.head[0]), workspace.keys[0]
     classes, terms = 0, 0.0
     for k in range(tree.head[0].classes):
         h = tree.histogram_of[leaf, k]
@@ -33,9 +34,25 @@ def count_classes(tree: Tree, workspace: Workspace, leaf: int) -> None:
     sort_by(keys, workspace.classes, classes)
     for j in range(classes):
         workspace.totals[j] = -keys[workspace.classes[j]]
-        terms += term(workspace.totals[j], entropy)
+        terms += term(workspace.totals[j], float(tree.leaves[leaf].n), criterion)
     counted.classes, counted.n = classes, tree.leaves[leaf].n
-    counted.purity = purity(terms, max(counted.n, 1.0), entropy)
+    counted.purity = purity(terms, max(counted.n, 1.0), criterion)
+
+
+@inline
+def _below(
+    tree: Tree, workspace: Workspace, leaf: int, a: int, j: int, at: int, cuts: int
+) -> tuple[Any, float]:
+    """A class's examples up to each slot from `at` on, and those whose value is missing."""
+    column, histogram = tree.columns[a], tree.histograms[tree.histogram_of[leaf, workspace.classes[j]]]
+    if column.state == WIDE:
+        left = convert(running(load(histogram, column.offset + at, column.width - at)), np.float64)
+        for slot in range(at):
+            left = left + float(histogram[column.offset + slot])
+    else:
+        left = spread(count_in(histogram, column, 0))
+    missing = count_in(histogram, column, column.width - 1)
+    return where(indices() < cuts - at, left, workspace.totals[j] - missing), missing
 
 
 @helper
@@ -43,30 +60,21 @@ def _best_threshold(
     tree: Tree, workspace: Workspace, leaf: int, a: int, cuts: int
 ) -> tuple[float, int, bool]:
     """The best cut of ordered slots: its purity, the last slot on its left, and if the missing are too."""
-    column, n, entropy = tree.columns[a], workspace.counted[0].n, tree.head[0].entropy
+    classes, n, criterion = workspace.counted[0].classes, workspace.counted[0].n, criterion_of(tree.head[0])
     best, chosen, missing_left, absent = -math.inf, 0, False, 0.0
     for with_missing in range(2):
         for at in range(0, cuts + 1, LANES):
-            cut, absent = (spread(0.0), spread(0.0), spread(0.0)), 0.0
-            for j in range(workspace.counted[0].classes):
-                histogram, total = (
-                    tree.histograms[tree.histogram_of[leaf, workspace.classes[j]]],
-                    workspace.totals[j],
-                )
-                if column.state == WIDE:
-                    left = convert(
-                        running(load(histogram, column.offset + at, column.width - at)), np.float64
-                    )
-                    for slot in range(at):
-                        left = left + float(histogram[column.offset + slot])
-                else:
-                    left = spread(count_in(histogram, column, 0))
-                missing = count_in(histogram, column, column.width - 1)
-                left = where(indices() < cuts - at, left, total - missing) + with_missing * missing
-                cut, absent = with_class(cut, left, total, entropy), absent + missing
+            cut, size, absent = (spread(0.0), spread(0.0), spread(0.0)), spread(0.0), 0.0
+            for j in range(classes if criterion > ENTROPY else 0):
+                left, missing = _below(tree, workspace, leaf, a, j, at, cuts)
+                size = size + left + with_missing * missing
+            for j in range(classes):
+                left, missing = _below(tree, workspace, leaf, a, j, at, cuts)
+                cut = with_class(cut, left + with_missing * missing, workspace.totals[j], size, n, criterion)
+                absent += missing
             if absent == n:
                 break
-            purities = cut_purity(cut, n, entropy)
+            purities = cut_purity(cut, n, criterion)
             if greatest(purities) > best + ROUNDING * n:
                 best = greatest(purities)
                 lane = first(purities >= best - ROUNDING * n)
@@ -124,7 +132,7 @@ def best_candidate(tree: Tree, workspace: Workspace, leaf: int, a: int) -> int:
     Sets `Workspace.side` and the column's gains, and `Workspace.table` unless the slots are ordered.
     """
     head, side, several = tree.head[0], workspace.side, workspace.counted[0].classes > 2
-    entropy, branches, best, bound = head.entropy, 2, -math.inf, -math.inf
+    criterion, branches, best, bound = criterion_of(head), 2, -math.inf, -math.inf
     family, slots = family_of(tree, leaf, a)
     if family == ORDERED:
         best, chosen, missing_left = _best_threshold(tree, workspace, leaf, a, slots - 2)
@@ -139,30 +147,42 @@ def best_candidate(tree: Tree, workspace: Workspace, leaf: int, a: int) -> int:
             present += workspace.table[-1, slot] > 0
         exact = head.rule != CERTIFIED or not math.isnan(head.tolerance)
         if present > 1 and family == SINGLE:
-            best, branches = one_branch_each(workspace, present, entropy), slots - 2 if head.dtfs else present
+            best, branches = (
+                one_branch_each(workspace, present, criterion),
+                slots - 2 if head.dtfs else present,
+            )
             for j in range(branches):
                 side[j if head.dtfs else workspace.ranked[j]] = j
         elif present > 1:
             if several and present <= (EXHAUSTIVE if exact else 4):
-                best = try_all(workspace, present, entropy)
+                best = try_all(workspace, present, criterion)
             else:
-                best = try_sorted(workspace, present, entropy)
-                bound = one_branch_each(workspace, present, entropy) if several and exact else best
+                best = try_sorted(workspace, present, criterion)
+                bound = one_branch_each(workspace, present, criterion) if several and exact else best
             put_smaller_side_first(workspace, present)
     _set_gains(workspace, a, best, bound)
     return branches if best > -math.inf else 0
 
 
 @inline
+def _ones(tree: Tree, workspace: Workspace, leaf: int, j: int, a: int) -> Any:
+    """A class's count of ones in each flag from column a on."""
+    histogram = tree.histograms[tree.histogram_of[leaf, workspace.classes[j]]]
+    return convert(load(histogram, 1 + a, tree.head[0].dense - a), np.float64)
+
+
+@inline
 def _score_flags(tree: Tree, workspace: Workspace, leaf: int) -> None:
     """The gains of all flags in one pass, as they are counted. Other columns' come out as nonsense."""
-    counted, entropy, dense = workspace.counted[0], tree.head[0].entropy, tree.head[0].dense
+    counted, criterion, dense = workspace.counted[0], criterion_of(tree.head[0]), tree.head[0].dense
     for a in range(0, dense, LANES):
-        cut = spread(0.0), spread(0.0), spread(0.0)
+        cut, size = (spread(0.0), spread(0.0), spread(0.0)), spread(0.0)
+        for j in range(counted.classes if criterion > ENTROPY else 0):
+            size = size + _ones(tree, workspace, leaf, j, a)
         for j in range(counted.classes):
-            ones = load(tree.histograms[tree.histogram_of[leaf, workspace.classes[j]]], 1 + a, dense - a)
-            cut = with_class(cut, convert(ones, np.float64), workspace.totals[j], entropy)
-        purities = cut_purity(cut, counted.n, entropy)
+            ones = _ones(tree, workspace, leaf, j, a)
+            cut = with_class(cut, ones, workspace.totals[j], size, counted.n, criterion)
+        purities = cut_purity(cut, counted.n, criterion)
         gains = gain(purities, counted)
         store(workspace.gains[FOUND], a, dense - a, where(purities == -math.inf, purities, gains))
         store(workspace.gains[BOUND], a, dense - a, gains)

@@ -5,6 +5,7 @@ import math
 from ...bounds import generated
 from ..jit.compilation import helper, inline
 from ..jit.intrinsics import call_bound
+from ..jit.terms import call_term
 from .layout import BY_GAP, BY_TIE_BREAK, NONE, ROUNDING, Record, Tree, Workspace
 from .proposals import best_column, name_rival
 from .splitting import FOUND
@@ -39,6 +40,14 @@ def test(tree: Tree, workspace: Workspace, split: Record) -> None:
 
 
 @inline
+def _step(head: Record, n: float) -> float:
+    """The most that one more example raises n times the impurity. `docs/bounds.md` proves it for any term."""
+    if head.term:
+        return (n + 1) * (2 * call_term(head.term, 1 / (n + 1)) + call_term(head.term, n / (n + 1)))
+    return step_gain(n) if head.entropy else step_gini(n)
+
+
+@inline
 def _hopeless(head: Record, split: Record, more: int) -> bool:
     """Whether the test must fail on each of the next `more` examples, whatever they are.
 
@@ -46,7 +55,7 @@ def _hopeless(head: Record, split: Record, more: int) -> bool:
     range it is least at one end.
     """
     n = split.n + more
-    step = step_gain(float(n)) if head.entropy else step_gini(float(n))
+    step = _step(head, float(n))
     least, gap = min(split.threshold, _epsilon(head, n)), split.statistic + 2 * ROUNDING
     return max(gap, (split.n * gap + more * step) / n) <= least and not least < head.tolerance
 
@@ -54,7 +63,8 @@ def _hopeless(head: Record, split: Record, more: int) -> bool:
 @inline
 def schedule(head: Record, state: Record, split: Record) -> None:
     """The table tests after every example. Skipping the tests that cannot pass changes no decision."""
-    more = int(split.n * (split.threshold - split.statistic) / 2) if split.threshold < 2 else split.n
+    pace = max(_step(head, 2.0 * split.n), 1e-4) if head.term else 2.0
+    more = int(split.n * (split.threshold - split.statistic) / pace) if split.threshold < pace else split.n
     while more > 0 and not _hopeless(head, split, more):
         more //= 2
     # Stopping at the leaf's patience keeps its restarts where they would be with no skipping.

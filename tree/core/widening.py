@@ -184,10 +184,11 @@ def _adopt(tree: Tree, columns: Array, start: int) -> None:
         limited = column.state == WIDE and column.categorical
         tree.limits[a] = column.top + 1 if limited else -math.inf if column.state == EMPTY else math.nan
     if start < head.dense:
-        head.numeric = head.wide = head.n_flags = 0
+        head.numeric = head.wide = head.n_flags = head.categorical_flags = 0
         for a in range(head.dense):
-            tree.flags[a] = tree.columns[a].state == FLAG
-            head.n_flags += tree.flags[a]
+            tree.flags[a] = (tree.columns[a].state == FLAG) * (1 + tree.columns[a].categorical)
+            head.n_flags += tree.flags[a] > 0
+            head.categorical_flags |= tree.flags[a] > 1
         for categorical in range(2):
             head.numeric = head.wide
             for a in range(head.dense):
@@ -225,12 +226,15 @@ def widen(tree: Tree, scratch: Scratch, workspace: Workspace, X: Array, k: int, 
     used = tree.pools[HISTOGRAMS].used
     _move_counts(tree, workspace, tree.histograms[:used], start)
     _move_counts(tree, workspace, tree.last_met, start)
+    _move_counts(tree, workspace, tree.occurrences, start)
     if tree.voting.shape[1]:
         _move_counts(tree, workspace, tree.voting[:used], start)
     if head.bayes:
         _move_counts(tree, workspace, tree.priors[:used], start)
     for leaf in range(tree.pools[LEAVES].used):
         _move_leaf(tree, workspace, leaf, start)
+    for a in range(head.columns, wanted.columns):
+        workspace.columns[a].since = head.rounds
     _adopt(tree, workspace.columns, start)
     return True
 

@@ -16,6 +16,13 @@ MAX_CATEGORIES = 8192
 KINDS = (None, "number", "text", "boolean", "category")
 
 
+class Withheld:
+    """In place of a rare category that a saved model left out. No value is equal to it."""
+
+    def __repr__(self) -> str:
+        return "<a rare value>"
+
+
 @dataclass(slots=True)
 class Attribute:
     """What is known of one column. `codes` only ever changes in place, since kernels hold on to it."""
@@ -26,12 +33,15 @@ class Attribute:
     time: str | None = None  # the kind of time that its first value was, if it was one; only for display
 
     def to_data(self) -> dict[str, Any]:
-        data = {"kind": self.kind, "values": list(map(to_json, self.codes)), "overflowed": self.overflowed}
+        values = [None if isinstance(value, Withheld) else to_json(value) for value in self.codes]
+        data = {"kind": self.kind, "values": values, "overflowed": self.overflowed}
         return data | {"time": self.time} if self.time in TIME_KINDS else data
 
     @classmethod
     def from_data(cls, data: Any) -> Self:
-        codes = {from_json(item): code for code, item in enumerate(data["values"])}
+        codes = {
+            Withheld() if item is None else from_json(item): code for code, item in enumerate(data["values"])
+        }
         found = cls(data["kind"], codes, data["overflowed"] is True, data.get("time"))
         if found.kind not in KINDS or len(codes) > MAX_CATEGORIES * found.categorical:
             raise ValueError(f"a column of kind {found.kind!r} cannot have {len(codes):,} values")

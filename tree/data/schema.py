@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .attributes import MAX_CATEGORIES, Attribute
+from .attributes import MAX_CATEGORIES, Attribute, Withheld
 from .blocks import EncodedRows
 from .encoding import Coder, encode_table
 from .errors import UNREADABLE, DataError, located
@@ -46,8 +46,8 @@ class Schema:
 
     @property
     def values(self) -> list[list[Any]]:
-        """For each column, its categories by code."""
-        return [list(attribute.codes) for attribute in self.attributes]
+        """For each column, its categories by code, but for those that a saved model left out."""
+        return [[x for x in attribute.codes if not isinstance(x, Withheld)] for attribute in self.attributes]
 
     @property
     def declared(self) -> bool:

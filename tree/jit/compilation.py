@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import caching, ccallback, compiler, event
 
-from ...bounds import generated
+from ...bounds import decision, generated
 from .pipeline import HelperCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,7 +31,8 @@ INLINED: Any = {"forceinline": True, "_nrt": False}  # for overloads
 @cache
 def fingerprint(tree: Path = Path(__file__).parent.parent) -> str:
     """Changes with any file that a kernel may call into. numba itself watches only the kernel's own."""
-    files = [*sorted([*tree.glob("core/**/*.py"), *tree.glob("jit/**/*.py")]), Path(generated.__file__)]
+    files = sorted([*tree.glob("core/**/*.py"), *tree.glob("jit/**/*.py")])
+    files += [Path(generated.__file__), Path(decision.__file__)]
     checked = bool(numba.config.BOUNDSCHECK)  # pyright: ignore
     return f"{zlib.crc32(b''.join(file.read_bytes() for file in files), checked):08x}"
 

@@ -69,6 +69,8 @@ def _tree_specs(size: dict[str, Any]) -> Specs:
         "order": ((dense,), "u4"),
         "flags": ((_padded(dense),), "u1"),
         "limits": ((_padded(columns),), "f8"),
+        "class_counts": ((classes,), "f8"),
+        "occurrences": ((1, size["cells"]), "f8"),
         "nodes": ((), L.NODE),
         "ids": ((), "i4"),
         "values": ((), "f8"),
@@ -175,7 +177,7 @@ def empty(settings: Settings) -> Tree:
     head["dtfs"], head["bayes"], head["adapt"], head["stale"] = dtfs, settings.bayes, settings.adapts, L.NONE
     if settings.bayes and (settings.adapts or settings.leaves == "recent"):
         head["experts"] = forgetting.LATEST + len(forgetting.SPANS) * (settings.leaves == "recent")
-    head["ordered"] = True
+    head["ordered"], head["common"] = True, L.COMMON
     head["entropy"] = settings.criterion == "gain" or settings.rule is None
     head["delta"] = settings.delta
     head["tolerance"] = np.nan if settings.tolerance is None else settings.tolerance

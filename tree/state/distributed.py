@@ -67,6 +67,7 @@ class RowCounter:
         pools["free"] = L.NONE
         self._tree = tree._replace(
             pools=pools,
+            occurrences=np.zeros_like(tree.occurrences),
             totals=np.zeros((len(tree.nodes), head.classes)),
             histogram_of=np.full(shape, L.NONE, tree.histogram_of.dtype),
             histograms=np.zeros((min(shape[0] * shape[1], rows), head.cells), tree.histograms.dtype),

@@ -29,9 +29,9 @@ def evict(tree: Tree, a: int) -> tuple[Tree, Array] | None:
     state.due, state.excess = False, -FEW if state.excess > EXCESS else state.excess
     if (~stays).sum() < enough:
         return None
-    dead = [node for node, named in _named(tree, a) if stays[named].mean() < 0.5]
+    dead = [node for node, named in named_codes(tree, a) if stays[named].mean() < 0.5]
     tree = (prune_unalarmed if dead else prune)(tree, np.array(dead, int))
-    for _, named in _named(tree, a):
+    for _, named in named_codes(tree, a):
         stays[named] = True
     if (~stays).sum() < FEW:
         return None
@@ -52,24 +52,28 @@ def _routes(tree: Tree, node: int) -> tuple[Array, int]:
     ]
 
 
-def _named(tree: Tree, a: int) -> list[tuple[int, Array]]:
+def named_codes(tree: Tree, a: int) -> list[tuple[int, Array]]:
     """Each split on a column that sends some codes apart from the values with no code, and those codes."""
     sets = [(node, np.flatnonzero(np.not_equal(*_routes(tree, node)))) for node in _splits(tree, a, L.LOOKUP)]
     first = [
         (node, np.zeros(1, int)) for node in _splits(tree, a, L.BELOW) if tree.nodes[node].threshold == 0
     ]
-    return [(node, named) for node, named in sets + first if len(named)]
+    equal = [
+        (node, tree.values[tree.nodes[node].child :][: tree.nodes[node].span].astype(int))
+        for node in _splits(tree, a, L.EQUAL)
+    ]
+    return [(node, named) for node, named in sets + first + equal if len(named)]
 
 
 def _renumbered(tree: Tree, a: int, kept: Array) -> Tree:
     """Keep only these codes. The tree's pooled arrays must be its own, as they are after pruning."""
-    own = "columns", "turnover", "last_met", "neighbours"
+    own = "columns", "turnover", "last_met", "occurrences", "neighbours"
     tree = tree._replace(**{name: getattr(tree, name).copy() for name in own})
     for node in _splits(tree, a, L.LOOKUP):
         routes, unknown = _routes(tree, node)
         listed = routes[kept[kept < len(routes)]]
         routes[: len(listed)], routes[len(listed) :] = listed, unknown
-    for table in tree.histograms, tree.priors, tree.voting, tree.last_met:
+    for table in tree.histograms, tree.priors, tree.voting, tree.last_met, tree.occurrences:
         if table.size:
             cells = table[:, tree.columns[a].offset :][:, : MAX_CATEGORIES + 1]
             cells[:, : len(kept)], cells[:, len(kept) :] = cells[:, kept], 0
@@ -80,6 +84,8 @@ def _renumbered(tree: Tree, a: int, kept: Array) -> Tree:
     if tree.votes.shape[1]:  # a pair that is cut short counts as lost
         tree.votes[:, LOST] += tree.leaves["unpaired"][:, None]
     tree.columns[a].seen, tree.n_slots[:, a], tree.leaves["unpaired"] = len(kept), L.NONE, False
+    if tree.head[0].tolerance > 0:  # a round's rivals are fixed, so it ends
+        tree.leaves["round_id"] = L.NONE
     state = tree.turnover[a]
     state.since, state.freed, state.pace, state.excess = state.clock, MAX_CATEGORIES - len(kept), 0.0, 0.0
     return tree

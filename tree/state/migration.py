@@ -29,7 +29,12 @@ def from_version_1(header: dict[str, Any], old: Members) -> Members:
     m |= {"leaves.gradients": old["leaves.energy"], "leaves.sampled": old["leaves.stored"]}
     m |= {"tree.dense": np.array(len(old["columns.state"])), "tree.created": np.array(len(old["nodes.test"]))}
     m["tables.counts"] = _cut(old["counts"], old["splits.at"], F.table_sizes(m))
-    return m | _nodes(old) | _leaves(old, header["settings"]["learner"] == "dtfs")
+    m |= _nodes(old) | _leaves(old, header["settings"]["learner"] == "dtfs")
+    # It had no counts of the whole stream. Those that it has give estimates.
+    m["stream.classes"] = old["totals"].sum(axis=0) * (m["tree.rows"] / max(old["totals"].sum(), 1))
+    for name in ("total", "counts"):
+        m[f"stream.{name}"] = np.array(m[f"histograms.{name}"].sum(0) + m[f"bayes.{name}"].sum(0), np.int64)
+    return m
 
 
 def _cut(array: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ Only what the kernels store in some other way has code here.
 import numpy as np
 
 from ..core import layout as L
+from ..core.dependence import HELD
 from ..core.layout import Array, Tree
 from ..core.widening import lay_out
 from ..settings import Settings
@@ -60,6 +61,8 @@ def structure(tree: Tree) -> Members:
         "nodes.totals": tree.totals[: len(nodes), : tree.head[0].classes].copy(),
         "nodes.retired": is_leaf & (nodes["leaf"] == L.RETIRED),
         "codes.branch": branch[tree.routes[runs(starts + 2, spans)]],
+        "columns.since": tree.columns["since"][: tree.head[0].columns].copy(),
+        "stream.classes": tree.class_counts[: tree.head[0].classes].copy(),
         "tables.counts": tree.counts[runs(splits["at"], F.table_sizes(m))],
     }
 
@@ -84,6 +87,15 @@ def _examples(tree: Tree, m: Members, leaves: Array) -> tuple[Array, Array]:
     return leaves.repeat(held), runs(m["leaves.sampled"] - held, held) % max(tree.head[0].sample, 1)
 
 
+def _needed(tree: Tree, m: Members) -> Array:
+    """How many of each leaf's latest rows it may yet read."""
+    head, held = tree.head[0], np.minimum(m["leaves.sampled"], tree.head[0].sample)
+    if head.dtfs:
+        return held * (m["leaves.round"] == L.NONE)
+    surviving = head.sample - (m["leaves.due"] - m["leaves.n"])  # until its next check
+    return held.clip(0, surviving.clip(0)) if head.rule == L.CERTIFIED else held
+
+
 def _experts(tree: Tree) -> Members:
     classes, dense, ring = tree.head[0].classes, tree.head[0].dense, tree.recent[0].ring
     return {
@@ -103,7 +115,7 @@ def unpack(tree: Tree) -> Members:
     m |= {key: columns[field].copy() for key, field in _shared("columns", columns).items()}
     slots, cells = _cells(columns)
     m["columns.slots"], m["leaves.candidates"] = slots, tree.n_slots[leaves, : head.columns]
-    m["leaves.held"] = np.minimum(m["leaves.sampled"], head.sample)
+    m["leaves.held"] = _needed(tree, m)
     owners, labels = np.nonzero(tree.histogram_of[leaves, : head.classes] != L.NONE)
     histograms, examples = tree.histogram_of[leaves[owners], labels], _examples(tree, m, leaves)
     counts, priors = tree.histograms[histograms], np.zeros((0, head.cells), np.float32)
@@ -118,6 +130,8 @@ def unpack(tree: Tree) -> Members:
     records["turnover"] = tree.turnover[: head.columns]
     for name, r in (records | {"monitors": tree.monitors[:used], "windows": tree.windows[:used]}).items():
         m |= {key: r[field].astype(F.MEMBERS[key].dtype) for key, field in _shared(name, r).items()}
+    votes = tree.votes[leaves[swapping], :, : head.columns]
+    votes[~m["leaves.unpaired"][swapping], HELD:] = 0
     voters = histograms[swapping[owners]]
     voting = tree.voting[voters] if tree.voting.shape[1] else np.zeros((len(voters), head.cells), np.float32)
     return (
@@ -126,9 +140,12 @@ def unpack(tree: Tree) -> Members:
         | {
             "leaves.label_counts": tree.label_counts[leaves, :, : head.classes],
             "turnover.last_met": tree.last_met[:, cells[: tree.last_met.size]].astype(np.int64),
-            "swaps.votes": tree.votes[leaves[swapping], :, : head.columns],
+            "swaps.votes": votes,
             "swaps.total": voting[:, 0],
             "swaps.counts": voting.take(cells, axis=1),
+            "stream.total": np.array(tree.occurrences[0, :1].sum(), np.int64),
+            "stream.counts": tree.occurrences[0, cells].astype(np.int64)
+            * columns["categorical"].repeat(slots),
             "edges.value": tree.edges.take(_edges(tree, m, leaves)),
             "sample.rows": tree.sample[*examples, : head.columns],
             "sample.label": tree.sample_classes[examples],
@@ -196,14 +213,18 @@ def pack(m: Members, settings: Settings) -> Tree:
     tree = _laid_out(m, settings)
     head, (slots, cells), ids = tree.head[0], _cells(tree.columns), m["nodes.id"]
     require(slots == m["columns.slots"], "a column's slots are out of range")
+    held = m["leaves.held"]
     require(
-        m["leaves.held"] == np.minimum(m["leaves.sampled"], head.sample), "a leaf's sample is out of range"
+        (_needed(tree, m) <= held) & (held <= m["leaves.sampled"].clip(0, head.sample)),
+        "a leaf's sample is out of range",
     )
     (nodes, routes), tables = _packed_nodes(m), F.table_sizes(m)
     leaves, histograms = len(m["leaves.node"]), len(m["histograms.node"])
     most = max(int(head.rows), *(int(m[f"histograms.{name}"].max(initial=0)) for name in ("total", "counts")))
     tree = tree._replace(
         nodes=nodes,
+        class_counts=m["stream.classes"].copy(),
+        occurrences=np.zeros((1, head.cells)),
         ids=ids.astype(np.int32),
         routes=routes,
         values=m["nodes.value"],
@@ -239,6 +260,7 @@ def pack(m: Members, settings: Settings) -> Tree:
         histograms
     )
     tree.histograms[:, 0], tree.histograms[:, cells] = m["histograms.total"], m["histograms.counts"]
+    tree.occurrences[0, 0], tree.occurrences[0, cells] = m["stream.total"], m["stream.counts"]
     swapping = m["leaves.swap_id"] != L.NONE
     tree.votes[swapping], voting = (
         m["swaps.votes"],

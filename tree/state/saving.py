@@ -13,24 +13,31 @@ from typing import Any
 
 import numpy as np
 
+from ... import bounds
 from ..data.schema import Schema
 from ..settings import Settings
 from . import migration, packing
 from .format import MEMBERS, Members, conformed, narrowed, require
+from .privacy import private
 from .store import Store
 from .validation import validated
 
 FORMAT, VERSION = "mcdiarmid", 2
-Saved = tuple[Schema, Store, dict[str, Any]]  # the last holds the caller's notes
+Saved = tuple[Schema, Store, dict[str, Any], Members]  # with the caller's notes, and all the members
 
 
-def write(path: str | os.PathLike[str], schema: Schema, store: Store, notes: dict[str, Any]) -> None:
-    """Save a model. If this fails at any point, a file that was there is unchanged."""
-    unpacked = packing.unpack(store.tree)
-    members: dict[str, Any] = {name: narrowed(unpacked.pop(name)) for name in MEMBERS}
+def contents(schema: Schema, store: Store, notes: dict[str, Any], others: Members, exact: bool) -> Members:
+    """A copy of all that a model's file is to hold. `others` are the members that the store does not keep."""
+    members, data = (packing.unpack(store.tree), schema.to_data()) if exact else private(store.tree, schema)
     settings = _settings_data(store.settings) | {"categorical": schema.declaration or None}
-    header = {"format": FORMAT, "version": VERSION, "settings": settings, "schema": schema.to_data()}
-    members["header"] = np.frombuffer(json.dumps(header | {"notes": notes}).encode(), np.uint8)
+    header = {"format": FORMAT, "version": VERSION, "settings": settings, "schema": data, "notes": notes}
+    members |= others
+    members = {name: narrowed(members.pop(name)) for name in MEMBERS}
+    return members | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
+
+
+def write(path: str | os.PathLike[str], members: dict[str, Any]) -> None:
+    """Save a model's contents. If this fails at any point, a file that was there is unchanged."""
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
     try:
@@ -68,17 +75,19 @@ def read(path: str | os.PathLike[str]) -> Saved:
 
 def _settings_data(settings: Settings) -> dict[str, Any]:
     data = {name: x.item() if isinstance(x, np.generic) else x for name, x in vars(settings).items()}
-    return data | {"rule": data["rule"].to_data()} if hasattr(data["rule"], "to_data") else data
+    return {name: x.to_data() if hasattr(x, "to_data") else x for name, x in data.items()}
 
 
 def _model(header: dict[str, Any], members: Members) -> Saved:
     settings = header["settings"]
-    if isinstance(settings["rule"], dict):
-        from ...bounds import Bound
-
-        settings["rule"] = Bound.from_data(settings["rule"])
+    if isinstance(rule := settings["rule"], dict):
+        if header["version"] == 1:  # its bounds did not have to name a criterion
+            rule["criterion"] = rule["criterion"] or settings["criterion"]
+        settings["rule"] = bounds.Bound.from_data(rule)
+    if isinstance(settings["criterion"], dict):
+        settings["criterion"] = bounds.Measure.from_data(settings["criterion"])
     settings, schema = Settings(**settings), Schema.from_data(header["schema"])
     if header["version"] == 1:
         members = conformed(migration.from_version_1(header, members), older=True)
-    tree = packing.pack(validated(members, settings, schema), settings)
-    return schema, Store(settings, tree), dict(header["notes"])
+    members = validated(members, settings, schema)
+    return schema, Store(settings, packing.pack(members, settings)), dict(header["notes"]), members

@@ -13,6 +13,7 @@ from ..core import dtfs, forgetting, mcdiarmid, predictor, rules
 from ..core import layout as L
 from ..core.layout import Array, Scratch, Tree, Workspace
 from ..jit.compilation import c_function, entry
+from ..jit.terms import term_address
 from ..settings import Settings
 from . import allocation, eviction, packing
 from .pruning import replace_stale
@@ -45,9 +46,10 @@ def _entry(kernel: Any, counter: np.dtype[Any], values: Any = None) -> Callable[
     if kernel is rules.preview:
         return entry(kernel, tree, workspace, numba.int64)
     rows, codes = numba.types.Array(numba.from_dtype(values), 2, "C", readonly=True), numba.int32[::1]
+    chances = numba.float64[:, ::1]
     if kernel in (predictor.predict, forgetting.predict):
-        return entry(kernel, tree, scratch, rows, codes, codes, numba.float64[:, ::1])
-    return entry(kernel, tree, scratch, workspace, rows, codes, numba.bool_[::1], codes, numba.int64)
+        return entry(kernel, tree, scratch, rows, codes, codes, chances)
+    return entry(kernel, tree, scratch, workspace, rows, codes, numba.bool_[::1], codes, chances, numba.int64)
 
 
 def _counting_in(tree: Tree, counter: Any) -> Tree:
@@ -62,11 +64,10 @@ class Store:
         self.state = blank_state(allocation.empty(settings) if tree is None else tree)
         if settings.bound is not None:
             self.head.epsilon = _compiled(settings.bound).address
+        if not isinstance(settings.criterion, str):
+            self.head.term = term_address(settings.criterion)
         if tree is not None:
             self.state = allocation.plan_for(tree, self.limit).carry_out(tree)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restored, (self.settings, packing.unpack(self.tree), int(self.head.declared))
 
     @property
     def tree(self) -> Tree:
@@ -102,6 +103,10 @@ class Store:
         """The bytes that count towards the limit."""
         return self.limit - int(self.head.spare) if self.rows else 0
 
+    def class_counts(self, classes: int) -> Array:
+        """How many examples it has learned of each of so many classes."""
+        return np.append(self.tree.class_counts[: self.n_classes], np.zeros(classes - self.n_classes))
+
     def declare(self, classes: int) -> None:
         """Say that the population has this many classes and no more."""
         self.tree.head["declared"] = classes
@@ -111,8 +116,10 @@ class Store:
         if self.rows + rows >= 2**32 - 1 and self.tree.histograms.dtype == np.uint32:
             self.make_room(_counting_in(self.tree, np.int64))
 
-    def learn(self, X: Array, y: Array, categorical: Array, out: Array = NO_CODES) -> int:
-        """Learn rows one after another. Unless `out` is empty, it gets the prediction made before each.
+    def learn(
+        self, X: Array, y: Array, categorical: Array, out: Array = NO_CODES, chances: Array = NO_PROBABILITIES
+    ) -> int:
+        """Learn rows one after another. `out`, and with it `chances`, get the predictions made before each.
 
         Returns how many were learned: all, unless `evict` must be called first.
         """
@@ -124,7 +131,7 @@ class Store:
         self.allow(len(X))
         out[:] = L.UNPREDICTED
         self.tree.head["eviction_due"] = False  # in case one was interrupted
-        at = self.run(learn, X, y, categorical, out)
+        at = self.run(learn, X, y, categorical, out, chances)
         return len(X) if at == L.DONE else at
 
     def evict(self) -> dict[int, Array]:
@@ -142,7 +149,7 @@ class Store:
         """Say whether the rows to come are in their own order. Shuffled ones show no drift or dependence."""
         self.tree.head["ordered"] = ordered
         if not ordered and self.awake:
-            self.tree.recent["awake"] = False
+            self.tree.recent[["awake", "ring"]] = False, 0
             self.make_room()
 
     def run(self, kernel: Callable[..., int], *arguments: Array) -> int:
@@ -173,7 +180,7 @@ class Store:
 
     def previews(self) -> dict[int, dict[str, Any]]:
         """By id, for each leaf whose candidates are fixed: what a check would find now."""
-        (tree, _, workspace), found = self.state, {}
+        tree, workspace, found = self.tree, Workspace(*map(np.copy, self.state[2])), {}  # for this thread
         for leaf in packing.learning(tree).tolist():
             if tree.leaves[leaf].round_id != L.NONE:
                 _entry(rules.preview, tree.histograms.dtype)(tree, workspace, leaf)
@@ -198,9 +205,3 @@ class Store:
                 MemoryLimitWarning,
                 stacklevel=2,
             )
-
-
-def _restored(settings: Settings, members: dict[str, Array], declared: int) -> Store:
-    store = Store(settings, packing.pack(members, settings))
-    store.declare(declared)
-    return store
