@@ -17,7 +17,7 @@ def real_files(options, leaves):
     table(
         f"Test-then-train accuracy (%) / log loss, {leaves} leaves",
         "Rows are shuffled and every one counts; settings are each library's defaults. Log loss is in "
-        f"nats, with probabilities raised to {LEAST_PROBABILITY:g}. {Ours.scores.__doc__}",
+        f"nats, with probabilities raised to {LEAST_PROBABILITY:g}.",
         *["set", *FIELD, "majority class", "our accuracy less the best peer's"],
     )
     results = []

@@ -53,16 +53,10 @@ class Ours:
         return self.new().prequential(self.data.X, self.data.y)
 
     def scores(self):
-        """Our probabilities come in blocks, from a model that lags the peers' by up to 1% of its rows."""
-        X, y, classes = self.data.X, self.data.y, self.data.classes
-        table = np.zeros((len(y), len(classes)))
-        model, done = self.train(1), 1
-        while done < len(y):
-            block = slice(done, done + 1 + done // 100)
-            table[block, classes.get_indexer(model.classes_)] = model.predict_proba(X[block])
-            model.partial_fit(X[block], y[block])
-            done = block.stop
-        return classes.get_indexer(self.prequential()), table
+        model = self.new()
+        table = model.prequential(self.data.X, self.data.y, proba=True)
+        table = table[:, pd.Index(model.classes_).get_indexer(self.data.classes)]
+        return self.data.classes.get_indexer(self.prequential()), table
 
     def holdout(self, rows):
         return self.predict(self.train(rows), rows, len(self.data), False)

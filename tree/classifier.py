@@ -107,7 +107,11 @@ class TreeClassifierMixin:
         The file holds no training row and no rare category. With `exact` it holds those that the model
         still needs, and continues bit for bit.
         """
-        self._fitted().save(path, exact)
+        self._note_parameters(learner := self._fitted())
+        learner.save(path, exact)
+
+    def _note_parameters(self, learner: Learner) -> None:
+        """Put in the learner's notes those that are no settings."""
 
     @property
     def feature_importances_(self) -> np.ndarray:

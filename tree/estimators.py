@@ -123,11 +123,10 @@ class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
             raise AttributeError("feature_names_in_ needs a model fitted on a table with named columns")
         return np.array(names, dtype=object)
 
-    def save(self, path: Path, *, exact: bool = False) -> None:
+    def _note_parameters(self, learner: Learner) -> None:
         extras = {name: getattr(self, name) for name in ("random_state", "n_jobs")}
         kept = {name: int(value) if isinstance(value, Integral) else None for name, value in extras.items()}
-        self._fitted().notes["estimator"] = kept | {"shuffle": bool(self.shuffle)}
-        super().save(path, exact=exact)
+        learner.notes["estimator"] = kept | {"shuffle": bool(self.shuffle)}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "learner_") and self.learner_.rows > 0
