@@ -9,7 +9,8 @@ Proof.
 Qed.
 
 Lemma expect_cut {A} (p : law A) L : forall n f,
-  expect (iid p) n (fun Z => f (firstn L Z) (skipn L Z)) = expect (iid p) (min L n) (fun Z => expect (iid p) (n - L) (f Z)).
+  expect (iid p) n (fun Z => f (firstn L Z) (skipn L Z))
+    = expect (iid p) (min L n) (fun Z => expect (iid p) (n - L) (f Z)).
 Proof.
   induction L; intros [| n] f; try easy. simpl. apply mean_ext. intros x. apply (IHL n (fun Z => f (x :: Z))).
 Qed.
@@ -35,7 +36,8 @@ Section Monitor.
     expect (iid p) n (fun Z => f (errors m (fun h => places (length h)) Z)) <= bound.
   Proof.
     induction n; intros places f H; [apply (H O) |].
-    apply (one_row (places O) (fun e => expect (iid p) n (fun Z => f (e ++ errors m (fun h => places (S (length h))) Z)))).
+    apply (one_row (places O)
+      (fun e => expect (iid p) n (fun Z => f (e ++ errors m (fun h => places (S (length h))) Z)))).
     - now apply (IHn (fun t => places (S t))).
     - rewrite (E_iid (E := mean w)). apply (IHn (fun t => places (S t)) (fun e => mean w (fun b => f (b :: e)))).
       intros size. rewrite <- (E_iid (E := mean w)). apply (H (S size)).
@@ -43,16 +45,19 @@ Section Monitor.
 
   (** A full window is a sample of w, however earlier rows chose its rows. *)
   Lemma window_sample n : forall counted skip size (f : list bool -> R), (forall e, 0 <= f e) ->
-    expect (iid p) n (fun Z => let window := firstn size (skipn skip (errors m counted Z)) in indicator (length window = size) * f window)
+    expect (iid p) n (fun Z => let window := firstn size (skipn skip (errors m counted Z)) in
+      indicator (length window = size) * f window)
     <= expect (iid w) size f.
   Proof.
     cbv zeta. induction n; intros counted skip [| size] f Hf.
     1, 3: apply E_at_most; intros; simpl; indicators.
-    - cbn [expect errors]. rewrite skipn_nil, indicator_false, Rmult_0_l by easy. now apply (E_at_least (E := expect (iid w) (S size))).
+    - cbn [expect errors]. rewrite skipn_nil, indicator_false, Rmult_0_l by easy.
+      now apply (E_at_least (E := expect (iid w) (S size))).
     - apply Rle_trans with (mean p (fun x =>
         match (if (counted [] && node m x)%bool then [errs m x] else []), skip with
         | [b], O => expect (iid w) size (fun e => f (b :: e)) | _, _ => expect (iid w) (S size) f end)).
-      + rewrite expect_iid_S. apply mean_le. intros x. cbn [errors]. destruct (counted [] && node m x)%bool; [destruct skip |].
+      + rewrite expect_iid_S. apply mean_le. intros x. cbn [errors].
+        destruct (counted [] && node m x)%bool; [destruct skip |].
         * eapply Rle_trans; [right | now apply (IHn (fun h => counted (x :: h)) O size)].
           apply expect_ext. intros Z. simpl. f_equal. apply indicator_iff. lia.
         * now apply (IHn _ skip (S size)).
@@ -71,9 +76,11 @@ Section Monitor.
     unfold Pr. cbv zeta. erewrite expect_ext by (intros; apply indicator_and).
     eapply Rle_trans; [right; apply (expect_cut p (rows_left m) n (fun epoch rest =>
       let window := firstn size (skipn skip (errors m (fun h => watched m (epoch ++ h)) rest)) in
-      indicator (length window = size) * indicator (fisher nats window (errors m (fun h => regular m (length h)) epoch)))) |].
+      indicator (length window
+        = size) * indicator (fisher nats window (errors m (fun h => regular m (length h)) epoch)))) |].
     eapply Rle_trans; [| apply (reference_sample _ (min (rows_left m) n) (regular m)
-                                  (fun reference => Pr (expect (iid w) size) (fun window => fisher nats window reference)))].
+                                  (fun reference => Pr (expect (iid w) size)
+                                    (fun window => fisher nats window reference)))].
     - apply expect_le. intros epoch. apply (window_sample _ _ _ _ (fun window => indicator (fisher nats window _))).
       intros. apply indicator_range.
     - intros before. unfold Pr. rewrite (E_iid (E := expect _ _)). apply fisher_level.

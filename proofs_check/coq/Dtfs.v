@@ -12,7 +12,8 @@ Qed.
 
 Lemma no_false_dtfs_split {Row} (laws : nat -> law Row) beta K label (useless : _ -> _ -> Prop) learner delta n :
   0 < delta -> bounds_beta beta -> below K label ->
-  (forall leaf c v, below (slots c) (slot c) -> useless leaf c -> same_at_all_times laws label leaf (fun x => slot c x =? v)) ->
+  (forall leaf c v, below (slots c) (slot c) -> useless leaf c ->
+    same_at_all_times laws label leaf (fun x => slot c x =? v)) ->
   Pr (expect (independent laws) n) (at_some_check learner delta (false_dtfs_split beta K label useless)) <= delta.
 Proof.
   intros Hdelta Hbeta HK Huseless. rewrite <- (Rmult_1_l delta) at 2. apply every_check; [easy | lra |].
@@ -22,7 +23,8 @@ Proof.
   set (dof labels := (INR (slots c) - 1) * INR (length (nodup Nat.eq_dec labels))).
   eapply within; [| apply (level_at_leaf (leaf r) label (slot c) w _ _ (check_size r j) (fun labels branches =>
     ((forall k, In k labels -> k < K)%nat /\ 0 < dof labels) /\
-    beta (dof labels) own <= INR (length labels) * ln 2 * gain entropy K fst (slots c) snd (average (combine labels branches))))].
+    beta (dof labels) own
+      <= INR (length labels) * ln 2 * gain entropy K fst (slots c) snd (average (combine labels branches))))].
   - intros Z (_ & _ & ? & ?). cbv zeta. rewrite <- gain_of_pairs, map_length. repeat split; try easy.
     now intros k (x & <- & _)%in_map_iff.
   - easy.
@@ -31,8 +33,7 @@ Proof.
 Qed.
 
 Theorem dtfs_real_gain_holds : dtfs_real_gain.
-Proof.
-  intros Row beta K label learner delta n ? ? ? chance. split.
-  - intros class labels ?. apply no_false_dtfs_split; auto using same_given_labels.
-  - intros p I ?. apply (no_false_dtfs_split (fun _ => p)); eauto using same_if_zero_gain.
-Qed.
+Proof. hnf. intros. apply no_false_dtfs_split; auto using same_given_labels. Qed.
+
+Theorem dtfs_real_gain_iid_holds : dtfs_real_gain_iid.
+Proof. hnf. intros. apply (no_false_dtfs_split (fun _ => p)); eauto using same_if_zero_gain. Qed.

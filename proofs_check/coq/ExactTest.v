@@ -22,7 +22,8 @@ Lemma fisher_level (w : law bool) nats n1 n2 :
   expect (iid w) n1 (fun one => Pr (expect (iid w) n2) (fisher nats one)) <= exp (- nats).
 Proof.
   eapply Rle_trans; [right | apply (level_of_counts (Pr (mean w) (eq true)) nats n1 n2), Pr_range].
-  rewrite <- (expect_counts w n1 (fun a b => binomial_mean _ n2 (fun c => indicator (significant nats a b c (n2 - c))))).
+  rewrite <- (expect_counts w n1
+    (fun a b => binomial_mean _ n2 (fun c => indicator (significant nats a b c (n2 - c))))).
   apply expect_ext. intros one. apply (expect_counts w n2 (fun c d => indicator (significant nats _ _ c d))).
 Qed.
 
@@ -63,7 +64,10 @@ Lemma count_sides {A} (P : A -> bool) l : (count P l + count (fun x => negb (P x
 Proof. unfold count. induction l; simpl; [| destruct (P a); simpl]; lia. Qed.
 
 Lemma count_pos {A} (P : A -> bool) l x : In x l -> P x = true -> (0 < count P l)%nat.
-Proof. intros. unfold count. assert (Hx : In x (filter P l)) by now apply filter_In. destruct (filter P l); [easy | simpl; lia]. Qed.
+Proof.
+  intros. unfold count. assert (Hx : In x (filter P l)) by now apply filter_In.
+  destruct (filter P l); [easy | simpl; lia].
+Qed.
 
 (** There are 2^K - 2 such poolings. *)
 Lemma poolings K : (2 <= K)%nat ->
@@ -83,14 +87,16 @@ Theorem exact_test_level_holds : exact_test_level.
 Proof.
   intros w labels nats. set (classes := nodup Nat.eq_dec labels). set (K := length classes).
   set (each := nats + pooling_nats (INR K)). set (member s k := existsb (Nat.eqb k) s).
-  set (P s Z := (0 < length s < K)%nat /\ fisher each (group (member s) true labels Z) (group (member s) false labels Z)).
+  set (P s Z :=
+    (0 < length s < K)%nat /\ fisher each (group (member s) true labels Z) (group (member s) false labels Z)).
   apply (within _ _ (fun Z => exists pool, P (filter pool classes) Z)).
   { intros Z [pool H]. exists pool. split.
     - destruct (both_sides _ _ _ _ H true) as (k & Hk & ?), (both_sides _ _ _ _ H false) as (l & Hl & Hpool).
       apply (nodup_In Nat.eq_dec) in Hk, Hl. apply (count_pos pool) in Hk; [| easy].
       apply (count_pos (fun x => negb (pool x))) in Hl; [| now rewrite Hpool].
       pose proof (count_sides pool classes). unfold K, classes, count in *. lia.
-    - enough (E : forall side, group (member (filter pool classes)) side labels Z = group pool side labels Z) by now rewrite !E.
+    - enough (E : forall side, group (member (filter pool classes)) side labels Z = group pool side labels Z)
+        by now rewrite !E.
       intros side. unfold group. f_equal. apply filter_ext_in. intros [k b] Hk%in_combine_l. f_equal. simpl.
       apply eq_true_iff_eq. unfold member, classes. rewrite member_filter, nodup_In. tauto. }
   apply (given_that _ _ (2 <= K)%nat); [intros Z (pool & ? & _); lia | intros HK].

@@ -14,7 +14,8 @@ Proof.
     rewrite !sum_zero; [indicators | ..]; intros y' ?; indicators; subst; tauto. }
   assert (E : forall f, (forall Z, In Z l -> In (f Z) values) ->
     expect next n (fun Z => g (f Z)) = sum values (fun y => Pr (expect next n) (fun Z => f Z = y) * g y)).
-  { intros f Hf. unfold Pr. erewrite sum_ext by (intros; now rewrite <- expect_scale_r). rewrite <- (E_sum (E := expect next n)).
+  { intros f Hf. unfold Pr. erewrite sum_ext by (intros; now rewrite <- expect_scale_r).
+    rewrite <- (E_sum (E := expect next n)).
     apply Rle_antisym; apply Hl; intros Z ?; rewrite pick by auto; lra. }
   rewrite !E by (intros; apply nodup_In; auto using in_map with datatypes). apply sum_ext. intros. now rewrite H.
 Qed.
@@ -29,7 +30,8 @@ Proof.
   { apply same_law. intros [[[k x] y] |]; [etransitivity; [apply Hchance |] |]; apply Pr_ext; intros Z;
       unfold seen; destruct (pairs s past Z); simpl; split; congruence. }
   assert (E (fun Z => value (seen other one Z)) = -1 * E (fun Z => value (seen one other Z))).
-  { unfold E. rewrite <- expect_scale. apply expect_ext. intros Z. unfold seen. destruct (pairs s past Z); simpl; [| rewrite Hguess]; lra. }
+  { unfold E. rewrite <- expect_scale. apply expect_ext. intros Z. unfold seen.
+    destruct (pairs s past Z); simpl; [| rewrite Hguess]; lra. }
   apply Rle_trans with (E (fun Z => value (seen one other Z))); [| lra].
   apply expect_le. intros Z. unfold seen. destruct (pairs s past Z); simpl; [lra | easy].
 Qed.

@@ -61,7 +61,8 @@ Lemma first_passing bound n : 0 <= bound -> forall (P : nat -> Prop) (h : nat ->
   sum (range n) (fun a => indicator (P a) * h a) <= bound.
 Proof.
   intros Hb. induction n; intros P h Hh H; [easy |]. destruct (classic (P O)) as [HP | HP].
-  - eapply Rle_trans; [| apply (H O (S n)); [lia | easy]]. apply sum_le. intros a _. specialize (Hh a). simpl. indicators.
+  - eapply Rle_trans; [| apply (H O (S n)); [lia | easy]]. apply sum_le. intros a _. specialize (Hh a). simpl.
+    indicators.
   - rewrite sum_range_shift, (indicator_false _ HP), Rmult_0_l, Rplus_0_l.
     apply (IHn (fun a => P (S a)) (fun a => h (S a))); [easy |]. intros a k ?. apply (H (S a)). lia.
 Qed.
@@ -104,7 +105,8 @@ Proof.
   set (weight m := w ^ m * (1 - w) ^ (n1 + n2 - m)).
   apply Rle_trans with (sum (range (S (n1 + n2))) (fun m => weight m *
     sum (range (S n1)) (fun a => sum (range (S n2)) (fun c =>
-      indicator ((a + c)%nat = m) * (choose n1 a * choose n2 c * indicator (significant nats a (n1 - a) c (n2 - c))))))).
+      indicator ((a + c)%nat
+        = m) * (choose n1 a * choose n2 c * indicator (significant nats a (n1 - a) c (n2 - c))))))).
   - right. symmetry. erewrite sum_ext by (intros; now rewrite <- sum_scale). rewrite sum_swap.
     apply sum_ext. intros a ?%in_range. erewrite sum_ext by (intros; now rewrite <- sum_scale). rewrite sum_swap.
     unfold binomial_mean. rewrite <- !sum_scale. apply sum_ext. intros c ?%in_range.

@@ -6,13 +6,15 @@ From McDiarmid Require Import RootGain Margins WholeTree Expectation.
 
 Definition finite {X} (P : X -> Prop) : Prop := exists l, forall x, P x -> In x l.
 
-Lemma finite_union {X Y} (l : list X) (P : X -> Y -> Prop) : (forall x, finite (P x)) -> finite (fun y => exists x, In x l /\ P x y).
+Lemma finite_union {X Y} (l : list X) (P : X -> Y -> Prop) : (forall x, finite (P x)) ->
+    finite (fun y => exists x, In x l /\ P x y).
 Proof.
   intros H. induction l as [| x l [m Hm]]; [exists []; now intros y [] |]. destruct (H x) as [m' Hm'].
   exists (m' ++ m). intros y (x' & [<- | ?] & ?); apply in_or_app; eauto.
 Qed.
 
-Lemma has_best {X} (P : X -> Prop) (f : X -> R) : finite P -> (exists x, P x) -> exists x, P x /\ forall y, P y -> f y <= f x.
+Lemma has_best {X} (P : X -> Prop) (f : X -> R) :
+  finite P -> (exists x, P x) -> exists x, P x /\ forall y, P y -> f y <= f x.
 Proof.
   intros [l Hl] [x0 H0]. enough (exists x, P x /\ forall y, In y l -> P y -> f y <= f x) as (x & ? & ?) by eauto 6.
   clear Hl. induction l as [| z l (x & ? & Hx)]; [now exists x0 |]. destruct (classic (P z /\ f x < f z)) as [[] | Hz].
@@ -53,11 +55,14 @@ Section Round.
   Lemma finite_offers (P : offer -> Prop) : finite (fun x => offered x /\ P x).
   Proof.
     destruct (finite_union (range (length (columns r))) (fun a x => offered x /\ column_of x = a)) as [l Hl].
-    - intros a. destruct (nth_error (columns r) a) as [c |] eqn:E; [| exists []; intros x [(? & ? & ? & _) <-]; congruence].
+    - intros a. destruct (nth_error (columns r) a) as [c |] eqn:E; [| exists []; intros x [(? & ? & ? & _) <-];
+        congruence].
       destruct (finite_candidates c) as [l Hl].
-      exists (Build_offer a (slots c) (slot c) :: map (fun first => Build_offer a 2 (fun x => Nat.b2n (first (slot c x)))) l).
+      exists (Build_offer a (slots c) (slot c)
+              :: map (fun first => Build_offer a 2 (fun x => Nat.b2n (first (slot c x)))) l).
       intros [a' V b] [(price & c' & Hc & H) <-]. simpl in *. replace c' with c in H by congruence.
-      destruct dtfs; [destruct H as (-> & -> & _); now left | destruct H as (-> & first & ? & ->); right; apply in_map_iff; eauto].
+      destruct dtfs; [destruct H as (-> & -> & _); now left |].
+      destruct H as (-> & first & ? & ->). right. apply in_map_iff. eauto.
     - exists l. intros x [Hx _]. apply Hl. exists (column_of x). split; [| easy]. destruct Hx. eauto using offer_column.
   Qed.
 
@@ -78,7 +83,9 @@ Section Round.
     destruct (nth_error (columns r) a) as [c |]; [destruct dtfs | easy].
     - eapply within; [| apply (Hbad (Build_offer a (slots c) (slot c)))].
       intros Z (V & b & price & (? & [= <-] & -> & -> & _ & ->) & HZ). now rewrite Rplus_0_r in HZ.
-    - eapply within; [| apply (every_candidate _ _ c (fun first => bad (Build_offer a 2 (fun x => Nat.b2n (first (slot c x)))))); auto].
+    - eapply within;
+        [| apply (every_candidate _ _ c (fun first => bad (Build_offer a 2 (fun x => Nat.b2n (first (slot c x))))));
+          auto].
       intros Z (V & b & price & (? & [= <-] & -> & first & ? & ->) & HZ). eauto.
   Qed.
 End Round.
@@ -93,45 +100,53 @@ Proof.
 Qed.
 
 Section Check.
-  Context {Row : Type} (dtfs by_gini : bool) (beta : R -> R -> R) (K : nat) (label : Row -> nat) (p w : law Row) (r : round Row).
-  Hypotheses (Hbeta : bounds_beta beta) (Hclasses : (2 <= K)%nat) (HK : below K label) (Hw : population p (leaf r) = mean w).
+  Context {Row : Type} (dtfs by_gini : bool) (beta : R -> R -> R) (K : nat) (label : Row -> nat).
+  Context (p w : law Row) (r : round Row).
+  Hypotheses (Hbeta : bounds_beta beta) (Hclasses : (2 <= K)%nat) (HK : below K label).
+  Hypothesis Hw : population p (leaf r) = mean w.
   Variable N : nat.
   Hypothesis HN : (2 <= N)%nat.
 
   Let G (x : offer) := gain (if by_gini then gini else entropy) K label (width x) (branch_of x).
   Let margin V nats := if by_gini then margin_gini (INR V) (INR N) nats else margin_gain (INR V) (INR K) (INR N) nats.
   Let root V b E := sqrt (gain gini K label V b E).
-  Let far V b nats Z := Rabs (root V b (mean w) - root V b (average Z)) >= radius (beta (INR V * INR K - 1) nats) (INR N).
+  Let far V b nats Z := Rabs (root V b (mean w) - root V b (average Z))
+    >= radius (beta (INR V * INR K - 1) nats) (INR N).
 
   Lemma far_level V b nats : below V b -> Pr (expect (iid w) N) (far V b nats) <= exp (- nats).
   Proof.
     intros HV. apply positive_nats. intros ?. apply radius_bound_holds; try easy; [lia |]. apply Hbeta; [| easy].
     pose proof (weights_total _ w) as Htotal. destruct (outcomes w) as [| [x ?] ?]; [simpl in Htotal; lra |].
-    specialize (HV x). assert (Hcells : (2 <= V * K)%nat) by nia. apply le_INR in Hcells. rewrite mult_INR in Hcells. simpl in Hcells. lra.
+    specialize (HV x). assert (Hcells : (2 <= V * K)%nat) by nia. apply le_INR in Hcells. rewrite mult_INR in Hcells.
+    simpl in Hcells. lra.
   Qed.
 
   Lemma check_level tolerance nats :
     Pr (expect (iid w) N) (poor_split dtfs by_gini beta K label p tolerance r nats) <= 4 * exp (- nats).
   Proof.
     pose proof (exp_pos (- nats)). set (truth x := G x (mean w)).
-    destruct (classic (exists x y, offered dtfs r x /\ offered dtfs r y /\ column_of x <> column_of y)) as [(x & y & ? & ? & ?) | Hnone].
+    destruct (classic (exists x y, offered dtfs r x /\ offered dtfs r y /\ column_of x <> column_of y))
+      as [(x & y & ? & ? & ?) | Hnone].
     2: { rewrite Pr_never; [lra |]. intros Z (a & V & b & price & s' & ? & _ & _ & _ & V' & b' & (a' & ? & ? & ?) & _).
          apply Hnone. exists (Build_offer a' V' b'), (Build_offer a V b). unfold offered. eauto 6. }
     destruct (has_best _ truth (finite_offers dtfs r (fun _ => True))) as (first & [Hfirst _] & Hbest); [eauto |].
-    destruct (has_best _ truth (finite_offers dtfs r (fun x => column_of x <> column_of first))) as (second & [Hsecond ?] & Hnext).
+    destruct (has_best _ truth (finite_offers dtfs r (fun x => column_of x <> column_of first)))
+      as (second & [Hsecond ?] & Hnext).
     { destruct (Nat.eq_dec (column_of x) (column_of first)); [exists y | exists x]; split; congruence. }
     set (rival a := if Nat.eq_dec a (column_of first) then second else first).
     assert (Hrival : forall a, offered dtfs r (rival a) /\ column_of (rival a) <> a /\
                                forall z, offered dtfs r z -> column_of z <> a -> truth z <= truth (rival a)).
     { intros a. unfold rival. destruct Nat.eq_dec; subst; auto 6. }
     set (lead x E := G x E - G (rival (column_of x)) E).
-    assert (Hmargin := every_offer dtfs r (iid w) N (fun x nats Z => lead x (average Z) - lead x (mean w) >= margin (width x) nats) nats).
+    assert (Hmargin := every_offer dtfs r (iid w) N
+      (fun x nats Z => lead x (average Z) - lead x (mean w) >= margin (width x) nats) nats).
     lapply Hmargin; [clear Hmargin; intros Hmargin |].
     2: { intros z nats' [? _]%offered_below ?. destruct (Hrival (column_of z)) as [[? _]%offered_below _].
          unfold lead, G, margin. destruct by_gini; now apply margin_bound_holds. }
     assert (Hown := every_offer dtfs r (iid w) N (fun x => far (width x) (branch_of x)) nats
                       (fun z nats Hz _ => far_level _ _ nats (proj1 (offered_below _ _ z Hz)))).
-    assert (Hwide : forall z, offered dtfs r z -> Pr (expect (iid w) N) (far (widest dtfs r) (branch_of z) nats) <= exp (- nats)).
+    assert (Hwide : forall z, offered dtfs r z -> Pr (expect (iid w) N) (far (widest dtfs r) (branch_of z) nats)
+      <= exp (- nats)).
     { intros z [Hz ?]%offered_below. apply far_level. intros v. specialize (Hz v). lia. }
     pose proof (Rplus_le_compat _ _ _ _ (Rplus_le_compat _ _ _ _ Hmargin Hown)
                                         (Rplus_le_compat _ _ _ _ (Hwide _ Hfirst) (Hwide _ Hsecond))) as Hall.
@@ -143,15 +158,18 @@ Section Check.
     specialize (Hmost (Build_offer a' V' b') (ex_intro _ price' Hoffer') Ha').
     assert (Hseen : G (rival a) (average Z) <= s') by (destruct Hr; apply Hs'; eauto). clear Hs'.
     destruct Hpass as [Hpass | [Hgini Hpass]].
-    { left. left. exists a, V, b, price. split; [easy |]. unfold lead, truth, G, margin in *. cbn [column_of width branch_of] in *. lra. }
+    { left. left. exists a, V, b, price. split; [easy |]. unfold lead, truth, G, margin in *.
+      cbn [column_of width branch_of] in *. lra. }
     destruct (classic (far (widest dtfs r) (branch_of (rival a)) nats Z)) as [Hfar | Hnear].
     { right. unfold rival in Hfar. destruct Nat.eq_dec; auto. }
     left. right. exists a, V, b, price. split; [easy |]. apply NNPP. intros Hown.
-    destruct (offered_below _ _ _ Hr) as [Hb' HV'], (offered_below dtfs r (Build_offer a V b)) as [Hb _]; [now exists price |].
+    destruct (offered_below _ _ _ Hr) as [Hb' HV'], (offered_below dtfs r (Build_offer a V b)) as [Hb _];
+      [now exists price |].
     assert (Expectation (average Z)) by (apply Tables.sample_expectation; intros ->; simpl in HZ; lia).
     unfold far, root, gain in Hnear. rewrite !(more_branches _ _ _ _ _ _ Hb' HV') in Hnear.
     unfold truth, G in Hmost, Hseen. rewrite Hgini in Hmost, Hseen, Hworse, Hpass.
-    pose proof (shortfall_bound _ _ _ _ _ _ _ (gini_gain_nonneg K label _ _ Hb (mean w)) (gini_gain_nonneg K label _ _ Hb' (mean w))
+    pose proof (shortfall_bound _ _ _ _ _ _ _ (gini_gain_nonneg K label _ _ Hb (mean w))
+      (gini_gain_nonneg K label _ _ Hb' (mean w))
                   Hseen Hown Hnear) as Hshort.
     unfold widest in Hshort. cbn [width branch_of] in *. lra.
   Qed.

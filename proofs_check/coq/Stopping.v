@@ -3,12 +3,15 @@ From McDiarmid Require Export Expectation TreeStatements.
 
 Lemma begins_cons {A T} (start : list A -> option T) x past r :
   begins start (x :: past) r -> start [] = None /\ begins (fun h => start (x :: h)) past r.
-Proof. intros [H Hbefore]. repeat split; [apply (Hbefore O) | easy | intros t ?; apply (Hbefore (S t))]; simpl; lia. Qed.
+Proof.
+  intros [H Hbefore]. repeat split; [apply (Hbefore O) | easy | intros t ?; apply (Hbefore (S t))]; simpl; lia.
+Qed.
 
 Lemma at_beginning {A T} bound n : 0 <= bound ->
   forall (next : process A) (start : list A -> option T) (P : T -> list A -> list A -> Prop),
   (forall r past, (length past <= n)%nat -> Pr (expect (after next past) (n - length past)) (P r past) <= bound) ->
-  Pr (expect next n) (fun Z => exists past later r, Z = past ++ later /\ begins start past r /\ P r past later) <= bound.
+  Pr (expect next n) (fun Z => exists past later r, Z = past ++ later /\ begins start past r /\ P r past later)
+    <= bound.
 Proof.
   intros Hb. induction n as [n IH] using lt_wf_ind. intros next start P H. destruct (start []) as [r |] eqn:Hs.
   - eapply Rle_trans; [| apply (H r []); simpl; lia]. rewrite Nat.sub_0_r. apply (Pr_le (E := expect next n)).

@@ -9,7 +9,8 @@ Lemma conditional_law {A B} (p : law A) (P : A -> Prop) (mark : A -> B) : exists
 Proof.
   assert (reweigh : forall u, (forall x, 0 <= u x) -> mean p u = 1 -> exists w : law B,
     (forall y, possible w y -> exists x, y = mark x) /\ forall g, mean w g = mean p (fun x => u x * g (mark x))).
-  { intros u Hu Htotal. unshelve eexists {| outcomes := map (fun o => (mark (fst o), snd o * u (fst o))) (outcomes p) |}.
+  { intros u Hu Htotal.
+    unshelve eexists {| outcomes := map (fun o => (mark (fst o), snd o * u (fst o))) (outcomes p) |}.
     - intros y v ([x w] & [= _ <-] & ?%weights_nonneg)%in_map_iff. now apply Rmult_le_pos.
     - now rewrite sum_map.
     - split; [intros y (v & (o & [= <- _] & _)%in_map_iff & _); eauto |].
@@ -41,7 +42,8 @@ Proof.
   rewrite !E. now apply sum_ext.
 Qed.
 
-Lemma expect_firstn {A} (w : law A) N : forall m f, expect (iid w) m (fun Z => f (firstn N Z)) = expect (iid w) (min N m) f.
+Lemma expect_firstn {A} (w : law A) N : forall m f, expect (iid w) m (fun Z => f (firstn N Z))
+    = expect (iid w) (min N m) f.
 Proof.
   induction N; intros m f; [apply (expect_const _ _ (f [])) |]. destruct m; [easy |].
   simpl. apply mean_ext. intros x. apply (IHN m (fun Z => f (x :: Z))).

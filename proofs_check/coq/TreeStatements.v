@@ -17,7 +17,8 @@ Definition tail_bound : Prop := forall a b c d, (b * c < a * d)%nat ->
 
 (** Fisher's test that [true] is commoner in the first list. *)
 Definition fisher (nats : R) (one other : list bool) : Prop :=
-  let a := count (eqb true) one in let b := count (eqb false) one in let c := count (eqb true) other in let d := count (eqb false) other in
+  let a := count (eqb true) one in let b := count (eqb false) one in
+  let c := count (eqb true) other in let d := count (eqb false) other in
   (b * c < a * d)%nat /\ nats <= - log_tail a b c d.
 
 (** Some pooling of the classes passes Fisher's test, after paying for all poolings. *)
@@ -44,7 +45,8 @@ Arguments slots {Row}. Arguments slot {Row}. Arguments ordered {Row}.
 Inductive candidate {Row} (c : column Row) : (nat -> bool) -> R -> Prop :=
 | cut (k : nat) (missing : bool) : ordered c = true -> (1 <= k < slots c - Nat.b2n missing)%nat ->
     candidate c (fun s => (s <? k) || missing && (s =? slots c - 1)) (ln (INR (2 * slots c - 3)))
-| subset (set : nat -> bool) (size := count set (range (slots c))) : ordered c = false -> (1 <= size <= slots c / 2)%nat ->
+| subset (set : nat -> bool) (size := count set (range (slots c))) :
+    ordered c = false -> (1 <= size <= slots c / 2)%nat ->
     candidate c (fun s => (s <? slots c) && set s) (subset_nats size (slots c)).
 
 (** A round fixes which rows reach its leaf, and its columns. Check j tests the first [check_size j] later rows
@@ -61,22 +63,26 @@ Definition at_some_check {Row} (learner : nat -> list Row -> option (round Row))
       (firstn (check_size r j (map (leaf r) later)) (filter (leaf r) later)).
 
 (** Some useless candidate of some column passes the exact test. *)
-Definition false_split {Row} (label : Row -> nat) (useless : (Row -> bool) -> (Row -> bool) -> Prop) r nats sample : Prop :=
+Definition false_split {Row} (label : Row -> nat) (useless : _ -> _ -> Prop) r nats sample : Prop :=
   exists c, In c (columns r) /\ exists first price, candidate c first price /\
     let branch x := first (slot c x) in
     useless (leaf r) branch /\
     exact_test (nats + ln (INR (length (columns r))) + price) (map label sample) (map branch sample).
 
-(** In the leaf, every class takes the branch with the same probability w. *)
-Definition same_in_every_class {Row} (class : nat -> law Row) (leaf branch : Row -> bool) : Prop :=
-  exists w, forall k, Pr (mean (class k)) (fun x => leaf x = true /\ branch x = true)
-                      = w * Pr (mean (class k)) (fun x => leaf x = true).
+(** Independent rows: the labels are any sequence, and row t is drawn from the law of its class. *)
+Definition labelled {Row} (label : Row -> nat) (class : nat -> law Row) (labels : nat -> nat) : Prop :=
+  forall t x, possible (class (labels t)) x -> label x = labels t.
 
-(** The real-gain promise. The labels are any sequence, and row t is drawn from the law of its class. *)
-Definition real_gain : Prop := forall Row (label : Row -> nat) (class : nat -> law Row) (labels : nat -> nat) learner delta n,
-  0 < delta -> (forall k x, possible (class k) x -> label x = k) ->
+(** In the leaf, every class of the stream takes the branch with the same probability w. *)
+Definition same_in_every_class {Row} (class : nat -> law Row) (labels : nat -> nat) (leaf branch : Row -> bool) :=
+  exists w, forall t, let chance := Pr (mean (class (labels t))) in
+    chance (fun x => leaf x = true /\ branch x = true) = w * chance (fun x => leaf x = true).
+
+(** The real-gain promise. *)
+Definition real_gain : Prop := forall Row (label : Row -> nat) class labels learner delta n,
+  0 < delta -> labelled label class labels ->
   Pr (expect (independent (fun t => class (labels t))) n)
-    (at_some_check learner delta (false_split label (same_in_every_class class))) <= delta.
+    (at_some_check learner delta (false_split label (same_in_every_class class labels))) <= delta.
 
 (** The expectation on the rows that reach a leaf. *)
 Definition population {Row} (p : law Row) (leaf : Row -> bool) (f : Row -> R) : R :=
@@ -90,22 +96,25 @@ Definition real_gain_iid : Prop := forall Row I K (label : Row -> nat) (p : law 
 
 (** * DTFS, whose columns have one candidate each, with a branch for each slot *)
 
-Definition bounds_beta (beta : R -> R -> R) : Prop := forall dof nats, 0 < dof -> 0 < nats -> above_beta (beta dof nats) dof nats.
+Definition bounds_beta (beta : R -> R -> R) : Prop :=
+  forall dof nats, 0 < dof -> 0 < nats -> above_beta (beta dof nats) dof nats.
 
-Definition false_dtfs_split {Row} beta K (label : Row -> nat) (useless : (Row -> bool) -> column Row -> Prop) r nats sample : Prop :=
+Definition false_dtfs_split {Row} beta K (label : Row -> nat) (useless : _ -> _ -> Prop) r nats sample : Prop :=
   exists c, In c (columns r) /\ below (slots c) (slot c) /\ useless (leaf r) c /\
     let dof := (INR (slots c) - 1) * INR (length (nodup Nat.eq_dec (map label sample))) in
     0 < dof /\ beta dof (nats + ln (INR (length (columns r))))
                <= INR (length sample) * ln 2 * gain entropy K label (slots c) (slot c) (average sample).
 
-Definition dtfs_real_gain : Prop := forall Row beta K (label : Row -> nat) learner delta n,
-  0 < delta -> bounds_beta beta -> below K label ->
-  let chance next useless := Pr (expect next n) (at_some_check learner delta (false_dtfs_split beta K label useless)) in
-  (forall class (labels : nat -> nat), (forall k x, possible (class k) x -> label x = k) ->
-     chance (independent (fun t => class (labels t)))
-       (fun leaf c => forall v, same_in_every_class class leaf (fun x => slot c x =? v)) <= delta) /\
-  (forall p I, I = gini \/ I = entropy ->
-     chance (iid p) (fun leaf c => gain I K label (slots c) (slot c) (population p leaf) = 0) <= delta).
+Definition dtfs_real_gain : Prop := forall Row beta K (label : Row -> nat) class labels learner delta n,
+  0 < delta -> bounds_beta beta -> below K label -> labelled label class labels ->
+  let useless leaf c := forall v, same_in_every_class class labels leaf (fun x => slot c x =? v) in
+  Pr (expect (independent (fun t => class (labels t))) n)
+    (at_some_check learner delta (false_dtfs_split beta K label useless)) <= delta.
+
+Definition dtfs_real_gain_iid : Prop := forall Row beta I K (label : Row -> nat) (p : law Row) learner delta n,
+  0 < delta -> bounds_beta beta -> I = gini \/ I = entropy -> below K label ->
+  let zero_gain leaf c := gain I K label (slots c) (slot c) (population p leaf) = 0 in
+  Pr (expect (iid p) n) (at_some_check learner delta (false_dtfs_split beta K label zero_gain)) <= delta.
 
 (** * Near the best, with a tolerance *)
 
@@ -116,7 +125,7 @@ Definition offers {Row} (dtfs : bool) (r : round Row) (a V : nat) (branch : Row 
     else V = 2%nat /\ exists first, candidate c first price /\ branch = (fun x => Nat.b2n (first (slot c x))).
 
 (** A candidate's shortfall is within the tolerance, yet a candidate on another column beats it by more. *)
-Definition poor_split {Row} (dtfs by_gini : bool) beta K label (p : law Row) tolerance r nats (sample : list Row) : Prop :=
+Definition poor_split {Row} (dtfs by_gini : bool) beta K label (p : law Row) tolerance r nats sample : Prop :=
   exists a V branch price s', offers dtfs r a V branch price /\ (2 <= length sample)%nat /\
     let G := gain (if by_gini then gini else entropy) K label in
     let rival V' b := exists a' price', a' <> a /\ offers dtfs r a' V' b price' in
@@ -131,9 +140,11 @@ Definition poor_split {Row} (dtfs by_gini : bool) beta K label (p : law Row) tol
     exists V' b, rival V' b /\ G V branch (population p (leaf r)) + tolerance < G V' b (population p (leaf r)).
 
 (** Four arguments take a fifth of delta each. The real-gain promise at delta / 5 takes the last. *)
-Definition near_best : Prop := forall Row dtfs by_gini beta K (label : Row -> nat) (p : law Row) tolerance learner delta n,
+Definition near_best : Prop :=
+  forall Row dtfs by_gini beta K (label : Row -> nat) (p : law Row) tolerance learner delta n,
   0 < delta -> 0 <= tolerance -> bounds_beta beta -> (2 <= K)%nat -> below K label ->
-  Pr (expect (iid p) n) (at_some_check learner (delta / 5) (poor_split dtfs by_gini beta K label p tolerance)) <= 4 * (delta / 5).
+  Pr (expect (iid p) n) (at_some_check learner (delta / 5) (poor_split dtfs by_gini beta K label p tolerance))
+    <= 4 * (delta / 5).
 
 (** * The swap test *)
 
@@ -153,26 +164,29 @@ Definition pairs {Row} (s : swap_test Row) (past later : list Row) : list (list 
   filter (pair_ended s) (map (fun t => past ++ firstn (S t) later) (range (length later))).
 
 (** The mean of the next vote, given [past]. The vote is 0 if the stream's n rows complete no other pair. *)
-Definition next_vote {Row} (next : process Row) n (s : swap_test Row) (voter : list Row -> vote) (past : list Row) : R :=
+Definition next_vote {Row} (next : process Row) n (s : swap_test Row) (voter : list Row -> vote) past : R :=
   expect (after next past) (n - length past) (fun later => worth (hd Tied (map voter (pairs s past later)))).
 
-(** After m pairs of some test a column passes, although the means of its m votes sum to at most 0.
+(** After m pairs of some test a column passes, although the means of its m votes sum to at most [slack].
     The learner may record fewer wins and more losses than there were. *)
-Definition false_pass {Row} (next : process Row) n (learner : nat -> list Row -> option (swap_test Row)) delta stream : Prop :=
+Definition false_pass {Row} (next : process Row) n (learner : nat -> list Row -> option (swap_test Row))
+    (delta slack : R) (stream : list Row) : Prop :=
   exists i past later s voter stake m won lost,
     stream = past ++ later /\ begins (learner i) past s /\ In voter (voters s) /\ In stake [3/4; 3/8; 3/16; 3/32] /\
     let ends := pairs s past later in
     let total v := sum (firstn m ends) (fun h => indicator (voter h = v)) in
-    (m <= length ends)%nat /\ sum (firstn m (past :: ends)) (next_vote next n s voter) <= 0 /\
+    (m <= length ends)%nat /\ sum (firstn m (past :: ends)) (next_vote next n s voter) <= slack /\
     won <= total Won /\ total Lost <= lost /\
     - ln delta + share_nats (INR i) 4 + ln (INR (length (voters s))) + ln 4 <= - wealth_nats lost stake won.
 
-(** The swap test's promise, on any stream. *)
-Definition swap_promise : Prop := forall Row (next : process Row) learner delta n,
-  0 < delta -> Pr (expect next n) (false_pass next n learner delta) <= delta.
+(** The swap test's promise on any stream is the case slack = 0. The others give it for an endless stream, whose
+    means are the limits of these as n grows. *)
+Definition swap_promise : Prop := forall Row (next : process Row) learner delta slack n,
+  0 < delta -> 0 <= slack -> Pr (expect next n) (false_pass next n learner delta slack) <= delta * exp slack.
 
-(** Let a vote be at most a guess that changes sign when the column's two values are swapped. The guess may use what is
-    [known]: the rows before the pair, and its labels. Given that, if either order is as likely, the vote's mean is at most 0. *)
+(** A vote is at most a guess that changes sign when the column's two values are swapped. The guess may use what is
+    [known]: the rows before the pair, and its labels. If, given that, both orders of the values are equally likely,
+    the vote's mean is at most 0. *)
 Definition swap_exchangeable : Prop := forall Row Known (next : process Row) n s voter past
     (known : list Row -> Known) (one other : list Row -> nat) (guess : Known -> nat -> nat -> R),
   let chance k x y := Pr (expect (after next past) (n - length past)) (fun later =>
@@ -202,10 +216,57 @@ Definition alarm {Row} (learner : nat -> nat -> nat -> list Row -> option (monit
     stream = past ++ later /\ begins (learner e d q) past m /\ (q < 2 ^ d)%nat /\ In size [64; 256; 1024; 4096]%nat /\
     let epoch := firstn (rows_left m) later in
     let reference := errors m (fun h => regular m (length h)) epoch in
-    let window := firstn size (skipn (j * size) (errors m (fun h => watched m (epoch ++ h)) (skipn (rows_left m) later))) in
+    let window :=
+      firstn size (skipn (j * size) (errors m (fun h => watched m (epoch ++ h)) (skipn (rows_left m) later))) in
     length window = size /\
     fisher (- ln delta + share_nats (INR e) 16 + share_nats (INR d) 3 + INR d * ln 2 + ln 4 + share_nats (INR j) 16)
       window reference.
 
 Definition drift_promise : Prop := forall Row (p : law Row) learner delta n,
   0 < delta -> Pr (expect (iid p) n) (alarm learner delta) <= delta.
+
+(** * The hypotheses can be met, and the events can happen, at delta = 1/100 *)
+
+Definition tail_bound_example : Prop := exp (log_tail 3 0 0 3) = 1 / 20.
+
+Definition exact_test_level_example : Prop := exists (w : law bool) labels,
+  0 < Pr (expect (iid w) (length labels)) (exact_test (ln 100) labels).
+
+Definition real_gain_example : Prop := exists (label : bool * bool -> nat) class labels learner n,
+  below 2 label /\ labelled label class labels /\
+  0 < Pr (expect (independent (fun t => class (labels t))) n)
+        (at_some_check learner (1/100) (false_split label (same_in_every_class class labels))).
+
+Definition real_gain_iid_example : Prop := exists (p : law (bool * bool)) label learner n,
+  let zero_gain leaf branch := gain gini 2 label 2 (fun x => Nat.b2n (branch x)) (population p leaf) = 0 in
+  below 2 label /\ 0 < Pr (expect (iid p) n) (at_some_check learner (1/100) (false_split label zero_gain)).
+
+Definition dtfs_real_gain_example : Prop := exists beta (label : bool * bool -> nat) class labels learner n,
+  let useless leaf c := forall v, same_in_every_class class labels leaf (fun x => slot c x =? v) in
+  bounds_beta beta /\ below 2 label /\ labelled label class labels /\
+  0 < Pr (expect (independent (fun t => class (labels t))) n)
+        (at_some_check learner (1/100) (false_dtfs_split beta 2 label useless)).
+
+Definition dtfs_real_gain_iid_example : Prop := exists (p : law (bool * bool)) beta label learner n,
+  let zero_gain leaf c := gain gini 2 label (slots c) (slot c) (population p leaf) = 0 in
+  bounds_beta beta /\ below 2 label /\
+  0 < Pr (expect (iid p) n) (at_some_check learner (1/100) (false_dtfs_split beta 2 label zero_gain)).
+
+Definition near_best_example : Prop := exists (p : law (bool * bool)) beta label learner n,
+  bounds_beta beta /\ below 2 label /\
+  0 < Pr (expect (iid p) n) (at_some_check learner (1/100/5) (poor_split false true beta 2 label p 0.45)).
+
+Definition ville_example : Prop := exists (next : process bool) M,
+  (forall past, 0 <= M past) /\ (forall past, mean (next past) (fun x => M (past ++ [x])) <= M past) /\
+  M [] = 1 /\ Pr (expect next 1) (fun Z => exists t, 2 <= M (firstn t Z)) = 1 / 2.
+
+Definition swap_promise_example : Prop := exists (next : process bool) learner n,
+  0 < Pr (expect next n) (false_pass next n learner (1/100) 0).
+
+Definition swap_exchangeable_example : Prop := exists (next : process (nat * nat)) s one other,
+  let chance x y := Pr (expect next 1) (fun later =>
+    option_map (fun h => (one h, other h)) (hd_error (pairs s [] later)) = Some (x, y)) in
+  (forall x y : nat, chance x y = chance y x) /\ chance 0%nat 1%nat = 1 / 2.
+
+Definition drift_promise_example : Prop := exists (p : law bool) learner n,
+  0 < Pr (expect (iid p) n) (alarm learner (1/100)).

@@ -23,7 +23,8 @@ Proof.
   induction n; intros next; [exists [[]]; simpl; auto |]. simpl. unfold mean.
   generalize (weights_nonneg _ (next [])). induction (outcomes (next [])) as [| [x w] o IH]; intros Hw.
   - exists []. simpl. intros; lra.
-  - destruct IH as [l Hl]; [intros; eapply Hw; right; eauto |]. destruct (IHn (fun past => next (x :: past))) as [l' Hl'].
+  - destruct IH as [l Hl]; [intros; eapply Hw; right; eauto |].
+    destruct (IHn (fun past => next (x :: past))) as [l' Hl'].
     exists (l ++ map (cons x) l'). intros f g H. simpl. apply Rplus_le_compat; [| apply Hl; auto with datatypes].
     apply Rmult_le_compat_l; [apply (Hw x); now left |]. apply Hl'. auto using in_map with datatypes.
 Qed.
@@ -32,13 +33,15 @@ Lemma finite_witnesses {A} (l : list A) (P : nat -> A -> Prop) :
   exists m, forall x, In x l -> (exists i, P i x) -> exists i, (i < m)%nat /\ P i x.
 Proof.
   induction l as [| y l [m H]]; [now exists O |]. destruct (classic (exists i, P i y)) as [[j Hj] | Hy].
-  - exists (S (m + j)). intros x [<- | Hx] Hi; [exists j | destruct (H x Hx Hi) as (i & ? & ?); exists i]; split; auto; lia.
+  - exists (S (m + j)).
+    intros x [<- | Hx] Hi; [exists j | destruct (H x Hx Hi) as (i & ? & ?); exists i]; split; auto; lia.
   - exists m. intros x [<- | Hx] Hi; [easy | auto].
 Qed.
 
 Lemma member_filter set l k : existsb (Nat.eqb k) (filter set l) = true <-> In k l /\ set k = true.
 Proof.
-  rewrite existsb_exists, <- filter_In. split; [now intros (? & ? & <-%Nat.eqb_eq) | exists k; now rewrite Nat.eqb_refl].
+  rewrite existsb_exists, <- filter_In.
+  split; [now intros (? & ? & <-%Nat.eqb_eq) | exists k; now rewrite Nat.eqb_refl].
 Qed.
 
 Section Unions.
@@ -49,7 +52,8 @@ Section Unions.
   Lemma within (P : list A -> Prop) Q bound : (forall Z, Q Z -> P Z) -> chance P <= bound -> chance Q <= bound.
   Proof. intros H. apply Rle_trans. now apply Pr_le. Qed.
 
-  Lemma given_that (H : Prop) Q nats : (forall Z, Q Z -> H) -> (H -> chance Q <= exp (- nats)) -> chance Q <= exp (- nats).
+  Lemma given_that (H : Prop) Q nats : (forall Z, Q Z -> H) -> (H -> chance Q <= exp (- nats)) -> chance Q
+      <= exp (- nats).
   Proof. intros HQ ?. destruct (classic H); auto. rewrite Pr_never; [left; apply exp_pos | eauto]. Qed.
 
   Lemma positive_nats Q nats : (0 < nats -> chance Q <= exp (- nats)) -> chance Q <= exp (- nats).
@@ -65,7 +69,8 @@ Section Unions.
   Qed.
 
   Lemma union_shares c (P : nat -> list A -> Prop) nats : 0 < c ->
-    (forall i, chance (P i) <= exp (- (nats + share_nats (INR i) c))) -> chance (fun Z => exists i, P i Z) <= exp (- nats).
+    (forall i, chance (P i) <= exp (- (nats + share_nats (INR i) c))) -> chance (fun Z => exists i, P i Z)
+      <= exp (- nats).
   Proof.
     intros Hc H. destruct (finite_support n next) as [l Hl]. destruct (finite_witnesses l P) as [m Hm].
     apply Rle_trans with (chance (fun Z => exists i, In i (range m) /\ P i Z)).
@@ -88,7 +93,8 @@ Section Unions.
   (** Over the subsets of l, with a level for each size. *)
   Lemma union_subsets (l : list nat) : forall (P : list nat -> list A -> Prop) (level : nat -> R),
     (forall s, chance (P s) <= level (length s)) ->
-    chance (fun Z => exists set, P (filter set l) Z) <= sum (range (S (length l))) (fun k => choose (length l) k * level k).
+    chance (fun Z => exists set, P (filter set l) Z)
+      <= sum (range (S (length l))) (fun k => choose (length l) k * level k).
   Proof.
     induction l as [| x l IH]; intros P level H.
     - apply (within (P [])); [now intros Z [] |]. specialize (H []). simpl in *. lra.

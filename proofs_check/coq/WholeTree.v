@@ -12,7 +12,8 @@ Theorem every_check {Row} (laws : nat -> law Row) n learner event delta times : 
                                (fun later => event r nats (checked r j later) : Prop) <= times * exp (- nats)) ->
   Pr (expect (independent laws) n) (at_some_check learner delta event) <= times * delta.
 Proof.
-  intros Hdelta Htimes H. replace (times * delta) with (exp (- - (ln times + ln delta))) by now rewrite Ropp_involutive, exp_plus, !exp_ln.
+  intros Hdelta Htimes H.
+  replace (times * delta) with (exp (- - (ln times + ln delta))) by now rewrite Ropp_involutive, exp_plus, !exp_ln.
   apply (union_shares _ _ 64); [lra | intros i]. apply at_beginning; [left; apply exp_pos | intros r past _].
   apply (union_shares _ _ 12); [lra | intros j].
   replace (after _ past) with (independent (fun t => laws (length past + t)%nat))
@@ -24,7 +25,8 @@ Lemma set_as_list set M : (fun s => (s <? M) && set s) = (fun s => existsb (Nat.
 Proof. extensionality s. apply eq_true_iff_eq. now rewrite member_filter, in_range, andb_true_iff, Nat.ltb_lt. Qed.
 
 Lemma subset_shares M nats :
-  sum (range (S M)) (fun k => choose M k * (indicator (1 <= k <= M / 2)%nat * exp (- (nats + subset_nats k M)))) <= exp (- nats).
+  sum (range (S M)) (fun k => choose M k * (indicator (1 <= k <= M / 2)%nat * exp (- (nats + subset_nats k M))))
+    <= exp (- nats).
 Proof.
   pose proof (exp_pos (- nats)). assert (Hhalf : (M / 2 <= M)%nat) by (apply Nat.div_le_upper_bound; lia).
   destruct (Nat.eq_dec (M / 2) 0) as [-> | ?].
@@ -41,19 +43,23 @@ Proof.
 Qed.
 
 (** The shares of a column's candidates sum to at most 1. *)
-Theorem every_candidate {Row A} (next : process A) n (c : column Row) (wrong : (nat -> bool) -> R -> list A -> Prop) nats :
+Theorem every_candidate {Row A} (next : process A) n (c : column Row) (wrong : (nat -> bool) -> R -> list A ->
+    Prop) nats :
   (forall first nats, Pr (expect next n) (wrong first nats) <= exp (- nats)) ->
-  Pr (expect next n) (fun Z => exists first price, candidate c first price /\ wrong first (nats + price) Z) <= exp (- nats).
+  Pr (expect next n) (fun Z => exists first price, candidate c first price /\ wrong first (nats + price) Z)
+    <= exp (- nats).
 Proof.
   intros H. set (M := slots c). destruct (ordered c) eqn:Hc.
   - set (first i s := (s <? S (Nat.div2 i)) || Nat.odd i && (s =? M - 1)).
-    eapply within; [| apply (union_equal _ _ (range (2 * M - 3)) (fun i => wrong (first i) (nats + ln (INR (2 * M - 3)))))].
+    eapply within;
+      [| apply (union_equal _ _ (range (2 * M - 3)) (fun i => wrong (first i) (nats + ln (INR (2 * M - 3)))))].
     + intros Z (? & ? & [k missing _ Hk | ] & HZ); [| congruence]. exists (Nat.b2n missing + 2 * (k - 1))%nat. split.
       * apply in_range. unfold M. destruct missing; simpl in *; lia.
       * unfold first. rewrite Nat.odd_add_mul_2, Nat.div2_div, Nat.add_b2n_double_div2.
         replace (S (k - 1)) with k by lia. now destruct missing.
     + intros i _. rewrite range_length. apply H.
-  - set (P l Z := (1 <= length l <= M / 2)%nat /\ wrong (fun s => existsb (Nat.eqb s) l) (nats + subset_nats (length l) M) Z).
+  - set (P l Z :=
+      (1 <= length l <= M / 2)%nat /\ wrong (fun s => existsb (Nat.eqb s) l) (nats + subset_nats (length l) M) Z).
     apply (within _ _ (fun Z => exists set, P (filter set (range M)) Z)).
     + intros Z (? & ? & [| set size _ Hsize] & HZ); [congruence |]. exists set. now rewrite set_as_list in HZ.
     + eapply Rle_trans; [apply union_subsets | rewrite range_length; apply subset_shares]. intros l.
@@ -78,7 +84,8 @@ Proof. intros Row label class labels learner delta n ? ?. apply no_false_split; 
 
 Theorem real_gain_iid_holds : real_gain_iid.
 Proof.
-  intros Row I K label p learner delta n ? HI HK. apply (no_false_split (fun _ => p)); [easy |]. intros leaf branch Hzero.
+  intros Row I K label p learner delta n ? HI HK. apply (no_false_split (fun _ => p)); [easy |].
+  intros leaf branch Hzero.
   replace branch with (fun x => Nat.b2n (branch x) =? 1) by (extensionality x; now destruct (branch x)).
   apply (same_if_zero_gain I K _ 2); try easy. intros x. destruct (branch x); auto.
 Qed.

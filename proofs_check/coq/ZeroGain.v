@@ -13,7 +13,8 @@ Section OneLaw.
   Let P k x := leaf x = true /\ label x = k.
 
   Lemma one_law {B} (branch : Row -> B) :
-    (forall g, exists u, forall t k, mean (laws t) (fun x => indicator (P k x) * g (branch x)) = Pr (mean (laws t)) (P k) * u) ->
+    (forall g, exists u, forall t k, mean (laws t) (fun x => indicator (P k x) * g (branch x))
+      = Pr (mean (laws t)) (P k) * u) ->
     exists w, (forall y, possible w y -> exists x, y = branch x) /\ forall t, branch_law leaf label branch w (laws t).
   Proof.
     intros H. destruct (classic (exists t k, Pr (mean (laws t)) (P k) <> 0)) as [(t0 & k0 & Hpos) | Hnone].
@@ -25,38 +26,46 @@ Section OneLaw.
       replace (Pr (mean (laws t)) (P k)) with 0; [lra |]. apply NNPP. eauto.
   Qed.
 
-  Lemma two_branches branch : same_at_all_times laws label leaf branch -> exists w, forall t, branch_law leaf label branch w (laws t).
+  Lemma two_branches branch :
+    same_at_all_times laws label leaf branch -> exists w, forall t, branch_law leaf label branch w (laws t).
   Proof.
-    intros [u Hu]. destruct (one_law branch) as (w & _ & ?); [| eauto]. intros g. exists (u * g true + (1 - u) * g false). intros t k.
+    intros [u Hu]. destruct (one_law branch) as (w & _ & ?); [| eauto]. intros g.
+    exists (u * g true + (1 - u) * g false). intros t k.
     transitivity (Pr (mean (laws t)) (fun x => P k x /\ branch x = true) * (g true - g false)
                   + Pr (mean (laws t)) (P k) * g false); [| unfold P; rewrite Hu; lra].
-    unfold Pr. rewrite <- !mean_scale_r, <- mean_plus. apply mean_ext. intros x. destruct (branch x); indicators; intuition easy.
+    unfold Pr. rewrite <- !mean_scale_r, <- mean_plus. apply mean_ext. intros x.
+    destruct (branch x); indicators; intuition easy.
   Qed.
 
-  Lemma many_branches V branch : below V branch -> (forall v, same_at_all_times laws label leaf (fun x => branch x =? v)) ->
+  Lemma many_branches V branch : below V branch ->
+      (forall v, same_at_all_times laws label leaf (fun x => branch x =? v)) ->
     exists w, (forall v, possible w v -> v < V)%nat /\ forall t, branch_law leaf label branch w (laws t).
   Proof.
-    intros HV H. destruct (one_law branch) as (w & Hw & ?); [| exists w; split; [now intros v [x ->]%Hw | easy]]. intros g.
+    intros HV H. destruct (one_law branch) as (w & Hw & ?); [| exists w; split; [now intros v [x ->]%Hw | easy]].
+    intros g.
     assert (exists u, forall t k,
-      sum (range V) (fun v => Pr (mean (laws t)) (fun x => P k x /\ (branch x =? v) = true) * g v) = Pr (mean (laws t)) (P k) * u) as [u Hu].
+      sum (range V) (fun v => Pr (mean (laws t)) (fun x => P k x /\ (branch x =? v) = true) * g v)
+        = Pr (mean (laws t)) (P k) * u) as [u Hu].
     { induction (range V) as [| v l [u Hu]]; [exists 0; simpl; intros; lra |]. destruct (H v) as [u' Hu'].
       exists (u' * g v + u). intros t k. simpl. rewrite Hu. unfold P. rewrite Hu'. lra. }
     exists u. intros t k. rewrite <- Hu. unfold Pr. erewrite sum_ext by (intros; now rewrite <- mean_scale_r).
-    rewrite <- (E_sum (E := mean _)). apply mean_ext. intros x. rewrite <- (sum_range_pick V (branch x) g), <- sum_scale by easy.
+    rewrite <- (E_sum (E := mean _)). apply mean_ext. intros x.
+    rewrite <- (sum_range_pick V (branch x) g), <- sum_scale by easy.
     apply sum_ext. intros v _. now rewrite (indicator_and (P k x)), (indicator_iff _ _ (Nat.eqb_eq _ _)), Rmult_assoc.
   Qed.
 End OneLaw.
 
 Lemma same_given_labels {Row} label (class : nat -> law Row) (labels : nat -> nat) leaf branch :
-  (forall k x, possible (class k) x -> label x = k) ->
-  same_in_every_class class leaf branch -> same_at_all_times (fun t => class (labels t)) label leaf branch.
+  labelled label class labels ->
+  same_in_every_class class labels leaf branch -> same_at_all_times (fun t => class (labels t)) label leaf branch.
 Proof.
-  intros Hlabel [w Hw]. exists w. intros t k.
+  intros Hlabel [w Hw]. cbv zeta in Hw. exists w. intros t k.
   assert (E : forall P Q : Row -> Prop, (forall x, P x <-> label x = k /\ Q x) ->
     Pr (mean (class (labels t))) P = indicator (labels t = k) * Pr (mean (class (labels t))) Q).
   { intros P Q H. unfold Pr. rewrite <- mean_scale.
     apply Rle_antisym; apply mean_le_possible; intros x <-%Hlabel; rewrite <- indicator_and; apply indicator_le, H. }
-  rewrite (E _ (fun x => leaf x = true /\ branch x = true)), Hw, (E (fun x => _ /\ _) (fun x => leaf x = true)) by tauto. lra.
+  rewrite (E _ (fun x => leaf x = true /\ branch x = true)), Hw, (E (fun x => _ /\ _) (fun x => leaf x = true))
+    by tauto. lra.
 Qed.
 
 Lemma sum_zero_terms {A} (l : list A) f : (forall x, In x l -> 0 <= f x) -> sum l f = 0 -> forall x, In x l -> f x = 0.
@@ -80,19 +89,22 @@ Proof.
     intros p r Hp Hr Hne. unfold log2. assert (0 < / ln 2) by (apply Rinv_0_lt_compat; pose proof ln_lt_2; lra).
     enough (r * ln p + r - p < r * ln r) by nra. destruct Hr as [Hr | <-]; [| lra].
     assert (Hln : ln p - ln r <> 0) by (intro; apply Hne, ln_inv; lra).
-    apply exp_ineq1, (Rmult_lt_compat_l r _ _ Hr) in Hln. unfold Rminus in Hln. rewrite exp_plus, exp_Ropp, !exp_ln in Hln by easy.
+    apply exp_ineq1, (Rmult_lt_compat_l r _ _ Hr) in Hln. unfold Rminus in Hln.
+    rewrite exp_plus, exp_Ropp, !exp_ln in Hln by easy.
     replace (r * (p * / r)) with p in Hln by (field; lra). lra.
 Qed.
 
 Theorem zero_gain_independent {A} I K label V branch (p : law A) :
   I = gini \/ I = entropy -> (forall x, label x < K)%nat -> (forall x, branch x < V)%nat ->
   gain I K label V branch (mean p) = 0 -> forall v k,
-  Pr (mean p) (fun x => branch x = v /\ label x = k) = Pr (mean p) (fun x => branch x = v) * Pr (mean p) (fun x => label x = k).
+  Pr (mean p) (fun x => branch x = v /\ label x = k)
+  = Pr (mean p) (fun x => branch x = v) * Pr (mean p) (fun x => label x = k).
 Proof.
   intros (c & f & slope & HI & Hf)%strictly_concave HK HV Hgain.
   set (q v k := Pr (mean p) (fun x => branch x = v /\ label x = k)).
   set (w v := Pr (mean p) (fun x => branch x = v)). set (s k := Pr (mean p) (fun x => label x = k)).
-  assert (Hq : forall v k, 0 <= q v k /\ q v k <= w v /\ q v k <= s k) by (repeat split; [apply Pr_range | ..]; now apply Pr_le).
+  assert (Hq : forall v k, 0 <= q v k /\ q v k <= w v /\ q v k <= s k)
+    by (repeat split; [apply Pr_range | ..]; now apply Pr_le).
   assert (Hw : sum (range V) w = 1).
   { rewrite (sum_ext _ _ (fun v => Pr (mean p) (fun x => branch x = v /\ True))) by (intros; now apply Pr_ext).
     rewrite Pr_partition by easy. unfold Pr. now rewrite mean_const, indicator_true. }
@@ -111,8 +123,10 @@ Proof.
     rewrite (sum_ext (range V) _ (fun v => w v * c - sum (range K) (fun k => w v * f (q v k / w v))))
       by (intros; rewrite HI, sum_scale; unfold q, w; lra).
     rewrite sum_minus, sum_scale_r, Hw, (sum_swap (range V)).
-    rewrite (sum_ext _ _ (fun k => sum (range V) (fun v => w v * f (q v k / w v)) - f (s k))); [rewrite sum_minus; unfold s; lra |].
-    intros k _. rewrite (sum_ext _ _ (fun v => w v * f (q v k / w v) - w v * (f (s k) - slope (s k) * s k) - slope (s k) * q v k)).
+    rewrite (sum_ext _ _ (fun k => sum (range V) (fun v => w v * f (q v k / w v)) - f (s k)));
+      [rewrite sum_minus; unfold s; lra |].
+    intros k _.
+    rewrite (sum_ext _ _ (fun v => w v * f (q v k / w v) - w v * (f (s k) - slope (s k) * s k) - slope (s k) * q v k)).
     - rewrite !sum_minus, sum_scale_r, sum_scale, Hw. unfold q. rewrite Pr_partition by easy. fold (s k). lra.
     - intros v _. unfold excess. rewrite <- (Hcancel v k) at 4. lra. }
   intros v k. change (q v k = w v * s k). specialize (Hq v k).
@@ -139,7 +153,8 @@ Lemma same_if_zero_gain {Row} I K label V branch (p : law Row) leaf v :
   same_at_all_times (fun _ => p) label leaf (fun x => branch x =? v).
 Proof.
   intros HI HK HV Hzero. destruct (population_law p leaf) as (w & Hw & Hpopulation).
-  assert (E : forall P, Pr (mean p) (fun x => leaf x = true /\ P x) = Pr (mean p) (fun x => leaf x = true) * Pr (mean w) P).
+  assert (E : forall P, Pr (mean p) (fun x => leaf x = true /\ P x)
+    = Pr (mean p) (fun x => leaf x = true) * Pr (mean w) P).
   { intros P. unfold Pr at 1 3. rewrite <- Hw. apply mean_ext. intros. apply indicator_and. }
   exists (Pr (mean w) (fun x => branch x = v)). intros _ k.
   rewrite (Pr_ext _ (fun x => leaf x = true /\ branch x = v /\ label x = k)) by (intros x; rewrite Nat.eqb_eq; tauto).
