@@ -1,4 +1,4 @@
-"""The arguments that `fit` and `predict` share: a file, and how to read it."""
+"""The arguments that `fit` and `predict` share: a file, how to read it, and the weights of classes."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -23,6 +23,12 @@ Missing = Annotated[
 ]
 Decimal = Annotated[Mark | None, typer.Option(help="The decimal mark, where the file leaves it in doubt.")]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="The text encoding, such as cp1252 or utf-16.")]
+ClassWeight = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="WEIGHTS", help="balanced, none, or LABEL=WEIGHT,...: moves answers, never a split."
+    ),
+]
 Header = Annotated[
     bool | None,
     typer.Option("--header/--no-header", help="Without a header, a CSV's columns are named 1, 2, 3 ..."),

@@ -8,7 +8,6 @@ import io
 import re
 from collections.abc import Iterator
 from itertools import chain
-from typing import TextIO
 
 import pyarrow as pa
 
@@ -16,6 +15,7 @@ from .arrow_tools import pc, without
 from .byte_streams import InputFile
 from .column_names import ColumnNames, listed
 from .data_file import FileColumn, TextFile, split_cells
+from .lines import Lines
 
 _TOKEN = re.compile(r"""%.*|('(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|[{}'"]|[^\0- ,%{}]+)""")
 _ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
@@ -46,7 +46,7 @@ def _unquoted(token: str) -> str:
 class ArffFile(TextFile):
     typed = True
 
-    def __init__(self, source: InputFile, text: TextIO, head: str) -> None:
+    def __init__(self, source: InputFile, text: Lines, head: str) -> None:
         first, statements = io.StringIO(head), [[""]]
         for tokens in filter(None, map(_tokens, chain(first, text))):
             if tokens[0].lower() == "@data":

@@ -48,9 +48,12 @@ class BatchStream(Iterator[pa.RecordBatch]):
 
     def __init__(self, batches: Iterable[pa.RecordBatch]) -> None:
         self._source = filter(len, batches)
+        self._error: BaseException | None = None  # met in a preview, and still to come in the stream
         self._held: deque[pa.RecordBatch] = deque()
 
     def __next__(self) -> pa.RecordBatch:
+        if not self._held and self._error:
+            raise self._error
         return self._held.popleft() if self._held else next(self._source)
 
     def take(self, count: int) -> Iterator[pa.RecordBatch]:
@@ -64,6 +67,11 @@ class BatchStream(Iterator[pa.RecordBatch]):
     def preview(self) -> Iterator[pa.RecordBatch]:
         """The batches to come, which stay in the stream."""
         yield from list(self._held)
-        for batch in self._source:
-            self._held.append(batch)
-            yield batch
+        try:
+            for batch in self._source:
+                self._held.append(batch)
+                yield batch
+        except (Exception, KeyboardInterrupt) as error:
+            self._error = error
+        if self._error:
+            raise self._error

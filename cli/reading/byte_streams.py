@@ -2,57 +2,25 @@
 
 import io
 import os
-import queue
 import re
 import shutil
 import sys
 import tempfile
-import threading
 import zipfile
 from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from .. import stop
+from .pipes import Pipe, is_pipe
+
 T = TypeVar("T")
 
-BLOCK = 1 << 20  # bytes, or characters, read at a time
 _CODECS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
-
-
-class _Pipe(io.RawIOBase):
-    """A pipe that can be closed while its writer is silent: only a daemon thread waits on it."""
-
-    def __init__(self, file: io.FileIO) -> None:
-        self._blocks: queue.Queue[bytes | Exception] = queue.Queue(16)
-        self._held, self._ended, self._least = b"", False, 16  # the first read must show the format
-        threading.Thread(target=self._pump, args=[file], daemon=True).start()
-
-    def _pump(self, file: io.FileIO) -> None:
-        try:
-            for block in iter(lambda: file.read(BLOCK), b""):
-                self._blocks.put(block)
-            self._blocks.put(b"")
-        except (OSError, ValueError) as error:
-            self._blocks.put(error)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        while len(self._held) < self._least and not self._ended:
-            if self.closed:
-                raise EOFError("reading was stopped")
-            with suppress(queue.Empty):
-                if isinstance(block := self._blocks.get(timeout=0.05), Exception):
-                    raise block
-                self._held, self._ended = self._held + block, not block
-        size, self._least = min(len(buffer), len(self._held)), 1
-        buffer[:size], self._held = self._held[:size], self._held[size:]
-        return size
 
 
 class InputFile(ExitStack):
@@ -62,28 +30,42 @@ class InputFile(ExitStack):
         super().__init__()
         self._threads: list[ThreadPoolExecutor] = []
         self._raw: Any = io.RawIOBase()
-        self._size = 0
+        self._size, self.piped = 0, False
 
-    def ahead(self, items: Iterator[T]) -> Iterator[T]:
-        """Iterate a few items ahead, in a thread that ends with this file."""
+    def ahead(self, items: Iterator[T], idle: Callable[[], None] | None = None) -> Iterator[T]:
+        """Iterate a few items ahead, in a thread that ends with this file. Calls `idle` while it waits."""
         self._threads.append(thread := ThreadPoolExecutor(1))
         pending = deque(thread.submit(next, items, None) for _ in range(4))
-        while (item := pending.popleft().result()) is not None:
+        while True:
+            while not pending[0].done() and not wait([pending[0]], 0.1).done:
+                if idle:
+                    idle()
+            if (item := pending.popleft().result()) is None:
+                return
             pending.append(thread.submit(next, items, None))
-            yield item
+            yield self.unless_stopped(item)
+
+    def unless_stopped(self, item: T) -> T:
+        """A signal ends a file at once, since it can be read again. What a pipe has given cannot."""
+        if not self.piped:
+            stop.check()
+        return item
 
     def __exit__(self, *details: Any) -> Any:
         self._raw.close()
-        for wait in (False, True):  # stop them all first, since one may be waiting for another
+        for join in (False, True):  # stop them all first, since one may be waiting for another
             for thread in self._threads:
-                thread.shutdown(wait, cancel_futures=True)
+                thread.shutdown(join, cancel_futures=True)
         return super().__exit__(*details)
 
     def open(self, path: str) -> io.BufferedReader:
         """A local file, or standard input for `-`, unpacked."""
-        raw = self.enter_context(io.FileIO(sys.stdin.fileno() if path == "-" else path, closefd=path != "-"))
-        self._size = os.path.getsize(path) if path != "-" and os.path.isfile(path) else 0
-        self._raw = raw if self._size else _Pipe(raw)
+        self.piped = is_pipe(path)
+        raw = (
+            io.FileIO(sys.stdin.fileno(), closefd=False) if path == "-" else io.FileIO(path, opener=_at_once)
+        )
+        self.enter_context(raw)
+        self._raw, self._size = (Pipe(raw), 0) if self.piped else (raw, os.path.getsize(path))
         file = self.enter_context(io.BufferedReader(self._raw))
         magic, unpacked = file.peek(), None
         if codec := next((name for start, name in _CODECS.items() if magic.startswith(start)), None):
@@ -103,6 +85,11 @@ class InputFile(ExitStack):
     def fraction(self) -> float | None:
         """How much has been read, where that is known."""
         return self._raw.tell() / self._size if self._size else None
+
+
+def _at_once(path: str, flags: int) -> int:
+    """Open a named pipe without waiting for its writer."""
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 
 
 def _only_member(archive: zipfile.ZipFile) -> Any:

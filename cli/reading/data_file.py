@@ -9,15 +9,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any, TextIO
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
 
-from .byte_streams import BLOCK, InputFile
+from .byte_streams import InputFile
 from .column_names import ColumnNames
+from .lines import BLOCK, Lines
 
-SAMPLE_ROWS = 10_000  # the rows that settle what the columns are
+SAMPLE_LEAST, SAMPLE_ROWS = 100, 10_000  # the rows that settle what the columns are
 BATCH_CELLS = 1 << 18
 
 _csv: Any = pyarrow.csv
@@ -32,6 +33,8 @@ class FileColumn:
     categorical: bool | None = None  # None until the file or the sample has settled it
     known: Sequence[Any] = field(default_factory=list)
     time_format: str | None = None  # for `strptime`
+    time: str | None = None  # the kind of time that it holds, as the model's schema names it
+    guessed: bool = False  # it was taken for categories on very few rows
 
 
 class DataFile(ABC):
@@ -54,20 +57,18 @@ class DataFile(ABC):
         return self.source.fraction()
 
 
-def read_block(text: TextIO, size: int = BLOCK) -> str:
-    """The next lines, each with its line break; empty at the end."""
-    block = text.read(size) + text.readline(64 * BLOCK)
-    return block + "\n" if block and not block.endswith("\n") else block
+def sample_size(columns: int) -> int:
+    return max(SAMPLE_LEAST, min(SAMPLE_ROWS, 10**6 // columns))
 
 
 class TextFile(DataFile):
     """`head` is the part of the first block that is still to be parsed."""
 
-    def __init__(self, source: InputFile, text: TextIO, head: str) -> None:
+    def __init__(self, source: InputFile, text: Lines, head: str) -> None:
         self.source, self.text, self.head, self.rows = source, text, head, 0
 
     def completed(self, block: str) -> str:
-        """The block, with any further lines that its last row seems to need."""
+        """The block, with any further lines that its last row seems to need, which keeps it plain."""
         return block
 
     @abstractmethod
@@ -82,7 +83,9 @@ class TextFile(DataFile):
         self.columns, self.keep_blank = columns, keep_blank
         places, width = [column.index for column in columns], len(self.names.all)
         size = BLOCK * min(1 + width // 200, 8)  # a batch costs a little for each column
-        for block in map(self.completed, chain([self.head], iter(lambda: read_block(self.text, size), ""))):
+        blocks = chain([self.head], iter(lambda: self.text.block(size), ""))
+        most = sample_size(len(columns)) if self.source.piped else 64 + BATCH_CELLS // width
+        for block in blocks if self.source.piped else map(self.completed, blocks):
             try:
                 batch = self.parse_plain(block)
             except pa.ArrowInvalid:
@@ -92,7 +95,7 @@ class TextFile(DataFile):
                 yield batch.select(places)
                 continue
             rows = self.parse(block)
-            while cells := list(zip(*islice(rows, 64 + BATCH_CELLS // width), strict=True)):
+            while cells := list(zip(*islice(rows, most), strict=True)):
                 yield pa.record_batch({str(j): pa.array(cells[j], pa.string()) for j in places})
 
 

@@ -12,14 +12,15 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import chain, islice
-from typing import TextIO
 
 import pyarrow as pa
 
+from ..stop import Stopped
 from .arrow_tools import holds, matches, pc
-from .byte_streams import BLOCK, InputFile
+from .byte_streams import InputFile
 from .column_names import ColumnNames, loosely
 from .data_file import TextFile, split_cells
+from .lines import BLOCK, Lines
 
 _SEPARATORS = ",;\t| "
 _BLANK = _SEPARATORS + '\n"'
@@ -70,7 +71,7 @@ class DelimitedFile(TextFile):
     """`header=None` means there is one if names are `expected`, or if the first row holds no number."""
 
     def __init__(
-        self, source: InputFile, text: TextIO, head: str, expected: Collection[str], header: bool | None
+        self, source: InputFile, text: Lines, head: str, expected: Collection[str], header: bool | None
     ) -> None:
         csv.field_size_limit(BLOCK)
         wanted = set() if header is False else set(map(loosely, expected))
@@ -93,8 +94,8 @@ class DelimitedFile(TextFile):
 
     def completed(self, block: str) -> str:
         lines, quotes = [block], block.count('"') if '"' in block else 0
-        while quotes % 2 and len(lines) < 100 and (line := self.text.readline()):
-            lines.append(line.removesuffix("\n") + "\n")
+        while quotes % 2 and len(lines) < 100 and (line := next(self.text, "")):
+            lines.append(line)
             quotes += line.count('"')
         return "".join(lines)
 
@@ -145,6 +146,8 @@ class DelimitedFile(TextFile):
                         f"{self.separator.join(cells)[:60]!r}"
                     )
                 yield cells
+        except Stopped:  # within a quoted cell; the rows before it count
+            return
         except csv.Error:
             raise ValueError(f"row {self.rows + 1:,} has an unclosed quote, or a cell of over 1 MB") from None
 

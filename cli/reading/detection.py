@@ -41,6 +41,13 @@ def date_formats(text: pa.Array) -> list[str] | None:
     return [form for form, count in read.items() if count == max(read.values()) >= 0.9 * len(text)]
 
 
+def time_kind(text: pa.Array, time_format: str | None) -> str | None:
+    """For a numeric column of text: "utc" for times with a zone, "datetime" for others, or None."""
+    if not (time_format or _most(matches(text, ISO_TIME))):
+        return None
+    return "utc" if matches(text, r":\d\d(\.\d+)?( ?[-+]\d\d|Z| UTC)").true_count else "datetime"
+
+
 def holds_categories(name: str, text: pa.Array) -> bool:
     """Whether cells, none of them missing, are categories. Otherwise they are numbers, maybe with faults."""
     numeric = looks_numeric(text)
@@ -63,8 +70,8 @@ def holds_categories(name: str, text: pa.Array) -> bool:
     return True
 
 
-def decimal_mark(columns: dict[str, pa.Array], separator: str) -> tuple[str, list[str]]:
-    """The mark that most cells show; if none shows one, also a complaint about each column that needs it."""
+def decimal_mark(columns: dict[str, pa.Array], separator: str) -> tuple[str | None, list[str]]:
+    """The mark that most cells show; or else None, and a complaint about each column that needs it."""
     votes, doubts = {".": 0, ",": 0}, []
     for name, text in columns.items():
         if separator != ";" and votes["."] > 100 and not holds(text, b","):
@@ -75,7 +82,7 @@ def decimal_mark(columns: dict[str, pa.Array], separator: str) -> tuple[str, lis
         signs = ".," if separator == ";" else ","  # only a file with semicolons gives reason to doubt a point
         if either := text.filter(matches(text, rf"^[-+−]?[1-9]\d{{0,2}}[{signs}]\d{{3}}$")):
             doubts.append(f"column {name!r}: {either[0].as_py()!r} could hold decimals or thousands")
-    return "," if votes[","] > votes["."] else ".", [] if any(votes.values()) else doubts
+    return (max(votes, key=votes.__getitem__), []) if any(votes.values()) else (None, doubts)
 
 
 def check_target(name: str, labels: pa.Array) -> None:

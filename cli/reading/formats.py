@@ -3,19 +3,24 @@
 import io
 import os
 import re
+import time
+import warnings
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 
 import pyarrow as pa
 
+from ..stop import Stopped
 from .arff import ArffFile, is_arff
 from .byte_streams import InputFile
-from .data_file import DataFile, read_block
+from .data_file import SAMPLE_LEAST, SAMPLE_ROWS, DataFile
 from .delimited import DelimitedFile
 from .json_lines import JsonLinesFile, is_json_lines
+from .lines import BLOCK, Lines
 
+Draft = Callable[[DataFile], None]
 _REFUSED = {  # by their first bytes
     rb"\xd0\xcf\x11\xe0": "a workbook; save it as CSV",
     rb"\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|(?s:.{257})ustar *\0": "an xz, 7z, rar or tar archive; unpack it",
@@ -26,12 +31,20 @@ _REFUSED = {  # by their first bytes
 
 @contextmanager
 def open_data_file(
-    path: str, expected: Collection[str] = (), encoding: str = "utf-8", header: bool | None = None
+    path: str,
+    expected: Collection[str] = (),
+    encoding: str = "utf-8",
+    header: bool | None = None,
+    draft: Draft | None = None,
 ) -> Iterator[DataFile]:
-    """Open a file, a Parquet folder, or standard input for `-`. `expected` names find a CSV's header."""
+    """Open a file, a Parquet folder, or standard input for `-`. `expected` names find a CSV's header.
+
+    A pipe's sample is the rows that have arrived. With `draft` it waits for a whole one instead, and
+    meanwhile keeps calling `draft` with all the rows so far, as a table of their own.
+    """
     try:
         with InputFile() as source:
-            yield _open(source, path, expected, encoding, header)
+            yield _open(source, path, expected, encoding, header, draft)
     except UnicodeError as error:
         encoding = getattr(error, "encoding", "valid").upper()
         raise ValueError(
@@ -44,7 +57,12 @@ def open_data_file(
 
 
 def _open(
-    source: InputFile, path: str, expected: Collection[str], encoding: str, header: bool | None
+    source: InputFile,
+    path: str,
+    expected: Collection[str],
+    encoding: str,
+    header: bool | None,
+    draft: Draft | None,
 ) -> DataFile:
     file = None if path != "-" and os.path.isdir(path) else source.open(path)
     if file is None or file.peek().startswith(b"PAR1\x15"):
@@ -55,15 +73,41 @@ def _open(
     for pattern, complaint in _REFUSED.items():
         if re.match(pattern, file.peek()):
             raise ValueError(f"the file is {complaint}")
-    try:
-        text = io.TextIOWrapper(file, encoding)
-    except LookupError:
-        raise ValueError(f"--encoding {encoding!r} is not a known text encoding") from None
-    head = read_block(text).removeprefix("\ufeff")
+    text = Lines(file, encoding)
+    head = text.block(4 * BLOCK if source.piped else BLOCK, 0.25 if draft else 0.03).removeprefix("\ufeff")
     if "\0" in head[:8]:  # as in UTF-16, where it is valid UTF-8 too
         raise UnicodeDecodeError(encoding, b"\0", 0, 1, "not text")
+    while re.fullmatch(r"(?:\s|%.*)*+", head) and not text.ended:  # comments tell no format
+        head += text.block()
     if is_arff(head):
         return ArffFile(source, text, head)
-    if is_json_lines(head):
-        return JsonLinesFile(source, text, head)
-    return DelimitedFile(source, text, head, expected, header)
+
+    def table(source: InputFile, text: Lines, head: str) -> DataFile:
+        if is_json_lines(head):
+            return JsonLinesFile(source, text, head, () if draft else expected)
+        return DelimitedFile(source, text, head, expected, header)
+
+    def draft_of(head: str) -> None:
+        with InputFile() as copy, warnings.catch_warnings(action="ignore"):
+            assert draft
+            draft(table(copy, Lines(io.BytesIO()), head))
+
+    return table(source, text, _whole_sample(text, head, draft_of) if draft and source.piped else head)
+
+
+def _whole_sample(text: Lines, head: str, draft: Callable[[str], None]) -> str:
+    """A pipe's first lines. A fault in a draft of very few rows only gets a warning: more may explain it."""
+    warned = False
+    with suppress(Stopped):
+        while not text.ended and (lines := head.count("\n")) <= SAMPLE_ROWS + 100 and len(head) < 32 * BLOCK:
+            began = time.monotonic()
+            try:
+                draft(head)
+            except ValueError as error:
+                if lines > SAMPLE_LEAST:
+                    raise
+                if not warned:
+                    warnings.warn(f"waiting for more rows, since so far: {error}", stacklevel=1)
+                warned = True
+            head += text.block(patience=0.1 + 3 * (time.monotonic() - began))
+    return head

@@ -4,17 +4,18 @@ import io
 import json
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice, tee
-from typing import Any, TextIO
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.json
 
 from .arrow_tools import pc
 from .byte_streams import InputFile
-from .column_names import ColumnNames, listed
+from .column_names import ColumnNames, listed, loosely
 from .data_file import SAMPLE_ROWS, TextFile, arrow_buffer
+from .lines import Lines
 
 _json: Any = pyarrow.json
 KeyPath = tuple[str, ...]
@@ -53,12 +54,19 @@ def _fields(types: dict[KeyPath, pa.DataType]) -> list[tuple[str, pa.DataType]]:
 
 
 class JsonLinesFile(TextFile):
-    def __init__(self, source: InputFile, text: TextIO, head: str) -> None:
+    """On a pipe the sample is the head, and an `expected` name is a column even if the head lacks it."""
+
+    def __init__(self, source: InputFile, text: Lines, head: str, expected: Collection[str]) -> None:
         self._lines, self._kinds = 0, dict[KeyPath, set[type]]()
-        lines, again = tee(chain(first := io.StringIO(head), text))
+        lines, again = tee(chain(first := io.StringIO(head), () if source.piped else text))
         for record in islice(self._records(lines), SAMPLE_ROWS):
             for path, value in record.items():
                 self._kinds.setdefault(path, set()).add(type(value))
+        present = {loosely(".".join(path)) for path in self._kinds}
+        absent = [name for name in expected if loosely(name) not in present]
+        if absent and source.piped and not text.ended and self._lines < SAMPLE_ROWS:
+            warnings.warn(f"the first rows lack {listed(absent)}, which count as missing", stacklevel=1)
+            self._kinds |= {tuple(name.split(".")): set() for name in absent}
         # The sample is in one block, so each column of it has one type.
         super().__init__(source, text, "".join(islice(again, self._lines)) + first.read())
         self._seen = {".".join(path) for path in self._kinds}
@@ -116,7 +124,9 @@ class JsonLinesFile(TextFile):
         return table.select(names).combine_chunks().to_batches()[0]
 
     def parse(self, block: str) -> Iterator[list[str | None]]:
+        names = [".".join(path) for path in self._kinds]
         for record in self._records(io.StringIO(block)):
-            self._report(".".join(path) for path in record.keys() - self._kinds if record[path] is not None)
-            cells = map(record.get, self._kinds)
+            named = {".".join(path): value for path, value in record.items() if value is not None}
+            self._report(named)
+            cells = map(named.get, names)
             yield [cell if cell is None or isinstance(cell, str) else json.dumps(cell) for cell in cells]

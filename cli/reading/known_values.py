@@ -33,13 +33,13 @@ def canonical(value: Any) -> bool | int | str:
 class KnownValues:
     """Turns a clean column of text into a dictionary array of the values that a model knows it by."""
 
-    def __init__(self, name: str, known: Sequence[Any] = ()) -> None:
+    def __init__(self, name: str, known: Sequence[Any] = (), warn: bool = False) -> None:
         self._name, self._known = name, set(known)
         self._type = str if not known or any(isinstance(value, str) for value in known) else type(known[0])
         self._by_canonical: dict[Any, list[Any]] = {}
         for value in known:
             self._by_canonical.setdefault(canonical(value), []).append(value)
-        self._warned = bool(known)
+        self._warned = bool(known) or not warn
 
     def __call__(self, text: pa.Array) -> pa.Array:
         coded = text.dictionary_encode()

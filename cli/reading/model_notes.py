@@ -22,6 +22,7 @@ def reading_notes(columns: Sequence[FileColumn], missing: Sequence[str]) -> dict
         "target": columns[-1].name,
         "missing": list(missing),
         "categorical": [column.name for column in columns[:-1] if column.categorical],
+        "guessed": [column.name for column in columns if column.guessed],
         "times": {column.name: column.time_format for column in columns if column.time_format},
     }
 

@@ -3,26 +3,29 @@
 A *checksum* counts rows and sums their hashes, so checksums add, whatever the order and the batches. A model
 keeps its *progress* through each table that it has met, and knows the table again by the checksum of its
 first rows, under any name and in any format. Rows that were learned are skipped, and their checksum must
-match.
+match. Checksums of fewer rows, the *leads*, show early that a table is another one, so a pipe need not wait.
 """
 
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from .. import stop
 from ..reading.arrow_tools import BatchStream, pc
 from ..reading.cells import MISSING_TEXT, as_text
 from ..reading.reader import Reader
-from .labels import labelled
+from .labels import ROW, labelled
 from .shuffle import SPAWN_KEY
 
 OPENING = 1000  # rows that identify a table
+LEADS = 1, 16  # a guess at one row could be tested against the first, so only a checkpoint keeps that
+_SCORED = 8  # tables
 _NAN = int(np.float32(np.nan).view(np.uint32))  # a column with no value may be of either kind
 
 
@@ -44,7 +47,7 @@ def checksum_of(batches: Iterable[pa.RecordBatch], loose: bool = True) -> Checks
     total = NOTHING
     for batch in batches:
         rows = np.zeros(len(batch), np.uint64)
-        for cells in batch.columns:
+        for cells in batch.columns[batch.schema.field(0).equals(ROW) :]:
             rows += _bits(cells, loose)
             rows *= np.uint64(0x9E3779B97F4A7C15)  # odd, so nothing is lost
             rows ^= rows >> np.uint64(32)
@@ -69,29 +72,42 @@ def _bits(cells: pa.Array, loose: bool) -> np.ndarray:
 class TableProgress:
     """How far a model has got with one table. A *pass* learns the rows after `base`, ordered by `seed`."""
 
-    opening: Checksum
+    opening: Checksum = NOTHING
     base: Checksum = NOTHING  # the table's first rows, which finished passes have learned
     part: Checksum = NOTHING  # the first rows of the unfinished pass
     seed: int | None = None  # the user's, plus 2**32 for each row learned before; None: the file's own order
     known: tuple[int, ...] = ()  # how many values each column had in the model when the pass began
-    scored: int = 0  # rows of the table that were predicted before they were learned
-    right: int = 0
     loose: bool = True  # of its checksums
     spawn_key: tuple[int, ...] = SPAWN_KEY  # of the pass's shuffle
+    leads: tuple[Checksum, ...] = ()
+    predicted: Checksum = NOTHING  # of the lines in the file of --predictions
+    scores: dict[str, Any] = field(default_factory=dict)  # of the table's rows; see `Scores.to_data`
+
+    @property
+    def rows(self) -> int:
+        return self.base.rows + self.part.rows
 
     def finished(self) -> "TableProgress":
-        return replace(self, base=self.base.plus(self.part), part=NOTHING)
+        return replace(self, base=self.base.plus(self.part), part=NOTHING, known=())
 
-    def to_data(self) -> dict[str, Any]:
-        return {
-            key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()
-        }
+    def begun_with(self, batch: pa.RecordBatch) -> "TableProgress":
+        """With an opening that takes in these rows, which come next in the table."""
+        known, leads = self.opening, list(self.leads)
+        for end in (*LEADS, OPENING):
+            if (count := min(end - known.rows, len(batch))) > 0:
+                known, batch = known.plus(checksum_of([batch[:count]], self.loose)), batch[count:]
+                leads += [known] if known.rows == end < OPENING else []
+        return replace(self, opening=known, leads=tuple(leads))
 
     @classmethod
     def from_data(cls, data: Any) -> "TableProgress":
         try:
-            data = {"loose": False, "spawn_key": []} | data  # as in version 0.1
-            checksums = {key: Checksum(*map(int, data[key])) for key in ("opening", "base", "part")}
+            data = {"loose": False, "spawn_key": [], "leads": [], "predicted": []} | data  # as in version 0.1
+            data = {key: value for key, value in data.items() if key not in ("scored", "right")}
+            data["leads"] = tuple(Checksum(*map(int, lead)) for lead in data["leads"])
+            checksums = {
+                key: Checksum(*map(int, data[key])) for key in ("opening", "base", "part", "predicted")
+            }
             return cls(**data | checksums | {key: tuple(data[key]) for key in ("known", "spawn_key")})
         except (KeyError, TypeError, ValueError):
             raise ValueError("the model's record of the files it has learned is damaged") from None
@@ -105,6 +121,18 @@ class TableProgress:
             )
 
 
+def to_notes(tables: list[TableProgress], exact: bool) -> list[dict[str, Any]]:
+    """Only the latest tables keep their scores, and only an exact model keeps anything of single rows."""
+    notes = list(map(asdict, tables))
+    for age, table in enumerate(reversed(notes)):
+        if age >= _SCORED:
+            table["scores"] = {}
+        if not exact:
+            table["leads"] = [lead for lead in table["leads"] if lead.rows > 1]
+            table["scores"].pop("window", None)
+    return notes
+
+
 def find_progress(tables: list[TableProgress], reader: Reader) -> tuple[TableProgress, list[str]]:
     """Take the table's progress out of the list, or make a new one; and say how to read missing values.
 
@@ -112,16 +140,22 @@ def find_progress(tables: list[TableProgress], reader: Reader) -> tuple[TablePro
     """
 
     @cache
-    def opening(missing: int, rows: int = OPENING, loose: bool = True) -> Checksum:
-        batches = reader.cleaned(reader.raw.preview(), missing=reader.missing[:missing])
+    def opening(missing: int, rows: int, loose: bool) -> Checksum:
+        batches = reader.cleaned(stop.until_stopped(reader.raw.preview()), missing=reader.missing[:missing])
         return checksum_of(BatchStream(map(labelled, batches)).take(rows), loose)
 
-    new = TableProgress(opening(len(reader.missing)))
+    def begins(table: TableProgress, missing: int) -> bool:
+        for place, start in enumerate((*table.leads, table.opening)):
+            if (found := opening(missing, start.rows, table.loose)) != start:
+                if place and found.rows < start.rows:  # a signal cut short what looks like a repeat
+                    stop.check()
+                return False
+        return True
+
     for missing in range(len(reader.missing), -1, -1):
         with suppress(ValueError):  # the file cannot be read with so few
             for table in sorted(tables, key=lambda table: -table.opening.rows):
-                if opening(missing, table.opening.rows, table.loose) == table.opening:
-                    progress = replace(table, opening=opening(missing, OPENING, table.loose))
+                if begins(table, missing):
                     tables.remove(table)
-                    return progress, reader.missing[:missing]
-    return new, reader.missing
+                    return table, reader.missing[:missing]
+    return TableProgress(), reader.missing

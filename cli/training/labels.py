@@ -4,11 +4,14 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from ...tree.data.targets import MAX_CLASSES
 from ..reading.column_names import listed
 from ..reading.known_values import canonical, label_text
+
+ROW = pa.field("", pa.int64())  # a first column that numbers the rows of the file, where that is wanted
 
 
 def labelled(batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -19,8 +22,10 @@ def labelled(batch: pa.RecordBatch) -> pa.RecordBatch:
 class LabelChecker:
     """Checks each batch, and returns its labelled rows. `known` holds the classes of a model that goes on."""
 
-    def __init__(self, classes: Sequence[str], known: Sequence[Any], skip_unlabelled: bool) -> None:
-        self._classes, self._skip = set(classes), skip_unlabelled
+    def __init__(
+        self, classes: Sequence[str], known: Sequence[Any], skip_unlabelled: bool, number: bool
+    ) -> None:
+        self._classes, self._skip, self.number = set(classes), skip_unlabelled, number
         self._known = {canonical(label): label_text(label) for label in known}
         self._spellings: dict[Any, str] = {}
         self._exact = set(map(label_text, known))
@@ -48,6 +53,8 @@ class LabelChecker:
             remarks.append(self._remark(label))
         if remarks := [remark for remark in remarks if remark]:
             warnings.warn(f"column {name!r}: {listed(remarks, form=str)}", stacklevel=1)
+        if self.number:
+            batch = batch.add_column(0, ROW, pa.array(np.arange(len(batch)) + self.rows + 1))
         self.rows += len(batch)
         self.skipped += labels.null_count
         return labelled(batch)

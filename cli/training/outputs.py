@@ -8,8 +8,9 @@ from typing import Any
 
 from ...tree.learner import Learner
 from ...tree.settings import Settings
+from ..reading.pipes import is_pipe
 
-FIRST_SAVE = 1.0  # seconds into a run; the wait then doubles
+FIRST_SAVE = 1.0  # seconds into a run; for a file, the wait then doubles
 LONGEST_WAIT = 30.0
 
 
@@ -32,20 +33,29 @@ def starting_model(path: Path | None, given: dict[str, Any]) -> Learner:
 
 
 class Outputs:
-    """Checks every output before any work is done, and keeps the checkpoint's clock."""
+    """Checks every output before any work is done, and keeps the checkpoint's clock.
+
+    Only a checkpoint is exact. What goes to `--model` may be shared, so it is private, finished or not.
+    """
 
     def __init__(
-        self, data: str, model: Path | None, checkpoint: Path | None, resume: Path | None, curve: Path | None
+        self,
+        data: str,
+        model: Path | None,
+        checkpoint: Path | None,
+        resume: Path | None,
+        others: dict[str, Path | None],
     ) -> None:
-        self._model, self._checkpoint = model, checkpoint
+        self.model, self.checkpoint, self.piped = model, checkpoint, is_pipe(data)
         self.start = checkpoint if checkpoint and checkpoint.exists() else resume
-        for option, path in {"--model": model, "--checkpoint": checkpoint, "--curve": curve}.items():
+        taken = [path.resolve() for path in (model, checkpoint, resume) if path]
+        for option, path in ({"--model": model, "--checkpoint": checkpoint} | others).items():
             if path is not None:
                 _check_output(option, path, data)
-        if curve is not None and curve.resolve() in [
-            path.resolve() for path in (model, checkpoint, resume) if path
-        ]:
-            raise ValueError(f"--curve {curve} is also the model's file")
+            if path is not None and option in others:
+                if path.resolve() in taken:
+                    raise ValueError(f"{option} {path} is also the model's file, or another output")
+                taken.append(path.resolve())
         self.wanted = bool(model or checkpoint)
         self._wait = FIRST_SAVE
         self._due = time.monotonic() + self._wait
@@ -53,37 +63,46 @@ class Outputs:
     @property
     def due(self) -> bool:
         """Whether it is time for a checkpoint."""
-        return self._checkpoint is not None and time.monotonic() >= self._due
+        return self.checkpoint is not None and time.monotonic() >= self._due
 
-    def checkpoint(self, model: Learner) -> None:
-        """Save, and wait long enough that saving stays under a tenth of the run."""
-        assert self._checkpoint is not None
-        began = time.monotonic()
-        model.save(self._checkpoint)
-        self._wait = min(2 * self._wait, LONGEST_WAIT)
-        self._due = time.monotonic() + max(self._wait, 10 * (time.monotonic() - began))
+    def checkpointed(self, seconds: float) -> None:
+        """After a save that took so long, wait long enough that saving stays under a tenth of the run."""
+        self._wait = FIRST_SAVE if self.piped else min(2 * self._wait, LONGEST_WAIT)
+        self._due = time.monotonic() + max(self._wait, 10 * seconds)
 
-    def finish(self, model: Learner) -> Path | None:
-        """Save a model that has learned the whole file."""
-        for path in dict.fromkeys(filter(None, (self._checkpoint, self._model))):
-            model.save(path)
-        return self._model or self._checkpoint
+    def last(self, finished: bool) -> list[tuple[Path, bool]]:
+        """Where a run ends by saving, and whether exactly. A signal is the usual end of a pipe."""
+        model, checkpoint = self.model, self.checkpoint
+        if model and checkpoint and model.resolve() == checkpoint.resolve():
+            return [(model, not finished)]
+        saves = [(checkpoint, True)] if checkpoint else []
+        if model and finished:
+            saves.append((model, False))
+        elif model and (self.piped or not checkpoint):
+            # An unfinished model never replaces one that it does not continue.
+            beside = _beside(model)
+            free = not model.exists() or (self.start and model.samefile(self.start))
+            ours = checkpoint and self.start == checkpoint and not beside.exists()
+            saves.append((model if free or ours else beside, False))
+        return saves
 
-    def rescue(self, model: Learner) -> Path | None:
-        """Save an interrupted model, but never over a finished one that it does not continue."""
-        path = self._checkpoint or self._model
-        if path is None:
-            return None
-        if not self._checkpoint and path.exists() and not (self.start and path.samefile(self.start)):
-            path = path.with_name(f"{path.name}.partial")
-        model.save(path)
-        return path
+    def rescue(self) -> list[tuple[Path, bool]]:
+        """The same after an error. A pipe's rows cannot be read again."""
+        if self.checkpoint:
+            return [(self.checkpoint, True)]
+        return [(_beside(self.model), False)] if self.model and self.piped else []
+
+
+def _beside(model: Path) -> Path:
+    return model.with_name(f"{model.name}.partial")
 
 
 def _check_output(option: str, path: Path, data: str) -> None:
     if path.is_dir():
         raise ValueError(f"{option} {path} is a folder")
-    if path.exists() and os.path.exists(data) and path.samefile(data):
+    if path.exists() and not path.is_file():
+        raise ValueError(f"{option} {path} is not a regular file")
+    if path.exists() and os.path.samestat(path.stat(), os.fstat(0) if data == "-" else os.stat(data)):
         raise ValueError(f"{option} {path} is the data file, which would be overwritten")
     try:
         tempfile.TemporaryFile(dir=path.parent).close()

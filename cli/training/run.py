@@ -1,85 +1,166 @@
 """The loop of `fit`: predict, learn, keep the score and the history, and save."""
 
+import copy
+import json
 import time
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-
-import pyarrow as pa
+from typing import Any
 
 from ...tree.data.errors import DataError
 from ...tree.learner import Learner
+from .. import stop
+from ..answers import likeliest, unknown_labels
 from ..reading.model_notes import NOTES
 from .curve import Curve
-from .history import Checksum, TableProgress, checksum_of
+from .history import Checksum, TableProgress, checksum_of, to_notes
 from .outputs import Outputs
+from .predictions import Predictions
+from .scores import Scores
 from .training_stream import Batch, TrainingStream
+
+_CELLS = 1 << 22  # probabilities held at once
 
 
 class TrainingRun:
-    """One run. Afterwards, `progress` holds the score, and `saved` says where the model went."""
+    """One run. Afterwards, `figures` has the score, and `saved` says where the model went."""
 
-    def __init__(self, model: Learner, outputs: Outputs, curve: Path | None) -> None:
-        self.model, self._outputs = model, outputs
+    def __init__(
+        self,
+        model: Learner,
+        outputs: Outputs,
+        curve: Path | None = None,
+        predictions: Path | None = None,
+        report_every: int | None = None,
+    ) -> None:
+        self.model, self._outputs, self._every = model, outputs, report_every
         self._curve = Curve(curve) if curve else None
-        self.progress = TableProgress(Checksum())
-        self.rows = 0
-        self.seconds = 0.0
-        self.interrupted = False
+        self._predictions = Predictions(predictions) if predictions else None
+        self.progress, self._scores = TableProgress(), Scores({})
+        self._began, self.seconds = time.perf_counter(), 0.0
+        # The model's rows: at the start, at the latest checkpoint, and in the predictions and reports.
+        self._before = self._checkpointed = self._told = model.rows
+        self.finished = False
         self.saved: Path | None = None
 
-    def run(self, stream: TrainingStream) -> None:
-        """Learn the stream. Ctrl-C ends it early, with a model that knows exactly how far it got."""
-        model, self.progress = self.model, stream.progress
-        before = model.rows
-        elsewhere = before - self.progress.part.rows  # rows that the model has, apart from this pass's
-        batch = None
+    @property
+    def rows(self) -> int:
+        return self.model.rows - self._before
+
+    def figures(self) -> dict[str, Any]:
+        return self._scores.figures(ordered=self.progress.seed is None)
+
+    def draft(self, stream_for: Callable[[Learner], TrainingStream]) -> None:
+        """Learn a pipe's first rows with a copy of the model, for the sake of the outputs."""
+        run = copy.copy(self)
+        run.model, run._curve = copy.deepcopy(self.model), None
         try:
-            for batch in stream:
-                self._learn(stream, batch, first=model.rows == before)
-                if self._outputs.due:
-                    self._note(stream)
-                    self._outputs.checkpoint(model)
-        except KeyboardInterrupt:
-            if batch is None or model.rows == before:
+            run._learn_all(stream_for(run.model))
+            run._checkpoint(now=True)
+        finally:
+            self._checkpointed, self._told = run._checkpointed, run._told
+
+    def run(self, stream: TrainingStream) -> None:
+        """Learn the stream. A signal ends it early, with a model that knows exactly how far it got."""
+        try:
+            self._learn_all(stream)
+            stream.require_rows()
+            self.progress, self.finished = self.progress.finished(), True
+        except stop.Stopped:
+            if not self.rows:
                 raise
-            self.interrupted = True
-            unrecorded = batch.clean.slice(0, model.rows - elsewhere - self.progress.part.rows)
-            self.progress = replace(self.progress, part=self.progress.part.plus(self._checksum(unrecorded)))
-        else:
-            self.progress = self.progress.finished()
-        self.rows, self.seconds = model.rows - before, time.perf_counter() - stream.began
-        self._note(stream)
-        self.saved = self._outputs.rescue(model) if self.interrupted else self._outputs.finish(model)
-        if self.interrupted:
-            warnings.warn("interrupted; the result is for the rows learned so far", stacklevel=1)
-        model.warn_if_dependent("start a new model with --in-order")
+        except (ValueError, OSError):  # a bad row, say, which need not cost those before it
+            if self.rows == self.progress.rows - stream.progress.rows > 0:
+                self._save(self._outputs.rescue())
+                if self.saved:
+                    warnings.warn(f"the {self.rows:,} rows learned are saved in {self.saved}", stacklevel=1)
+            raise
+        stop.defer()
+        self.seconds = time.perf_counter() - self._began
+        self._save(self._outputs.last(self.finished))
+        self.model.warn_if_dependent("start a new model with --in-order")
+        if self._predictions:
+            self._predictions.finish(
+                self.model.schema.classes, self.progress.seed is not None and stream.labels.rows
+            )
         if self._curve and self.rows:
             self._curve.save()
 
-    def _learn(self, stream: TrainingStream, batch: Batch, first: bool) -> None:
-        classes, shuffled = stream.classes() if first else None, stream.progress.seed is not None
-        self.model.note_order(stream.order.dependent)
+    def _learn_all(self, stream: TrainingStream) -> None:
+        self._stream, self.progress = stream, stream.progress
+        self._scores = Scores(self.progress.scores, self._every or 0)
+        if self._predictions:
+            self._predictions.continue_from(self.progress.predicted, self.model.schema.classes)
+        for batch in stream.batches(idle=self._checkpoint):
+            at = 0
+            while at < len(batch.y):
+                self._learn(part := batch.cut(at, self._next_rows(len(batch.y.dictionary))))
+                at += len(part.y)
+            self._checkpoint()
+
+    def _next_rows(self, labels: int) -> int:
+        """The most rows to learn at once: up to the end of what a draft has told, or else the next report."""
+        rows, most = self.model.rows, _CELLS // (len(self.model.schema.classes) + labels)
+        if rows < self._told:
+            return min(most, self._told - rows)
+        return min(most, self._every - rows % self._every) if self._every else most
+
+    def _learn(self, batch: Batch) -> None:
+        model, stream, shuffled = self.model, self._stream, self.progress.seed is not None
+        model.note_order(stream.order.dependent)
+        if (
+            shuffled
+            and not model.rows
+            and (fault := unknown_labels(model.class_weight, sorted(stream.labels.seen)))
+        ):
+            raise ValueError(fault)
         try:
-            predicted = self.model.learn(batch.X, batch.y, classes, predict=True, shuffled=shuffled)
+            classes = None if self.rows else stream.classes()
+            probabilities = model.learn(batch.X, batch.y, classes, proba=True, shuffled=shuffled)
         except DataError as error:
             error.row = None  # it counts within one batch, which may be shuffled
             error.column = stream.notes["target"] if error.argument == "y" else error.column
             raise
-        hits, progress = predicted == self.model.schema.encode_labels(batch.y), self.progress
-        self.progress = replace(  # in one assignment, which Ctrl-C cannot cut in two
-            progress,
-            part=progress.part.plus(self._checksum(batch.clean)),
-            scored=progress.scored + len(hits),
-            right=progress.right + int(hits.sum()),
+        stop.defer()
+        labels, answers = model.schema.encode_labels(batch.y), likeliest(probabilities)
+        # The checksum matters only to a model that will be saved.
+        rows = (
+            checksum_of([batch.clean], self.progress.loose) if self._outputs.wanted else Checksum(len(labels))
         )
+        self.progress = replace(self.progress, part=self.progress.part.plus(rows))
+        self._scores.add(labels, answers, probabilities)
         if self._curve:
-            self._curve.add(hits)
+            self._curve.add(answers == labels)
+        if model.rows > self._told:
+            self._told = model.rows
+            if self._predictions:
+                self._predictions.add(batch.clean[0], labels, answers, probabilities, model.schema.classes)
+            if self._every and not model.rows % self._every:
+                print(json.dumps({"rows": model.rows, "nodes": model.n_nodes} | self.figures()), flush=True)
 
-    def _checksum(self, batch: pa.RecordBatch) -> Checksum:
-        """The checksum matters only to a model that will be saved."""
-        return checksum_of([batch], self.progress.loose) if self._outputs.wanted else Checksum(len(batch))
+    def _checkpoint(self, now: bool = False) -> None:
+        path, began = self._outputs.checkpoint, time.monotonic()
+        if path and (now or self._outputs.due) and self._checkpointed < self.model.rows == self._told:
+            self._save([(path, True)])
+            self._checkpointed = self.model.rows
+            self._outputs.checkpointed(time.monotonic() - began)
 
-    def _note(self, stream: TrainingStream) -> None:
-        tables = [progress.to_data() for progress in (*stream.others, self.progress)]
-        self.model.notes[NOTES] = stream.notes | {"tables": tables}
+    def _save(self, saves: list[tuple[Path, bool]]) -> None:
+        stream, predictions = self._stream, self._predictions
+        if predictions:
+            predictions.sync()
+        progress = replace(
+            self.progress,
+            opening=stream.progress.opening,
+            leads=stream.progress.leads,
+            scores=self._scores.to_data(),
+            predicted=predictions.written if predictions else self.progress.predicted,
+        )
+        for attribute, column in zip(self.model.schema.attributes, stream.columns, strict=False):
+            attribute.time = attribute.time or (column.time if attribute.kind == "number" else None)
+        for path, exact in saves:
+            self.model.notes[NOTES] = stream.notes | {"tables": to_notes([*stream.others, progress], exact)}
+            self.model.save(path, exact=exact)
+            self.saved = path

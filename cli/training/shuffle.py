@@ -26,7 +26,7 @@ def shuffled(
     """The same rows in a uniformly random order. All are read before the first comes out."""
     keys = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=spawn_key))
     keyed = (batch.add_column(0, "key", pa.array(keys.random_raw(len(batch)))) for batch in batches)
-    return (batch.remove_column(0) for batch in _sorted(keyed, memory, 64))
+    return (batch.remove_column(0) for batch in sorted_by_key(keyed, memory))
 
 
 def _gather(batches: Iterator[pa.RecordBatch], memory: int) -> tuple[pa.RecordBatch | None, bool]:
@@ -40,8 +40,10 @@ def _gather(batches: Iterator[pa.RecordBatch], memory: int) -> tuple[pa.RecordBa
     return pa.concat_batches(held) if held else None, size <= memory
 
 
-def _sorted(batches: Iterator[pa.RecordBatch], memory: int, bits: int) -> Iterator[pa.RecordBatch]:
-    """Sort rows whose keys differ only in their lowest `bits` bits."""
+def sorted_by_key(
+    batches: Iterator[pa.RecordBatch], memory: int = MEMORY, bits: int = 64
+) -> Iterator[pa.RecordBatch]:
+    """Sort rows by their first column, whose unsigned keys differ only in their lowest `bits` bits."""
     rows, last = _gather(batches, memory)
     if rows is None:
         return
@@ -68,5 +70,5 @@ def _sorted(batches: Iterator[pa.RecordBatch], memory: int, bits: int) -> Iterat
         for writer, pile in zip(writers, piles, strict=True):
             writer.close()
             pile.seek(0)
-            yield from _sorted(iter(pa.ipc.open_stream(pile)), memory, bits)
+            yield from sorted_by_key(iter(pa.ipc.open_stream(pile)), memory, bits)
             pile.close()

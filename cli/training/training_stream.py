@@ -1,9 +1,8 @@
 """The *training stream* is the rows that a model has still to learn from a file, in the order of learning."""
 
 import csv
-import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -14,11 +13,12 @@ import pyarrow as pa
 from ...tree.data.schema import MAX_COLUMNS
 from ...tree.learner import Learner
 from ...tree.state.label_order import LabelOrder
+from .. import stop
 from ..progress import ProgressBar
 from ..reading import detection
 from ..reading.arrow_tools import BatchStream
 from ..reading.column_names import ColumnNames, listed
-from ..reading.data_file import DataFile, FileColumn
+from ..reading.data_file import SAMPLE_LEAST, DataFile, FileColumn
 from ..reading.formats import open_data_file
 from ..reading.known_values import KnownValues, encoded
 from ..reading.model_notes import model_columns, reading_notes, remembered
@@ -44,6 +44,7 @@ class FitRequest:
     skip_unlabelled: bool
     seed: int | None  # None keeps the order
     must_continue: bool  # the model is a checkpoint, so it should know the file
+    numbered: bool  # each batch says which rows of the file it holds
 
     @property
     def labels(self) -> list[str]:
@@ -60,39 +61,57 @@ class Batch(NamedTuple):
 
     clean: pa.RecordBatch
     X: pa.RecordBatch
-    y: pa.Array
+    y: pa.DictionaryArray
+
+    def cut(self, start: int, rows: int) -> "Batch":
+        return Batch(*(part.slice(start, rows) for part in self))
 
 
 @contextmanager
-def open_training_stream(request: FitRequest, model: Learner) -> Iterator["TrainingStream"]:
-    """Open the file, and find the model's place in it."""
-    began = time.perf_counter()
+def open_training_stream(
+    request: FitRequest, model: Learner, draft: Callable[[Callable[[Learner], "TrainingStream"]], None]
+) -> Iterator["TrainingStream"]:
+    """Open the file, and find the model's place in it.
+
+    A new model's columns are settled by a whole sample, however slowly a pipe gives it. Until then, `draft`
+    is called again and again with a function that gives a new model a stream of the rows so far.
+    """
     target = request.target or remembered(model, "target", "")
     if not target:
         raise ValueError("name the column of labels with --target")
-    expected = [target, *(model.schema.names or ())]
+    if remembered(model, "cluster", {}):
+        raise ValueError(
+            "the model was stopped part of the way through its files; finish them with --scheduler"
+        )
+    request, expected = replace(request, target=target), [target, *(model.schema.names or ())]
+
+    def meanwhile(table: DataFile) -> None:
+        if request.seed is None:
+            draft(lambda model: TrainingStream(request, model, table, bar))
+
+    patient = request.seed is not None or not model.schema.attributes
     with (
         ProgressBar() as bar,
-        open_data_file(request.file, expected, request.encoding, request.header) as table,
+        open_data_file(
+            request.file, expected, request.encoding, request.header, meanwhile if patient else None
+        ) as table,
     ):
-        yield TrainingStream(replace(request, target=target), model, table, bar, began)
+        yield TrainingStream(request, model, table, bar)
 
 
 class TrainingStream:
-    """Iterates over batches, which other threads prepare meanwhile."""
+    """Gives batches, which other threads prepare meanwhile."""
 
-    def __init__(
-        self, request: FitRequest, model: Learner, table: DataFile, bar: ProgressBar, began: float
-    ) -> None:
-        self._table, self._bar, self.began = table, bar, began
+    def __init__(self, request: FitRequest, model: Learner, table: DataFile, bar: ProgressBar) -> None:
+        self._table, self._bar = table, bar
         columns, sure = choose_columns(request, model, table)
         label, self._declared = columns[-1], request.labels
         missing = [*remembered(model, "missing", []), *request.missing]
         reader = Reader(table, columns, missing, request.decimal, labels=self._declared)
-        if reader.empty:
-            raise ValueError("the file has a header but no rows")
-        if not (sure or self._declared or label.known):
+        few = reader.empty or (table.typed and table.source.piped and len(reader.sample) < SAMPLE_LEAST)
+        if not (sure or self._declared or label.known or few):
             detection.check_target(label.name, reader.sample[-1])
+        self.columns = columns
         self.notes = reading_notes(columns, reader.missing)
         self.others = [history.TableProgress.from_data(data) for data in remembered(model, "tables", [])]
         progress, missing = history.find_progress(self.others, reader)
@@ -100,13 +119,16 @@ class TrainingStream:
             warnings.warn(
                 f"this table is read as it was before, without --missing {listed(unused)}", stacklevel=1
             )
+        if self.others and not progress.rows and table.source.piped and request.seed is None:
+            progress = replace(progress, predicted=self.others[-1].predicted)  # a pipe adds to that file
         self.progress = _next_pass(progress, request, model.rows, columns)
         known = [column.known[:size] for column, size in zip(columns, self.progress.known, strict=True)]
         self._coders = [
-            KnownValues(c.name, k) if c.categorical else None for c, k in zip(columns, known, strict=True)
+            KnownValues(c.name, k, not model.rows) if c.categorical else None
+            for c, k in zip(columns, known, strict=True)
         ]
-        self.labels = LabelChecker(self._declared, known[-1], request.skip_unlabelled)
-        self._rows = BatchStream(map(self.labels, reader.cleaned(reader.raw, missing=missing)))
+        self.labels = LabelChecker(self._declared, known[-1], request.skip_unlabelled, request.numbered)
+        self._rows = BatchStream(self._opened(map(self.labels, reader.cleaned(reader.raw, missing=missing))))
         self.order = LabelOrder()  # of the rows that are shuffled; complete by the first batch
         self._closes_classes = model.wants_classes and self.progress.seed is not None
         closed = self._declared or self._closes_classes or model.schema.declared
@@ -122,9 +144,17 @@ class TrainingStream:
         coder = self._coders[-1]
         return coder.values(labels) if labels and coder else None
 
-    def __iter__(self) -> Iterator[Batch]:
-        done = self.progress.base.rows + self.progress.part.rows
-        for batch in self._table.source.ahead(self._batches()):
+    def require_rows(self) -> None:
+        """Call this at the end."""
+        if not self.labels.rows:
+            raise ValueError("the file has a header but no rows")
+        if self.labels.rows == self.labels.skipped:
+            raise ValueError(f"no row has a label in column {self.columns[-1].name!r}")
+
+    def batches(self, idle: Callable[[], None]) -> Iterator[Batch]:
+        """`idle` is called now and then while there is none."""
+        done = self.progress.rows
+        for batch in self._table.source.ahead(self._batches(), idle):
             yield batch
             done += len(batch.y)
             total = self.labels.rows - self.labels.skipped
@@ -132,17 +162,28 @@ class TrainingStream:
                 "learning", done, self._table.fraction() if self.progress.seed is None else done / total
             )
 
+    def _opened(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        """The table's rows, which complete the opening of `progress` as they pass."""
+        rows = 0
+        for batch in batches:
+            if rows <= self.progress.opening.rows < history.OPENING:
+                self.progress = self.progress.begun_with(batch[self.progress.opening.rows - rows :])
+            rows += len(batch)
+            yield batch
+
     def _batches(self) -> Iterator[Batch]:
-        rows, progress = self._rows, self.progress
+        rows, progress, source = self._rows, self.progress, self._table.source
         progress.skip(rows, progress.base)
         if progress.seed is not None:
-            rows = BatchStream(shuffled(self._watched(rows), progress.seed, progress.spawn_key))
+            arrived = stop.until_stopped(rows) if source.piped and not progress.part.rows else rows
+            order = shuffled(self._watched(arrived), progress.seed, progress.spawn_key)
+            rows = BatchStream(map(source.unless_stopped, order))
         progress.skip(rows, progress.part)
         for clean in rows:
-            coded = encoded(clean, self._coders)
+            coded = encoded(clean.remove_column(0) if self.labels.number else clean, self._coders)
             yield Batch(clean, coded.remove_column(len(self._coders) - 1), coded[-1])
 
-    def _watched(self, rows: BatchStream) -> Iterator[pa.RecordBatch]:
+    def _watched(self, rows: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         """The rows on their way into the shuffle."""
         codes: dict[str, int] = {}
         for batch in rows:
@@ -157,17 +198,17 @@ def _next_pass(
     progress: history.TableProgress, request: FitRequest, rows: int, columns: list[FileColumn]
 ) -> history.TableProgress:
     """The progress with the order of its next pass, for a model that has learned `rows` in all."""
-    if not progress.opening.rows:
-        raise ValueError(f"no row has a label in column {columns[-1].name!r}")
-    if learned := progress.base.rows + progress.part.rows:
+    if learned := progress.rows:
         warnings.warn(f"the model has learned {learned:,} of these rows, and passes over them", stacklevel=1)
     elif request.must_continue:
         raise ValueError("the checkpoint is from other data; remove it, or add to it with --resume")
     if progress.part.rows:
         return progress  # an unfinished pass keeps its order
     # A model that goes on gets another shuffle: files that are sorted alike would give streams alike.
-    seed = None if request.file == "-" or request.seed is None else request.seed + rows * 2**32
-    return replace(progress, seed=seed, spawn_key=SPAWN_KEY, known=tuple(len(c.known) for c in columns))
+    seed = None if request.seed is None else request.seed + rows * 2**32
+    scores = progress.scores if (seed is None) == (progress.seed is None) else {}
+    known = tuple(len(column.known) for column in columns)
+    return replace(progress, seed=seed, spawn_key=SPAWN_KEY, known=known, scores=scores)
 
 
 def choose_columns(request: FitRequest, model: Learner, table: DataFile) -> tuple[list[FileColumn], bool]:
@@ -200,9 +241,11 @@ def choose_columns(request: FitRequest, model: Learner, table: DataFile) -> tupl
         raise ValueError(
             f"there must be 1 to {MAX_COLUMNS:,} columns besides the target, not {len(columns):,}"
         )
+    guessed = remembered(model, "guessed", [])
     for column in columns:
         if column.index in declared and column.categorical is False:
             raise ValueError(f"--categorical names {column.name!r}, which the model has learned as numbers")
         column.categorical = column.index in declared or column.categorical
+        column.guessed = column.name in guessed and column.index not in declared
     label = FileColumn(target, names.all[target], True, list(model.schema.classes))
     return [*columns, label], target in declared
