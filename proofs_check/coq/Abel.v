@@ -27,12 +27,15 @@ Section Words.
     match n with O => f [] | S k => sum (range m) (fun j => words k (fun w => f (j :: w))) end.
 
   Lemma words_le n : forall f g, (forall w, length w = n -> f w <= g w) -> words n f <= words n g.
-  Proof. induction n; simpl; intros f g H; [now apply H |]. apply sum_le. intros. apply IHn. intros. apply H. simpl. lia. Qed.
+  Proof.
+    induction n; simpl; intros f g H; [now apply H |]. apply sum_le. intros. apply IHn. intros. apply H. simpl. lia.
+  Qed.
 
   Lemma words_ext n f g : (forall w, f w = g w) -> words n f = words n g.
   Proof. intros H. apply Rle_antisym; apply words_le; intros; rewrite H; lra. Qed.
 
-  Lemma words_linear n a b : forall f g h, (forall w, h w = a * f w + b * g w) -> words n h = a * words n f + b * words n g.
+  Lemma words_linear n a b :
+    forall f g h, (forall w, h w = a * f w + b * g w) -> words n h = a * words n f + b * words n g.
   Proof. induction n; simpl; intros; auto. rewrite <- !sum_scale, <- sum_plus. apply sum_ext. auto. Qed.
 
   Lemma words_occurrences j n : (j < m)%nat -> forall f, (forall w w', Permutation w w' -> f w = f w') ->

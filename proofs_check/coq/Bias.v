@@ -1,4 +1,5 @@
-(** The bias of sample impurity. Each cell of the table falls short of its tangent by at most a square, whose mean is known. *)
+(** The bias of sample impurity. Each cell of the table falls short of its tangent by at most a square,
+    whose mean is known. *)
 From Coq Require Import Psatz.
 From McDiarmid Require Import GainStatements Expectation Logarithms Multinomial Tables.
 
@@ -65,19 +66,22 @@ Section Bias.
       intros (slope & c & Hc & Hb & T) part.
       set (line := fun E => (f s - slope * s) * weight E v + slope * joint E v k).
       assert (part (mean p) = expect (iid p) N (fun Z => line (average Z))) as ->.
-      { unfold line. rewrite expect_plus, !expect_scale. unfold Tables.weight, Tables.joint, Pr. rewrite !expect_average.
+      { unfold line. rewrite expect_plus, !expect_scale. unfold Tables.weight, Tables.joint, Pr.
+        rewrite !expect_average.
         change (part (mean p) = line (mean p)). unfold part, line. rewrite Es.
         destruct (Req_dec (weight (mean p) v) 0) as [-> | ?]; [ring |].
         replace (_ * s / _) with s by now field. ring. }
       rewrite <- expect_minus.
-      assert (forall Z, length Z = N -> Forall (possible p) Z -> 0 <= line (average Z) - part (average Z) <= c * square Z) as B.
+      assert (forall Z, length Z = N -> Forall (possible p) Z ->
+        0 <= line (average Z) - part (average Z) <= c * square Z) as B.
       { intros Z HZ%nonempty Hp. unfold line, part, square.
         pose proof (joint_range label branch (average Z) v k) as J.
         pose proof (weight_share label branch (average Z) v k) as W.
         destruct (Req_dec (weight (average Z) v) 0) as [e | ?]; [rewrite e in *; nra |].
         specialize (T (joint (average Z) v k / weight (average Z) v) ltac:(apply Rle_mult_inv_pos; lra)).
         lapply T; [clear T; set (r := _ / _) in *; rewrite <- W; nra |].
-        intros e. unfold Tables.joint. rewrite (never_sampled p); [lra | easy |]. rewrite e, Rmult_0_r in Es. exact Es. }
+        intros e. unfold Tables.joint. rewrite (never_sampled p); [lra | easy |]. rewrite e, Rmult_0_r in Es. exact Es.
+        }
       split.
       - rewrite <- (expect_const (iid p) N 0). apply expect_le_possible, B.
       - eapply Rle_trans; [apply expect_le_possible, B |]. rewrite expect_scale.
@@ -97,10 +101,12 @@ Section Bias.
   Qed.
 
   Definition bias (I : impurity) :=
-    split_impurity I K label V branch (mean p) - expect (iid p) N (fun Z => split_impurity I K label V branch (average Z)).
+    split_impurity I K label V branch (mean p) - expect (iid p) N (fun Z =>
+      split_impurity I K label V branch (average Z)).
 
   Lemma bias_by_cells (I : impurity) f bound total :
-    (forall s, sum (range K) s = 1 -> I K s = sum (range K) (fun k => f (s k)) /\ sum (range K) (fun k => bound (s k)) = total) ->
+    (forall s, sum (range K) s = 1 -> I K s = sum (range K) (fun k => f (s k)) /\
+      sum (range K) (fun k => bound (s k)) = total) ->
     (forall s, 0 <= s <= 1 -> near_tangent s f (bound s)) -> 0 <= bias I <= INR V * total / INR N.
   Proof.
     intros HI T. set (part := fun v k E => weight E v * f (joint E v k / weight E v)).
@@ -116,7 +122,8 @@ Section Bias.
       eapply Rle_trans; [apply sum_le; intros; apply Hg | rewrite sum_const, range_length; lra]. }
     apply G. intros v. destruct (branch_law v) as (s & S1 & Hs).
     rewrite (E_sum (E := expect _ _)), <- sum_minus, <- (proj2 (HI s S1)). unfold Rdiv. rewrite <- sum_scale_r.
-    split; [apply sum_nonneg | apply sum_le]; intros k _; destruct (Hs k); apply (cell_bias v k (s k)) with (bound := bound (s k)); auto.
+    split; [apply sum_nonneg | apply sum_le]; intros k _; destruct (Hs k);
+      apply (cell_bias v k (s k)) with (bound := bound (s k)); auto.
   Qed.
 
   Theorem gini_bias : 0 <= bias gini <= bias_gini (INR V) (INR N).
@@ -141,7 +148,8 @@ Section Bias.
       enough (0 <= r * ln r - r * ln s - r + s <= / s * (r - s) ^ 2) by (unfold log2, Rdiv; nra).
       replace (/ s * (r - s) ^ 2) with (r * (r / s - 1) - r + s) by (field; lra). destruct Hr as [Hr | <-]; [| lra].
       pose proof (donsker_varadhan s r 0) as L. pose proof (ln_tangent (r / s) (Rdiv_lt_0_compat _ _ Hr Hs)) as U.
-      unfold Rdiv in *. rewrite ?exp_0, ln_mult, ln_Rinv in * by easy. specialize (L ltac:(lra) ltac:(lra) ltac:(lra)). nra.
+      unfold Rdiv in *. rewrite ?exp_0, ln_mult, ln_Rinv in * by easy. specialize (L ltac:(lra) ltac:(lra) ltac:(lra)).
+      nra.
   Qed.
 End Bias.
 

@@ -6,14 +6,17 @@ From McDiarmid Require Import Expectation Logarithms Multinomial Tables.
 Lemma fan_inequality stake x : 0 < stake < 1 -> -1 <= x ->
   exp (stake * x - (- ln (1 - stake) - stake) * x ^ 2) <= 1 + stake * x.
 Proof.
-  intros Hs Hx. set (psi := - ln _ - _). assert (stake ^ 2 <= 2 * psi) by (pose proof (ln_quadratic (1 - stake)); unfold psi; lra).
+  intros Hs Hx. set (psi := - ln _ - _).
+  assert (stake ^ 2 <= 2 * psi) by (pose proof (ln_quadratic (1 - stake)); unfold psi; lra).
   rewrite <- (exp_ln (1 + stake * x)) by nra. apply exp_le.
   set (h := fun x => ln (1 + stake * x) - stake * x + psi * x ^ 2). enough (0 <= h x) by (unfold h in *; lra).
   set (bracket := fun y => 2 * psi * (1 + stake * y) - stake ^ 2).
   assert (forall y z, y <= z -> bracket y <= bracket z) as Rises.
   { intros. unfold bracket. assert (0 <= psi * stake) by nra. nra. }
-  assert (forall sign a b, -1 <= a <= b -> (forall y, a <= y <= b -> 0 <= sign * y * bracket y) -> sign * h a <= sign * h b) as Slope.
-  { intros sign a b Hab S. apply (le_by_slope (fun y => sign * h y) (fun y => sign * y * bracket y / (1 + stake * y))); [easy |].
+  assert (forall sign a b, -1 <= a <= b -> (forall y, a <= y <= b -> 0 <= sign * y * bracket y) ->
+    sign * h a <= sign * h b) as Slope.
+  { intros sign a b Hab S.
+    apply (le_by_slope (fun y => sign * h y) (fun y => sign * y * bracket y / (1 + stake * y))); [easy |].
     intros y Hy. assert (0 < 1 + stake * y) by nra. split; [| apply Rle_mult_inv_pos; auto].
     unfold h, bracket. auto_derive; [easy | field; lra]. }
   assert (h 0 = 0) by (unfold h; rewrite Rmult_0_r, Rplus_0_r, ln_1; ring).
@@ -89,7 +92,8 @@ Section Brier.
     Lemma shares_forecast : forecast q.
     Proof. split; [intros; apply Pr_range | right; now apply cells_total]. Qed.
 
-    (** What f loses over the rows' own shares has the mean [distance q f], and at most 4 times that as its mean square. *)
+    (** What f loses over the rows' own shares has the mean [distance q f], and at most 4 times that as
+        its mean square. *)
     Lemma regret_moments f : forecast f -> let r x := brier f (label x) - brier q (label x) in
       E (fun x => r x ^ 2) <= 4 * E r.
     Proof.
@@ -98,8 +102,10 @@ Section Brier.
       { unfold r. rewrite (E_minus (E := E)), (E_by_cell K label (brier f) HK), (E_by_cell K label (brier q) HK).
         fold q. rewrite !(brier_mean q), distance_self by easy. ring. }
       set (d := fun k => q k - f k). set (c := norm f - norm q).
-      assert (forall x, r x = 2 * d (label x) + c) as R by (intros; unfold r, d, c; rewrite !brier_expanded by easy; ring).
-      pose proof (variance_below q d (proj1 shares_forecast) Q1) as V. change (norm d) with (distance q f) in V. unfold q at 1 2 in V.
+      assert (forall x, r x = 2 * d (label x) + c) as R by (intros; unfold r, d, c; rewrite !brier_expanded
+        by easy; ring).
+      pose proof (variance_below q d (proj1 shares_forecast) Q1) as V. change (norm d) with (distance q f) in V.
+      unfold q at 1 2 in V.
       rewrite <- (E_by_cell K label (fun k => d k ^ 2) HK), <- (E_by_cell K label d HK) in V.
       rewrite (E_ext _ (fun x => 4 * d (label x) ^ 2 + 4 * c * d (label x) + c ^ 2)) by (intros; rewrite R; ring).
       rewrite M. rewrite (E_ext _ _ R) in M. rewrite !(E_plus (E := E)), !(E_scale (E := E)), (E_const (E := E)) in *.
@@ -113,9 +119,12 @@ Section Brier.
     Proof.
       intros Hf%regret_moments Hk. set (r := fun x => brier f (label x) - brier q (label x)) in *. cbv zeta in *.
       eapply Rle_trans; [apply E_le with
-        (g := fun x => (let D := a x - brier q (label x) in D + kappa / (1 - 4 * kappa) * D ^ 2) + (/ 4 * r x ^ 2 - r x)) |].
-      - intros x. cbv zeta. set (D := a x - brier q (label x)). replace (a x - brier f (label x)) with (D - r x) by (unfold D, r; ring).
-        apply Rminus_le_0. replace (_ - _) with ((4 * kappa * D + (1 - 4 * kappa) * r x) ^ 2 / (4 * (1 - 4 * kappa))) by (field; lra).
+        (g := fun x => (let D := a x - brier q (label x) in
+          D + kappa / (1 - 4 * kappa) * D ^ 2) + (/ 4 * r x ^ 2 - r x)) |].
+      - intros x. cbv zeta. set (D := a x - brier q (label x)).
+        replace (a x - brier f (label x)) with (D - r x) by (unfold D, r; ring).
+        apply Rminus_le_0.
+        replace (_ - _) with ((4 * kappa * D + (1 - 4 * kappa) * r x) ^ 2 / (4 * (1 - 4 * kappa))) by (field; lra).
         apply Rle_mult_inv_pos; [apply pow2_ge_0 | lra].
       - cbv zeta. rewrite (E_plus (E := E)), (E_minus (E := E)), (E_scale (E := E) (/ 4)). unfold r in *. lra.
     Qed.
@@ -133,11 +142,14 @@ Section Brier.
 
     (** A split's Gini impurity is the least mean loss of a forecast that knows only the branch. *)
     Lemma split_loss (f : nat -> nat -> R) : E (fun x => brier (f (branch x)) (label x))
-      = split_impurity gini K label V branch E + sum (range V) (fun v => weight branch E v * distance (branch_shares v) (f v)).
+      = split_impurity gini K label V branch E + sum (range V) (fun v =>
+        weight branch E v * distance (branch_shares v) (f v)).
     Proof.
       rewrite (E_by_table K label V branch HK HV E (fun v => brier (f v))). unfold split_impurity. rewrite <- sum_plus.
-      apply sum_ext. intros v _. erewrite sum_ext by (intros k _; now rewrite <- (weight_share label branch E v k), Rmult_assoc).
-      rewrite sum_scale. cbv zeta. fold (weight branch E v). destruct (Req_dec (weight branch E v) 0) as [-> | ?]; [ring |].
+      apply sum_ext. intros v _.
+      erewrite sum_ext by (intros k _; now rewrite <- (weight_share label branch E v k), Rmult_assoc).
+      rewrite sum_scale. cbv zeta. fold (weight branch E v).
+      destruct (Req_dec (weight branch E v) 0) as [-> | ?]; [ring |].
       rewrite (brier_mean (branch_shares v)); [apply Rmult_plus_distr_l |].
       unfold branch_shares, Rdiv. rewrite sum_scale_r, (joint_classes K label branch HK E). now field.
     Qed.

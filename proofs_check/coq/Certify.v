@@ -64,7 +64,8 @@ Qed.
 
 Section Comparison.
   Context {Row : Type} (K : nat) (label : Row -> nat) (HK : below K label).
-  Context (p : law Row) (next : process Row) (counted : list Row -> bool) (Hp : forall h, counted h = true -> next h = p).
+  Context (p : law Row) (next : process Row) (counted : list Row -> bool).
+  Context (Hp : forall h, counted h = true -> next h = p).
   Context (c : comparison Row) (past : list Row).
 
   Definition rows later := filter (fun '(h, x) => counted h && reaches c x)%bool (with_pasts past later).
@@ -79,47 +80,59 @@ Section Comparison.
   Section Baseline.
     Context (b : Row -> bool) (stake : R) (Hs : 0 < stake <= 2 / 5) (q : law Row).
     Let truth x := branch_shares label (mean q) (fun x => Nat.b2n (b x)) (Nat.b2n (b x)).
-    Let cost h x := let D := loss K label (pilot c h (guide c h x)) x - brier K (truth x) (label x) in D + kappa stake * D ^ 2.
+    Let cost h x := let D := loss K label (pilot c h (guide c h x)) x - brier K (truth x) (label x) in
+      D + kappa stake * D ^ 2.
     Definition lead_over_cost later := sum (rows later) (fun '(h, x) => true_gain b - true_gain (guide c h) - cost h x).
 
     Lemma fair_bet h : population p (reaches c) = mean q ->
       mean q (fun x => exp (stake / 2 * (true_gain b - true_gain (guide c h) - cost h x))) <= 1.
     Proof.
-      intros E. apply (one_bet q (fun x => loss K label (pilot c h (guide c h x)) x - brier K (truth x) (label x))); [lra | |].
+      intros E. apply (one_bet q (fun x => loss K label (pilot c h (guide c h x)) x - brier K (truth x) (label x)));
+        [lra | |].
       - intros x. pose proof (brier_below K _ _ (HK x) (pilot_forecast (pilot c h (guide c h x)))).
-        pose proof (distance_nonneg K (fun k => indicator (label x = k)) (truth x)). unfold loss, brier, distance in *. lra.
+        pose proof (distance_nonneg K (fun k => indicator (label x = k)) (truth x)). unfold loss, brier, distance in *.
+        lra.
       - rewrite mean_minus. unfold true_gain, gain, truth. rewrite E.
-        rewrite (split_loss K label HK (mean q) 2 _ (two_branches b)), (sum_zero (range 2)) by (intros; rewrite distance_self; ring).
+        rewrite (split_loss K label HK (mean q) 2 _ (two_branches b)), (sum_zero (range 2))
+          by (intros; rewrite distance_self; ring).
         set (f v k := Pr (average (pilot c h (v =? 1))) (fun y => label y = k)).
         rewrite (mean_ext _ (fun x => loss _ _ _ x) (fun x => brier K (f (Nat.b2n (guide c h x))) (label x)))
           by (intros x; now destruct (guide c h x)).
         rewrite (split_loss K label HK (mean q) 2 _ (two_branches (guide c h))). set (excess := sum (range 2) _).
-        enough (0 <= excess) by lra. apply sum_nonneg. intros. apply Rmult_le_pos; [apply Pr_range | apply distance_nonneg].
+        enough (0 <= excess) by lra. apply sum_nonneg. intros.
+        apply Rmult_le_pos; [apply Pr_range | apply distance_nonneg].
     Qed.
 
     Lemma wealth_level n nats :
-      (forall g, mean p (fun x => indicator (reaches c x = true) * g x) = Pr (mean p) (fun x => reaches c x = true) * mean q g) ->
+      (forall g, mean p (fun x => indicator (reaches c x = true) * g x)
+        = Pr (mean p) (fun x => reaches c x = true) * mean q g) ->
       population p (reaches c) = mean q \/ Pr (mean p) (fun x => reaches c x = true) = 0 ->
-      Pr (expect (after next past) n) (fun Z => exists t, exp nats <= exp (stake / 2 * lead_over_cost (firstn t Z))) <= exp (- nats).
+      Pr (expect (after next past) n) (fun Z => exists t, exp nats <= exp (stake / 2 * lead_over_cost (firstn t Z)))
+        <= exp (- nats).
     Proof.
       intros Hq Leaf. eapply Rle_trans.
       2: apply Req_le with (r1 := exp (stake / 2 * lead_over_cost []) / exp nats);
          unfold lead_over_cost; simpl; rewrite Rmult_0_r, exp_0, exp_Ropp; lra.
       apply (ville_holds _ _ (fun Z => exp (stake / 2 * lead_over_cost Z))); [apply exp_pos | left; apply exp_pos |].
       intros Z. set (h := past ++ Z). set (bet x := exp (stake / 2 * (true_gain b - true_gain (guide c h) - cost h x))).
-      rewrite (mean_ext _ _ (fun x => exp (stake / 2 * lead_over_cost Z) * (if (counted h && reaches c x)%bool then bet x else 1))).
-      2: { intros x. unfold lead_over_cost, rows. rewrite with_pasts_snoc, filter_app, sum_app, Rmult_plus_distr_l, exp_plus.
-           f_equal. cbn [filter]. fold h. destruct (_ && _)%bool; cbn [sum]; [now rewrite Rplus_0_r | now rewrite Rmult_0_r, exp_0]. }
+      rewrite (mean_ext _ _ (fun x =>
+        exp (stake / 2 * lead_over_cost Z) * (if (counted h && reaches c x)%bool then bet x else 1))).
+      2: { intros x. unfold lead_over_cost, rows.
+           rewrite with_pasts_snoc, filter_app, sum_app, Rmult_plus_distr_l, exp_plus.
+           f_equal. cbn [filter]. fold h.
+           destruct (_ && _)%bool; cbn [sum]; [now rewrite Rplus_0_r | now rewrite Rmult_0_r, exp_0]. }
       rewrite mean_scale, <- Rmult_1_r. apply Rmult_le_compat_l; [left; apply exp_pos |].
       unfold after. fold h. destruct (counted h) eqn:C; simpl; [rewrite (Hp _ C) | rewrite mean_const; lra].
-      rewrite (mean_ext _ _ (fun x => 1 + indicator (reaches c x = true) * (bet x - 1))) by (intros x; destruct (reaches c x); indicators; easy).
+      rewrite (mean_ext _ _ (fun x => 1 + indicator (reaches c x = true) * (bet x - 1)))
+        by (intros x; destruct (reaches c x); indicators; easy).
       rewrite mean_plus, Hq, mean_minus, !mean_const. destruct Leaf as [F%(fair_bet h) | ->]; [| lra].
       pose proof (Pr_range (E := mean p) (fun x => reaches c x = true)). change (mean q bet <= 1) in F. nra.
     Qed.
 
     Lemma group_cost g : (forall x y, In x g -> In y g -> b (snd x) = b (snd y)) ->
       sum g (fun '(h, x) => cost h x) <= sum g (fun '(h, x) =>
-        let D := loss K label (pilot c h (guide c h x)) x - loss K label (map snd g) x in D + holdout_weight stake * D ^ 2).
+        let D := loss K label (pilot c h (guide c h x)) x - loss K label (map snd g) x in
+          D + holdout_weight stake * D ^ 2).
     Proof.
       intros Same. destruct g as [| first g'] eqn:Eg; [simpl; lra |]. rewrite <- Eg in *.
       assert (Expectation (average g)) by (apply sample_expectation; now subst).
@@ -147,7 +160,8 @@ Section Comparison.
     { intros m. pose proof (pow_R1_Rle 2 m ltac:(lra)). assert (2 / 5 / 2 ^ m * 2 ^ m = 2 / 5) by (field; lra). nra. }
     assert (forall m, 0 < 2 ^ m / 3 ^ S m) as Shares by (intros; apply Rdiv_lt_0_compat; apply pow_lt; lra).
     eapply within; [| apply (union_weighted _ _ (fun m Z => exists t,
-      exp (nats + - ln (2 ^ m / 3 ^ S m)) <= exp (2 / 5 / 2 ^ m / 2 * lead_over_cost top (2 / 5 / 2 ^ m) q (firstn t Z)))
+      exp (nats + - ln (2 ^ m / 3 ^ S m))
+        <= exp (2 / 5 / 2 ^ m / 2 * lead_over_cost top (2 / 5 / 2 ^ m) q (firstn t Z)))
       8 (fun m => 2 ^ m / 3 ^ S m)); [easy | simpl; lra |]].
     2: { intros m _. apply (wealth_level top _ (Stakes m) q); tauto. }
     intros Z (b & _ & Hb & later & rest & bound & -> & Some & Cover & Beaten).
@@ -157,7 +171,8 @@ Section Comparison.
     cbv zeta in B. specialize (Stakes m). set (stake := 2 / 5 / 2 ^ m) in *. set (N := INR (length _)) in *.
     set (total := sum groups _) in B.
     assert (N * bound - total <= lead_over_cost top stake q later) as L.
-    { unfold lead_over_cost, N, total. rewrite <- sum_const, <- !(sum_groups _ _ _ P), <- sum_minus. apply sum_le. intros g Hg.
+    { unfold lead_over_cost, N, total. rewrite <- sum_const, <- !(sum_groups _ _ _ P), <- sum_minus. apply sum_le.
+      intros g Hg.
       eapply Rle_trans; [apply Rplus_le_compat_l, Ropp_le_contravar, (group_cost top stake Stakes q); eauto |].
       change (?x + - ?y) with (x - y). rewrite <- sum_minus. apply sum_le. intros [h x] Hx.
       specialize (Beaten h x (Permutation_in _ P (proj2 (in_concat _ _) (ex_intro _ g (conj Hg Hx))))). cbv zeta. lra. }
@@ -175,7 +190,8 @@ Proof.
   set (part j := nth j [1; 1; 5; 1] 0 / 8).
   assert (forall j, (j < 4)%nat -> 0 < part j) as Parts by (intros [| [| [| []]]] ?; unfold part; simpl; lra || lia).
   eapply within; [| apply (union_shares _ _ 16 (fun i Z => exists j, In j (range 4) /\ exists past later c,
-    Z = past ++ later /\ begins (learner i j) past c /\ misses K label p counted c past delta i (part j) later)); [lra | intros i]].
+    Z = past ++ later /\ begins (learner i j) past c /\ misses K label p counted c past delta i (part j) later));
+      [lra | intros i]].
   2: { apply (union_weighted _ _ _ 4 part); [easy | unfold part; simpl; lra | intros j Hj].
        apply at_beginning; [left; apply exp_pos | intros c past _]. apply comparison_level; auto. }
   intros Z (i & j & past & later & rest & c & bound & b & -> & ?%in_range & ? & ? & ? & ? & ?).

@@ -18,12 +18,15 @@ Proof.
   split; [now destruct (with_pasts [] Z) |]. split; [| split; [easy |]].
   2: { intros h x _. replace (population coin (reaches c)) with (mean coin).
        - apply Rge_gt_trans with (1/2); [right; evaluate | lra]. rewrite !Rmult_0_r, !Rplus_0_r, !Rmult_0_l. field.
-       - extensionality f. unfold population, Pr. cbn [reaches c]. rewrite indicator_true, mean_scale, mean_const by easy. field. }
+       - extensionality f. unfold population, Pr. cbn [reaches c].
+         rewrite indicator_true, mean_scale, mean_const by easy. field. }
   intros b ->. exists O, [with_pasts [] Z]. split; [lia |]. split; [simpl; now rewrite app_nil_r |]. split.
-  - intros g x y [<- | []] Hx%(in_map snd) Hy%(in_map snd). rewrite with_pasts_rows in *. now rewrite (Same _ Hx), (Same _ Hy).
+  - intros g x y [<- | []] Hx%(in_map snd) Hy%(in_map snd). rewrite with_pasts_rows in *.
+    now rewrite (Same _ Hx), (Same _ Hy).
   - cbv zeta. cbn [sum pilot c]. rewrite with_pasts_rows, sum_zero, L by (intros [h x] _; ring).
     rewrite INR_IZR_INZ, margin_is by (simpl; lra). unfold share_nats. simpl.
     rewrite <- !ln_Rinv, <- !ln_mult by lra.
-    match goal with |- context [ln ?x] => assert (ln x <= ln (2 ^ 13)) as B by (apply Rcomplements.ln_le; [| field_simplify]; lra) end.
+    match goal with |- context [ln ?x] => assert (ln x <= ln (2 ^ 13)) as B
+      by (apply Rcomplements.ln_le; [| field_simplify]; lra) end.
     rewrite ln_pow in B by lra. pose proof (ln_tangent 2). simpl INR in B. lra.
 Qed.

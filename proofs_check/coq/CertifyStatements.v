@@ -5,7 +5,8 @@ From McDiarmid Require Export TreeStatements.
 (** A comparison bounds how far any [baseline] split beats a [guide] split, on the rows that reach a node.
     The earlier rows choose the guide, and for each of its branches the [pilot] rows whose shares are the forecast.
     With s the node's split and 0 no split, the four that are reported have these baselines and guides:
-    s and 0 for the gain; 0 and s for minus the gain; every rival and s for the shortfall; s and a rival for minus it. *)
+    s and 0 for the gain; 0 and s for minus the gain; every rival and s for the shortfall;
+    s and a rival for minus the shortfall. *)
 Record comparison (Row : Type) := {
   reaches : Row -> bool; baseline : (Row -> bool) -> Prop;
   guide : list Row -> Row -> bool; pilot : list Row -> bool -> list Row }.
@@ -25,7 +26,8 @@ Definition covers {Row} K label (c : comparison Row) delta index part rows (b : 
     (forall g x y, In g groups -> In x g -> In y g -> b (snd x) = b (snd y)) /\
     let stake := 2 / 5 / 2 ^ m in let N := INR (length rows) in
     sum groups (fun g => sum g (fun '(h, x) =>
-      let D := loss K label (pilot c h (guide c h x)) x - loss K label (map snd g) x in D + holdout_weight stake * D ^ 2)) / N
+      let D := loss K label (pilot c h (guide c h x)) x - loss K label (map snd g) x in
+      D + holdout_weight stake * D ^ 2)) / N
     + holdout_margin delta index N (- ln (part * 2 ^ m / 3 ^ S m)) stake <= bound.
 
 (** [learner i j] announces the j-th comparison for the split of round i. At some time a bound covers every baseline,
@@ -39,7 +41,7 @@ Definition false_bound {Row} K label (p : law Row) (counted : list Row -> bool)
     rows <> [] /\ (forall b, baseline c b -> covers K label c delta (INR i) (nth j [1; 1; 5; 1] 0 / 8) rows b bound) /\
     baseline c b /\ forall h x, In (h, x) rows -> G b - G (guide c h) > bound.
 
-(** The earlier rows decide whether the next is counted. If it is, it has the law p; nothing is assumed of the others. *)
+(** The earlier rows decide whether the next is counted. If so, it has the law p. Nothing is assumed of the others. *)
 Definition certify_promise : Prop := forall Row K label (p : law Row) (next : process Row) counted learner delta n,
   0 < delta -> below K label -> (forall h, counted h = true -> next h = p) ->
   Pr (expect next n) (false_bound K label p counted learner delta) <= delta.

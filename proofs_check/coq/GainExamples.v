@@ -28,9 +28,11 @@ Lemma ln_below x : 0 <= x -> ln (1 + x + x ^ 2 / 2) <= x.
 Proof. intros H. rewrite <- (ln_exp x) at 3. apply Rcomplements.ln_le; [nra | now apply exp_quadratic]. Qed.
 
 Lemma above_beta_by beta dof nats x :
-  0 < dof < beta -> 0 <= x -> beta / dof <= 1 + x + x ^ 2 / 2 -> nats <= beta - dof - dof * x -> above_beta beta dof nats.
+  0 < dof < beta -> 0 <= x -> beta / dof <= 1 + x + x ^ 2 / 2 -> nats <= beta - dof - dof * x ->
+    above_beta beta dof nats.
 Proof.
-  intros H Hx%ln_below L%Rcomplements.ln_le ?; [| apply Rdiv_lt_0_compat; lra]. split; [easy |]. unfold beta_equation. nra.
+  intros H Hx%ln_below L%Rcomplements.ln_le ?; [| apply Rdiv_lt_0_compat; lra]. split; [easy |]. unfold beta_equation.
+  nra.
 Qed.
 
 Lemma telling_branches : 2.5 <= 4 * ln 2 * gain entropy 2 fst 2 snd (average [(0, 0); (0, 0); (1, 1); (1, 1)]%nat).
@@ -44,7 +46,8 @@ Qed.
 Theorem gains_example_holds : gains_example.
 Proof.
   exists (either 0 1)%nat, two_bits. intros label a G lead. set (Z := repeat (true, true) 8 ++ repeat (false, false) 8).
-  assert (Forall (possible two_bits) Z) as HZ by (apply Forall_forall; intros [[] []] _; exists (1/4); simpl; split; auto; lra).
+  assert (Forall (possible two_bits) Z) as HZ
+    by (apply Forall_forall; intros [[] []] _; exists (1/4); simpl; split; auto; lra).
   assert (G 2%nat a (mean two_bits) = 0 /\ G 2%nat a (average Z) = 1/2) as [Truth Sample] by (split; evaluate; field).
   assert (sqrt 16 = 4) as Root by (apply sqrt_lem_1; lra).
   split; [now intros v (w & [[= <- _] | [[= <- _] | []]] & _); lia |].

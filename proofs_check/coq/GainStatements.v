@@ -20,13 +20,15 @@ Definition information_test_level : Prop := forall K V (w : law nat) (labels : l
   (forall k, In k labels -> k < K)%nat -> (forall v, possible w v -> v < V)%nat ->
   above_beta beta ((INR V - 1) * INR (length (nodup Nat.eq_dec labels))) nats ->
   let N := length labels in
-  Pr (expect (iid w) N) (fun branches => beta <= INR N * ln 2 * gain entropy K fst V snd (average (combine labels branches)))
+  Pr (expect (iid w) N) (fun branches =>
+    beta <= INR N * ln 2 * gain entropy K fst V snd (average (combine labels branches)))
   <= exp (- nats).
 
 (** * Near the best. The sample is N independent draws from the population p. *)
 
 (** A sample understates a split's impurity, on average, by 0 to the bias. *)
-Definition bias_bound : Prop := forall A (p : law A) K label V branch N, below K label -> below V branch -> (1 <= N)%nat ->
+Definition bias_bound : Prop := forall A (p : law A) K label V branch N,
+  below K label -> below V branch -> (1 <= N)%nat ->
   let bias I := split_impurity I K label V branch (mean p)
                 - expect (iid p) N (fun Z => split_impurity I K label V branch (average Z)) in
   0 <= bias gini <= bias_gini (INR V) (INR N) /\ 0 <= bias entropy <= bias_gain (INR V) (INR K) (INR N).
@@ -45,12 +47,15 @@ Definition radius_bound : Prop := forall A (p : law A) K label V branch N beta n
   let root E := sqrt (gain gini K label V branch E) in
   Pr (expect (iid p) N) (fun Z => Rabs (root (mean p) - root (average Z)) >= radius beta (INR N)) <= exp (- nats).
 
-(** Example. The class and the branch are independent bits. Each of the three events can happen, and the bias is not 0. *)
+(** Example. The class and the branch are independent bits. The three events can happen, and the bias is not 0. *)
 Definition gains_example : Prop := exists (w : law nat) (p : law (bool * bool)),
   let label x := Nat.b2n (fst x) in let a x := Nat.b2n (snd x) in
   let G := gain gini 2 label in let lead E := G 2%nat a E - G 1%nat (fun _ => O) E in
   (forall v, possible w v -> v < 2)%nat /\ above_beta 2.5 2 0.04 /\ above_beta 4 3 0.1 /\
-  0 < Pr (expect (iid w) 4) (fun vs => 2.5 <= 4 * ln 2 * gain entropy 2 fst 2 snd (average (combine [0; 0; 1; 1]%nat vs))) /\
+  0 < Pr (expect (iid w) 4) (fun vs =>
+    2.5 <= 4 * ln 2 * gain entropy 2 fst 2 snd (average (combine [0; 0; 1; 1]%nat vs))) /\
   0 < Pr (expect (iid p) 16) (fun Z => lead (average Z) - lead (mean p) >= margin_gini 2 16 (1 / 8)) /\
-  0 < Pr (expect (iid p) 16) (fun Z => Rabs (sqrt (G 2%nat a (mean p)) - sqrt (G 2%nat a (average Z))) >= radius 4 16) /\
-  split_impurity gini 2 label 2 a (mean p) - expect (iid p) 1 (fun Z => split_impurity gini 2 label 2 a (average Z)) = 1 / 2.
+  0 < Pr (expect (iid p) 16) (fun Z =>
+    Rabs (sqrt (G 2%nat a (mean p)) - sqrt (G 2%nat a (average Z))) >= radius 4 16) /\
+  split_impurity gini 2 label 2 a (mean p) - expect (iid p) 1 (fun Z => split_impurity gini 2 label 2 a (average Z))
+    = 1 / 2.

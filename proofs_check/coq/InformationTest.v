@@ -1,8 +1,10 @@
-(** The level of DTFS's test. Mutual information is at most the sum of the classes' divergences, which are independent. *)
+(** The level of DTFS's test. Mutual information is at most the sum of the classes' divergences, which
+    are independent. *)
 From Coq Require Import Psatz.
 From McDiarmid Require Import GainStatements Expectation Logarithms Abel Multinomial Tables.
 
-Lemma information_as_mean {A} (E : (A -> R) -> R) {HE : Expectation E} K label V branch : below K label -> below V branch ->
+Lemma information_as_mean {A} (E : (A -> R) -> R) {HE : Expectation E} K label V branch :
+  below K label -> below V branch ->
   ln 2 * gain entropy K label V branch E
   = E (fun x => ln (joint label branch E (branch x) (label x) / weight branch E (branch x))
                 - ln (Pr E (fun y => label y = label x))).
@@ -36,11 +38,13 @@ Proof.
   assert (sum Z (fun x => w (branch x) / weight branch (average Z) (branch x) - 1) <= 0) as T.
   { rewrite sum_as_average, (E_minus (E := average Z)), (E_const (E := average Z)).
     rewrite (E_by_cell V branch (fun v => w v / weight branch (average Z) v) HV). pose proof (pos_INR (length Z)).
-    enough (sum (range V) (fun v => weight branch (average Z) v * (w v / weight branch (average Z) v)) <= sum (range V) w)
+    enough (sum (range V) (fun v => weight branch (average Z) v * (w v / weight branch (average Z) v))
+      <= sum (range V) w)
       by (unfold weight in *; nra).
     apply sum_le. intros v _. specialize (W0 v).
     destruct (Req_dec (weight branch (average Z) v) 0) as [-> | ?]; [lra | right; now field]. }
-  eapply Rle_trans; [| rewrite <- Rplus_0_r; apply Rplus_le_compat_l, T]. rewrite <- sum_plus. apply sum_le. intros x Hx.
+  eapply Rle_trans; [| rewrite <- Rplus_0_r; apply Rplus_le_compat_l, T]. rewrite <- sum_plus. apply sum_le.
+  intros x Hx.
   assert (0 < joint label branch (average Z) (branch x) (label x)) by now apply (sampled_positive _ _ x).
   assert (0 < weight branch (average Z) (branch x)) as U by now apply (sampled_positive _ _ x).
   assert (0 < Pr (average Z) (fun y => label y = label x)) by now apply (sampled_positive _ _ x).
@@ -65,7 +69,8 @@ Proof.
 Qed.
 
 Lemma mean_product {A} (w : law A) j a b l : NoDup l ->
-  mean w (fun x => product l (fun k => if j =? k then a x else b k)) = product l (fun k => if j =? k then mean w a else b k).
+  mean w (fun x => product l (fun k => if j =? k then a x else b k))
+    = product l (fun k => if j =? k then mean w a else b k).
 Proof.
   induction 1 as [| k l Hk _ IH]; simpl; [apply mean_const |].
   destruct (Nat.eqb_spec j k) as [-> | _]; [| now rewrite mean_scale, IH].
@@ -80,7 +85,8 @@ Lemma classes_independent (w : law nat) classes labels : NoDup classes -> forall
 Proof.
   intros Hc. induction labels as [| j labels IH]; intros f; [easy |]. cbn [length]. rewrite expect_iid_S.
   set (E := fun k => expect (iid w) (count_occ Nat.eq_dec labels k)).
-  rewrite (mean_ext _ _ (fun x => product classes (fun k => if j =? k then E j (fun Z => f j (x :: Z)) else E k (f k)))).
+  rewrite (mean_ext _ _ (fun x =>
+    product classes (fun k => if j =? k then E j (fun Z => f j (x :: Z)) else E k (f k)))).
   - rewrite mean_product by easy. apply product_ext. intros k _. simpl.
     destruct (Nat.eqb_spec j k) as [<- | ?], Nat.eq_dec; easy.
   - intros x. etransitivity; [| etransitivity; [apply (IH (fun k Z => f k (if j =? k then x :: Z else Z))) |]].
@@ -92,11 +98,13 @@ Lemma gain_on_sample {A} (Z : list A) K V label branch label' branch' :
   (forall x, In x Z -> label x = label' x /\ branch x = branch' x) ->
   gain entropy K label V branch (average Z) = gain entropy K label' V branch' (average Z).
 Proof.
-  intros H. assert (forall P, Pr (average Z) (fun x => P (label x) (branch x)) = Pr (average Z) (fun x => P (label' x) (branch' x))) as E.
+  intros H. assert (forall P,
+    Pr (average Z) (fun x => P (label x) (branch x)) = Pr (average Z) (fun x => P (label' x) (branch' x))) as E.
   { intros P. unfold Pr, average. f_equal. apply sum_ext. now intros x [-> ->]%H. }
   unfold gain, split_impurity, entropy. cbv zeta. f_equal; [f_equal |]; apply sum_ext; intros v _.
   - now rewrite (E (fun k _ => k = v)).
-  - rewrite (E (fun _ b => b = v)). do 2 f_equal. apply sum_ext. intros k _. now rewrite (E (fun l b => b = v /\ l = k)).
+  - rewrite (E (fun _ b => b = v)). do 2 f_equal. apply sum_ext. intros k _.
+    now rewrite (E (fun l b => b = v /\ l = k)).
 Qed.
 
 Theorem information_test_level_holds : information_test_level.
@@ -112,7 +120,8 @@ Proof.
     unfold X. set (Z := combine labels B). replace N with (length Z) by (unfold Z; rewrite combine_length; lia).
     assert (forall x, In x Z -> In (fst x) labels /\ possible w (snd x)) as HZ.
     { intros [k v] Hx. split; [now apply in_combine_l in Hx | now apply Hp, (in_combine_r labels _ k)]. }
-    assert (0 < K)%nat by (destruct labels as [| k ?]; [simpl in Hd; rewrite Nat.mul_0_r in Hd; simpl in Hd; lra | specialize (HK k); simpl in HK; lia]).
+    assert (0 < K)%nat by (destruct labels
+      as [| k ?]; [simpl in Hd; rewrite Nat.mul_0_r in Hd; simpl in Hd; lra | specialize (HK k); simpl in HK; lia]).
     set (label := fun x : nat * nat => Nat.min (K - 1) (fst x)).
     assert (forall x, In x Z -> fst x = label x) as L by (intros x [?%HK _]%HZ; unfold label; lia).
     rewrite (gain_on_sample _ _ _ _ _ label (fun x => cap (snd x)));
@@ -125,13 +134,15 @@ Proof.
     + intros x [_ Hx]%HZ. now apply (possible_positive _ _ _ Hx).
     + unfold divergence. erewrite (sum_ext classes) by (intros; apply sum_of_class). rewrite sum_swap.
       right. apply sum_ext. intros x Hx. cbv beta. rewrite sum_pick; [| apply NoDup_nodup | now apply nodup_In, HZ].
-      do 2 f_equal. unfold joint, Pr, average. rewrite <- (Rmult_1_r (INR (length (of_class _ _)))), <- sum_const, !sum_of_class.
+      do 2 f_equal. unfold joint, Pr, average.
+      rewrite <- (Rmult_1_r (INR (length (of_class _ _)))), <- sum_const, !sum_of_class.
       assert (forall a b a' b', a = a' -> b = b' -> a / INR (length Z) / (b / INR (length Z)) = a' / b') as Q.
       { intros a b ? ? <- <-. unfold Rdiv. rewrite Rinv_mult, Rinv_inv. generalize (/ b). intros. field.
         apply not_0_INR. now destruct Z. }
       apply Q; apply sum_ext; intros y Hy; rewrite (L x), (L y) by easy; indicators.
   - intros t Ht. unfold X. erewrite expect_ext by (intros; now rewrite <- sum_scale, exp_sum).
-    unfold N. rewrite (classes_independent w classes labels (NoDup_nodup _ _) (fun _ Z => exp (t * divergence w cap Z))).
+    unfold N. rewrite (classes_independent w classes labels (NoDup_nodup _ _) (fun _ Z =>
+      exp (t * divergence w cap Z))).
     eapply Rle_trans; [apply product_le with (g := fun _ => (/ (1 - t)) ^ d) |].
     + intros k _. split; [apply E_at_least; left; apply exp_pos | now apply multinomial_mgf].
     + rewrite pow_mult. generalize classes. intros l. right. induction l; simpl; congruence.

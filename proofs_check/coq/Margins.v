@@ -1,8 +1,11 @@
-(** The margin, from McDiarmid's inequality and the bias; the radius, from the root-gain lemma and the multinomial's tail. *)
+(** The margin, from McDiarmid's inequality and the bias; the radius, from the root-gain lemma and the
+    multinomial's tail. *)
 From Coq Require Import Psatz.
-From McDiarmid Require Import PaperStatements GainStatements Expectation Hoeffding Inequality Paper Multinomial Tables RootGain Bias.
+From McDiarmid Require Import PaperStatements GainStatements Expectation Hoeffding Inequality Paper Multinomial Tables
+  RootGain Bias.
 
-Lemma more_branches {A} {E : (A -> R) -> R} {HE : Expectation E} I K label V V' branch : below V branch -> (V <= V')%nat ->
+Lemma more_branches {A} {E : (A -> R) -> R} {HE : Expectation E} I K label V V' branch :
+  below V branch -> (V <= V')%nat ->
   split_impurity I K label V' branch E = split_impurity I K label V branch E.
 Proof.
   intros HV. induction 1 as [| W ? <-]; [easy |]. unfold split_impurity. rewrite sum_range_S. cbv zeta.

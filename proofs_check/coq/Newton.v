@@ -34,7 +34,8 @@ Section Newton.
     beta_of_excess dof (Nat.iter steps (fun e => beta_step dof e nats) (beta_start dof nats)) <= beta ->
     dof < beta /\ 0 <= beta_equation beta dof nats.
   Proof.
-    set (e := Nat.iter _ _ _). assert (above e) as [He H] by (induction steps; [apply start_above | now apply step_above]).
+    set (e := Nat.iter _ _ _).
+    assert (above e) as [He H] by (induction steps; [apply start_above | now apply step_above]).
     clearbody e. unfold beta_of_excess, beta_equation. intros Hb. split; [nra |].
     assert (beta = dof * (beta / dof)) as E by (field; lra). set (b := beta / dof) in *. assert (1 + e <= b) by nra.
     pose proof (Rinv_0_lt_compat (1 + e) ltac:(lra)). assert ((1 + e) * / (1 + e) = 1) by (field; lra).

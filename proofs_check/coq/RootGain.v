@@ -1,4 +1,5 @@
-(** The root-gain lemma: the roots of the true and the sample Gini gain differ by at most the root of twice the divergence. *)
+(** The root-gain lemma: the roots of the true and the sample Gini gain differ by at most the root of
+    twice the divergence. *)
 From Coq Require Import Psatz.
 From McDiarmid Require Import Expectation Multinomial Tables RootGainBranch.
 
@@ -14,7 +15,8 @@ Qed.
 Lemma within_squares x y : within (x ^ 2) (y ^ 2) ((x - y) ^ 2).
 Proof.
   apply within_iff. repeat split; try apply pow2_ge_0.
-  replace (x ^ 2 * y ^ 2) with (x * y)² by (unfold Rsqr; ring). rewrite sqrt_Rsqr_abs. pose proof (Rle_abs (x * y)). lra.
+  replace (x ^ 2 * y ^ 2) with (x * y)² by (unfold Rsqr; ring). rewrite sqrt_Rsqr_abs. pose proof (Rle_abs (x * y)).
+  lra.
 Qed.
 
 Lemma within_sum {A} (l : list A) a b c : (forall i, within (a i) (b i) (c i)) -> within (sum l a) (sum l b) (sum l c).
@@ -48,13 +50,16 @@ Section RootGain.
       assert (sum (range V) (weight E) = 1) as T by now apply cells_total.
       unfold gain, spread. change (split_impurity gini K label V branch E)
         with (sum (range V) (fun v => weight E v * gini K (fun k => joint E v k / weight E v))).
-      rewrite (sum_ext (range V) _ (fun v => squares v + sum (range K) (fun k => weight E v * c k ^ 2 - joint E v k * (2 * c k)))).
+      rewrite (sum_ext (range V) _ (fun v =>
+        squares v + sum (range K) (fun k => weight E v * c k ^ 2 - joint E v k * (2 * c k)))).
       2: { intros v _. unfold squares. rewrite <- sum_scale, <- sum_plus. apply sum_ext. intros k _.
            unfold deviation. rewrite Rpow_mult_distr, pow2_sqrt by apply Pr_range.
            pose proof (f_equal (Rmult (c k)) (weight_share label branch E v k)). lra. }
-      rewrite sum_plus, sum_swap, (sum_ext (range K) _ (fun k => (class_share k - c k) ^ 2 - class_share k ^ 2)), sum_minus.
+      rewrite sum_plus, sum_swap, (sum_ext (range K) _ (fun k => (class_share k - c k) ^ 2 - class_share k ^ 2)),
+        sum_minus.
       2: { intros k _. rewrite sum_minus, !sum_scale_r, T, joint_branches by easy. unfold class_share. ring. }
-      rewrite (sum_ext (range V) (fun v => weight E v * gini K (fun k => joint E v k / weight E v)) (fun v => weight E v - squares v)), sum_minus, T.
+      rewrite (sum_ext (range V) (fun v => weight E v * gini K (fun k => joint E v k / weight E v)) (fun v =>
+        weight E v - squares v)), sum_minus, T.
       - unfold gini, class_share. ring.
       - intros. unfold gini, squares. ring.
     Qed.
@@ -96,7 +101,8 @@ Section RootGain.
       { apply (within_sum (range V)). intros v. apply within_sum. intros k. apply within_squares. }
       unfold KL. rewrite (E_by_table K label V branch HK HV F (fun v k => ln (joint F v k / joint E v k))).
       eapply Rle_trans; [apply sum_le with
-        (g := fun v => 2 * (sum (range K) (fun k => joint F v k * ln (joint F v k / joint E v k)) - weight F v + weight E v)) |].
+        (g := fun v => 2 * (sum (range K) (fun k =>
+          joint F v k * ln (joint F v k / joint E v k)) - weight F v + weight E v)) |].
       2: { rewrite sum_scale, sum_plus, sum_minus. unfold Tables.weight. rewrite !cells_total by easy. lra. }
       intros v _. destruct (branch_shares E c v) as (p & Hp & Ep), (branch_shares F c v) as (q & Hq & Eq).
       erewrite sum_ext by (intros k _; now rewrite (proj2 (Ep k)), (proj2 (Eq k))).
@@ -113,7 +119,8 @@ Section RootGain.
       rewrite <- gain_is_spread in H1, H2 by easy.
       pose proof (sqrt_le_1_alt _ _ (gain_below_spread E (class_share F))).
       pose proof (sqrt_le_1_alt _ _ (gain_below_spread F (class_share E))).
-      destruct (Rle_dec (sqrt (gain gini K label V branch E)) (sqrt (gain gini K label V branch F))); [clear H2 | clear H1]; nra.
+      destruct (Rle_dec (sqrt (gain gini K label V branch E)) (sqrt (gain gini K label V branch F)));
+        [clear H2 | clear H1]; nra.
     Qed.
   End TwoTables.
 

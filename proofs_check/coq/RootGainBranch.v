@@ -1,4 +1,5 @@
-(** The root-gain lemma in one branch. It has weight s^2 and class shares p in the population, t^2 and q in the sample. *)
+(** The root-gain lemma in one branch. It has weight s^2 and class shares p in the population, t^2 and q
+    in the sample. *)
 From Coq Require Import Psatz ClassicalDescription.
 From McDiarmid Require Import Expectation Logarithms.
 
@@ -112,7 +113,8 @@ Section Branch.
     enough (t ^ 2 * (b + 1) * sum classes q + t ^ 2 * h * mass group q
             - s ^ 2 * exp b * sum classes p - s ^ 2 * exp b * (exp h - 1) * mass group p <= D + t ^ 2 - s ^ 2) as G.
     { rewrite (proj2 Hp), (proj2 Hq) in G. field_simplify; lra. }
-    unfold D, mass. ring_simplify (sum classes (fun k => t ^ 2 * q k * ln (t ^ 2 * q k / (s ^ 2 * p k))) - t ^ 2 + s ^ 2 + t ^ 2 - s ^ 2).
+    unfold D, mass. ring_simplify (sum classes (fun k =>
+      t ^ 2 * q k * ln (t ^ 2 * q k / (s ^ 2 * p k))) - t ^ 2 + s ^ 2 + t ^ 2 - s ^ 2).
     rewrite <- !sum_scale, <- sum_plus, <- !sum_minus. apply sum_le. intros k _.
     pose proof (proj1 Hp k). pose proof (proj1 Hq k).
     eapply Rle_trans; [| apply donsker_varadhan with (h := b + indicator (group k) * h); auto; nra].

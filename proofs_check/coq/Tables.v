@@ -50,25 +50,31 @@ Section Table.
   Proof. split; [apply Pr_range | now apply Pr_le]. Qed.
 
   Lemma weight_share v k : weight v * (joint v k / weight v) = joint v k.
-  Proof. pose proof (joint_range v k). destruct (Req_dec (weight v) 0) as [e | ?]; [rewrite e in *; lra | now field]. Qed.
+  Proof.
+    pose proof (joint_range v k). destruct (Req_dec (weight v) 0) as [e | ?]; [rewrite e in *; lra | now field].
+  Qed.
 
   Lemma joint_classes v : sum (range K) (joint v) = weight v.
   Proof.
     unfold joint, weight, Pr. rewrite <- (E_sum (E := E)). apply E_ext. intros x.
-    rewrite <- (sum_range_pick K (label x) (fun _ => indicator (branch x = v))) by easy. apply sum_ext. intros. indicators.
+    rewrite <- (sum_range_pick K (label x) (fun _ => indicator (branch x = v))) by easy. apply sum_ext. intros.
+    indicators.
   Qed.
 
   Lemma joint_branches k : sum (range V) (fun v => joint v k) = Pr E (fun x => label x = k).
   Proof.
     unfold joint, Pr. rewrite <- (E_sum (E := E)). apply E_ext. intros x.
-    rewrite <- (sum_range_pick V (branch x) (fun _ => indicator (label x = k))) by easy. apply sum_ext. intros. indicators.
+    rewrite <- (sum_range_pick V (branch x) (fun _ => indicator (label x = k))) by easy. apply sum_ext. intros.
+    indicators.
   Qed.
 
   Lemma E_by_table g :
     E (fun x => g (branch x) (label x)) = sum (range V) (fun v => sum (range K) (fun k => joint v k * g v k)).
   Proof.
-    rewrite (E_ext _ (fun x => sum (range V) (fun v => sum (range K) (fun k => indicator (branch x = v /\ label x = k) * g v k)))).
-    - rewrite (E_sum (E := E)). apply sum_ext. intros. rewrite (E_sum (E := E)). apply sum_ext. intros. apply (E_scale_r (E := E)).
+    rewrite (E_ext _ (fun x =>
+      sum (range V) (fun v => sum (range K) (fun k => indicator (branch x = v /\ label x = k) * g v k)))).
+    - rewrite (E_sum (E := E)). apply sum_ext. intros. rewrite (E_sum (E := E)). apply sum_ext. intros.
+      apply (E_scale_r (E := E)).
     - intros x. rewrite <- (sum_range_pick V (branch x) (fun v => g v (label x))) by easy. apply sum_ext. intros v _.
       rewrite <- (sum_range_pick K (label x) (g v)), <- sum_scale by easy. apply sum_ext. intros. indicators.
   Qed.
