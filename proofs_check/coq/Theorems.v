@@ -27,7 +27,7 @@ Proof. exact ExactTest.exact_test_level_holds. Qed.
 Theorem real_gain : Statements.real_gain.
 Proof. exact WholeTree.real_gain_holds. Qed.
 Theorem real_gain_iid : Statements.real_gain_iid.
-Proof. exact ZeroGain.real_gain_iid_holds. Qed.
+Proof. exact WholeTree.real_gain_iid_holds. Qed.
 Theorem ville : Statements.ville.
 Proof. exact Stopping.ville_holds. Qed.
 Theorem swap_promise : Statements.swap_promise.
