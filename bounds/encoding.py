@@ -6,7 +6,7 @@ polynomial if every leaf were a variable; capping it bounds the time and memory 
 """
 
 from itertools import count
-from math import inf
+from math import inf, lcm
 from typing import Any
 
 import sympy
@@ -17,6 +17,7 @@ _NUMBERS = {"e": sympy.E, "pi": sympy.pi}
 _OPERATIONS = {"add": sympy.Add, "mul": sympy.Mul, "log": sympy.log, "pow": sympy.Pow}
 _CORNERS = {"min": sympy.Min, "max": sympy.Max}
 MOST_NODES, MOST_DEPTH, MOST_DEGREE, MOST_BITS, FINEST_EXPONENT = 200, 12, 32, 128, 1000
+MOST_ROOTED = 4096  # the bits of all numbers under roots, times the roots' common order: sympy factors that
 
 
 class Grammar:
@@ -31,8 +32,8 @@ class Grammar:
 
     def canonical(self, given: Any) -> Any:
         """A user's expression as it will be read back: in our symbols, and with decimals as ratios."""
-        given = sympy.sympify(given, strict=True)
-        return self.decode(self.encode(given))
+        once = self.decode(self.encode(sympy.sympify(given, strict=True)))
+        return self.decode(self.encode(once))  # with exact numbers, sympy may have found a new form
 
     def encode(self, expr: Any) -> Any:
         """The tree for an expression."""
@@ -62,7 +63,14 @@ class Grammar:
 
     def decode(self, tree: Any) -> Any:
         """The expression for a tree, which may come from anywhere."""
-        visited, what = count(1), self.what
+        visited, what, rooted = count(1), self.what, list[tuple[int, int]]()
+
+        def take_root(base: Any, power: Any) -> None:
+            for number, exponent in (factor.as_base_exp() for factor in sympy.Mul.make_args(base)):
+                if number.is_Rational and not (exponent * power).is_Integer:
+                    rooted.append(((number.p * number.q).bit_length(), (exponent * power).q))
+            if sum(bits for bits, _ in rooted) * lcm(*(order for _, order in rooted)) > MOST_ROOTED:
+                raise ValueError(f"{what} takes too fine a root of too long a number")
 
         def read(node: Any, depth: int) -> tuple[Any, Any]:
             if next(visited) > MOST_NODES or depth > MOST_DEPTH:
@@ -76,6 +84,7 @@ class Grammar:
                     (base, degree), power = read(base, depth + 1), self._rational(exponent)
                     if power.q > FINEST_EXPONENT:
                         raise ValueError(f"{what}'s exponents must be simple, as Rational(2, 3), not {power}")
+                    take_root(base, power)
                     operands, degree = (base, power), degree * max(1, abs(power))
                 case ["add" | "mul" | "min" | "max", _, _, *_] | ["log", _] if node[0] in self._operations:
                     operands, degrees = zip(*(read(child, depth + 1) for child in node[1:]), strict=True)
@@ -89,7 +98,10 @@ class Grammar:
             # sympy would compare each pair of a corner's operands, at any cost.
             return self._operations[node[0]](*operands, evaluate=node[0] not in _CORNERS), degree
 
-        return read(tree, 1)[0]
+        try:
+            return read(tree, 1)[0]
+        except (ArithmeticError, TypeError) as error:  # sympy met a part that is no real number
+            raise ValueError(f"{what} must be real and finite") from error
 
 
 CONSTANT, TERM = Grammar("c", [N, K]), Grammar("term", [p], corners=True)

@@ -17,7 +17,7 @@ log, loggamma, sqrt = _sympy.log, _sympy.loggamma, _sympy.sqrt
 N, K, delta, gap = sympy.symbols("N K delta gap", positive=True)
 
 # An impurity is the sum of one *term* over the classes' shares p.
-p = sympy.Symbol("p", positive=True)
+p = sympy.Symbol("p", real=True)  # given a sign, sympy would seek the roots of any polynomial in a file
 term_gini = p * (1 - p)
 term_gain = -p * log(p, 2)
 

@@ -36,7 +36,7 @@ def _value(expr: Any, share: Any) -> Any:
     values = [_value(argument, share) for argument in expr.args]
     if expr.func in _FOLDS:
         return _FOLDS[expr.func](values)
-    value = values[0] ** values[1] if expr.is_Pow else _mp.log(values[0])
+    value = {sympy.Pow: pow, sympy.log: _mp.log}[expr.func](*values)
     if value.imag or not abs(value) < math.inf:
         raise ArithmeticError
     return value
@@ -98,7 +98,7 @@ def check(term: Any, scalar: Callable[[float], float]) -> bool:
     bends = [before - after for before, after in pairwise(slopes)]
     for share, bend in zip(_SHARES, bends, strict=True):
         if bend < -1e-80:
-            raise ValueError(f"term must be concave, or a split could lose; it is not near p = {share:.3g}")
+            raise ValueError(f"term must be concave, as p*(1 - p) is, but bends upward at p = {share:.3g}")
     if not LOWEST_PEAK <= max(values) <= HIGHEST:
         raise ValueError(
             f"term must peak between {LOWEST_PEAK:g} and {HIGHEST:g}, not at {float(max(values)):g}: scale it"

@@ -83,11 +83,11 @@ def _exact(bound: Formula, n: int, classes: float) -> Any:
         value = bound.exact(n, _DELTA, classes, digits=60 + n.bit_length() // 2)
     except (ArithmeticError, NotImplementedError, TypeError):
         value = None
-    if value is None or value.imag or not (value >= 0 if n == 1 else 0 < value < inf):
+    if value is None or value.imag or not (value.real >= 0 if n == 1 else 0 < value.real < inf):
         raise ValueError(
             f"c must be positive and finite, but is not at N = {Decimal(n):.6g}, K = {classes:g}"
         )
-    return value
+    return value.real
 
 
 def _check_rounding(bound: Formula, n: int, classes: float, exact: Any) -> None:

@@ -136,6 +136,8 @@ def nested(levels, wrap, tree="N"):
         ["pow", 10, 10**9],
         ["pow", "N", "N"],
         ["pow", 0, -1],
+        ["pow", ["ratio", 2**120 + 1, 3**70 + 2], ["ratio", 500, 997]],
+        ["mul", *(["pow", 12, ["ratio", q // 9, q]] for q in (97, 89, 83, 79, 73, 71))],
         ["add", *["N"] * 10_000],
         [["add"], "N", "N"],
         nested(5000, lambda t: ["log", t]),
