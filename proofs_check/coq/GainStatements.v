@@ -47,15 +47,17 @@ Definition radius_bound : Prop := forall A (p : law A) K label V branch N beta n
   let root E := sqrt (gain gini K label V branch E) in
   Pr (expect (iid p) N) (fun Z => Rabs (root (mean p) - root (average Z)) >= radius beta (INR N)) <= exp (- nats).
 
-(** Example. The class and the branch are independent bits. The three events can happen, and the bias is not 0. *)
+(** Example. The class and the branch are independent bits. Each event above can happen, and the bias is not 0. *)
 Definition gains_example : Prop := exists (w : law nat) (p : law (bool * bool)),
   let label x := Nat.b2n (fst x) in let a x := Nat.b2n (snd x) in
-  let G := gain gini 2 label in let lead E := G 2%nat a E - G 1%nat (fun _ => O) E in
+  let G I := gain I 2 label 2 a in let lead I E := G I E - gain I 2 label 1 (fun _ => O) E in
+  let impure I := split_impurity I 2 label 2 a in
+  let bias I := impure I (mean p) - expect (iid p) 1 (fun Z => impure I (average Z)) in
+  let happens event := 0 < Pr (expect (iid p) 16) event in
   (forall v, possible w v -> v < 2)%nat /\ above_beta 2.5 2 0.04 /\ above_beta 4 3 0.1 /\
-  0 < Pr (expect (iid w) 4) (fun vs =>
-    2.5 <= 4 * ln 2 * gain entropy 2 fst 2 snd (average (combine [0; 0; 1; 1]%nat vs))) /\
-  0 < Pr (expect (iid p) 16) (fun Z => lead (average Z) - lead (mean p) >= margin_gini 2 16 (1 / 8)) /\
-  0 < Pr (expect (iid p) 16) (fun Z =>
-    Rabs (sqrt (G 2%nat a (mean p)) - sqrt (G 2%nat a (average Z))) >= radius 4 16) /\
-  split_impurity gini 2 label 2 a (mean p) - expect (iid p) 1 (fun Z => split_impurity gini 2 label 2 a (average Z))
-    = 1 / 2.
+  0 < Pr (expect (iid w) 4) (fun branches =>
+    2.5 <= 4 * ln 2 * gain entropy 2 fst 2 snd (average (combine [0; 0; 1; 1]%nat branches))) /\
+  happens (fun Z => lead gini (average Z) - lead gini (mean p) >= margin_gini 2 16 (1 / 8)) /\
+  happens (fun Z => lead entropy (average Z) - lead entropy (mean p) >= margin_gain 2 2 16 (1 / 8)) /\
+  happens (fun Z => Rabs (sqrt (G gini (mean p)) - sqrt (G gini (average Z))) >= radius 4 16) /\
+  bias gini = 1 / 2 /\ bias entropy = 1.
