@@ -66,7 +66,8 @@ class Grammar:
         visited, what, rooted = count(1), self.what, list[tuple[int, int]]()
 
         def take_root(base: Any, power: Any) -> None:
-            for number, exponent in (factor.as_base_exp() for factor in sympy.Mul.make_args(base)):
+            factors: Any = sympy.Mul.make_args(base)
+            for number, exponent in (factor.as_base_exp() for factor in factors):
                 if number.is_Rational and not (exponent * power).is_Integer:
                     rooted.append(((number.p * number.q).bit_length(), (exponent * power).q))
             if sum(bits for bits, _ in rooted) * lcm(*(order for _, order in rooted)) > MOST_ROOTED:
