@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from mcdiarmid import bounds
 from mcdiarmid.tree import McDiarmidTreeClassifier, load, river
+from mcdiarmid.tree.learner import Learner
+from mcdiarmid.tree.settings import Settings
 from mcdiarmid.tree.views import page, text
-from mcdiarmid.tree.views.outline import Outline
 from mcdiarmid.tree.views.spelling import number
 from test_show_command import data_of
-from test_show_models import HOSTILE, SETTINGS, grown, hostile, learned, mixed
+from test_show_models import HOSTILE, SETTINGS, grown, learned, mixed
 
 
 def shown(view, **options):
@@ -103,19 +105,27 @@ def test_odd_times_keep_every_digit():
     assert [number(x, "datetime") for x in (np.inf, 1e300)] == ["inf", "1e+300"]
 
 
-def test_a_split_that_is_proved_not_the_best_says_so():
-    view = hostile().view()
-    assert "held-out" not in shown(view) and set(Outline(view).table()["shortfall"]) == {None}
-    view.members |= {
-        "holdout.round": view.members["splits.round"][:2],
-        "holdout.n": np.array([900, 400]),
-        "holdout.rival": np.array([2, 1]),
-        "holdout.bounds": np.array([[0.14, -0.11, 0.07, -0.03], [0.3, -0.2, 0.01, 0.02]]),
-    }
-    first, second = (split.node for split in view.splits[:2])
-    assert shown(view, brief=True).count("not the best") == 1 and shown(view).replace("\n", "").isprintable()
-    assert f"seemingly by {HOSTILE[2]!r}" in shown(view) and "within 0.01" in shown(view)
-    sent = {node["id"]: node for node in data_of(page.page(view))["nodes"]}
-    assert sent[first]["beaten"] and not sent[second]["beaten"] and "400 held-out" in sent[second]["quality"]
-    table = pd.DataFrame(Outline(view).table()).set_index("node")
-    assert table.loc[first, "gain_low":"shortfall"].tolist() == [0.11, 0.14, 0.03, 0.07]
+def test_a_split_that_is_proved_not_the_best_says_so(tmp_path):
+    rng, best = np.random.default_rng(0), HOSTILE[2]
+    X = pd.DataFrame({"weak": rng.random(30_000), best: rng.random(30_000)})
+    y = rng.random(len(X)) < 0.05 + 0.3 * (X.weak > 0.5) + 0.6 * (X[best] > 0.5)
+    model = McDiarmidTreeClassifier().partial_fit(X[:2000].assign(**{best: 0.0}), y[:2000])
+    model.partial_fit(X[2000:10_000], y[2000:10_000])
+    assert "held-out" not in model.to_text() and set(model.nodes()["shortfall"]) == {None}
+    root, *others = model.certify(X[10_000:], y[10_000:])
+    model.save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    assert root.beaten and not all(other.beaten for other in others)
+    assert "#0 all rows: split on weak, not the best" in model.to_text(brief=True)
+    assert f"seemingly by {best!r}" in model.to_text() and model.to_text().replace("\n", "").isprintable()
+    sent = {node["id"]: node for node in data_of(model.to_html())["nodes"]}
+    table = pd.DataFrame(model.nodes()).set_index("node").loc[:, "gain_low":"shortfall"]
+    for found in root, *others:
+        assert (sent[found.node]["quality"], sent[found.node]["beaten"]) == (str(found), found.beaten)
+        assert table.loc[found.node].tolist() == [getattr(found, name) for name in table]
+
+
+def test_a_user_s_measure_is_named():
+    cubic = bounds.Measure("tsallis3", (bounds.p - bounds.p**3) / 2)
+    model = Learner(Settings(criterion=cubic))
+    assert "criterion tsallis3" in shown(model.view()) and "criterion tsallis3" in page.page(model.view())

@@ -8,7 +8,6 @@ The rows of a replaced subtree go with it, but an estimate of them still counts 
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -19,7 +18,7 @@ from .branches import Branch, branches
 from .pending import Pending, pending
 from .quality import Quality, qualities
 from .snapshot import NONE, Snapshot
-from .spelling import percent, shortened, title
+from .spelling import percent, shortened
 
 _BOUNDS = "gain_low", "gain_high", "shortfall_low", "shortfall"  # of a Quality, in the table of nodes
 
@@ -207,12 +206,7 @@ class Outline:
 
     @cached_property
     def qualities(self) -> dict[int, Quality]:
-        """What `certify` has found of each split, with a rival's name made fit to show."""
-        found = qualities(self.view)
-        return {
-            node: replace(q, rival=q.rival if q.rival is None else title(q.rival))
-            for node, q in found.items()
-        }
+        return qualities(self.view)
 
     def beaten(self, node: int) -> bool:
         """Whether a split is proved not to be the best."""
