@@ -1,7 +1,7 @@
 """The certificate checker: makes each split's and alarm's test again, with the arithmetic of `exact`.
 
 `faults` needs only a certificate, and `alarm_faults` an alarm. `verify` also holds them against a model's
-settings, its deployed splits and each other. A *fault* is one line of text.
+settings, its deployed splits, each other and, if given, its rows. A *fault* is one line of text.
 `docs/verification.md` says what neither can see.
 """
 
@@ -16,7 +16,10 @@ from typing import TYPE_CHECKING, Any
 
 from ..tree.views.snapshot import NONE, EdgeValues, Node, Snapshot, Threshold
 from . import exact
+from .bindings import binding_faults
 from .measures import Table
+from .qualities import quality_faults
+from .replay import can_relearn, recount_faults, relearning_faults
 
 if TYPE_CHECKING:
     from ..tree.learner import Learner
@@ -37,9 +40,10 @@ class Verdict:
     splits: int
     reasons: Counter[str]  # of the certificates with no fault; a "tie-break" is no evidence of any gain
     faults: list[tuple[int | None, str]]  # each with its node, or None if it is the whole model's
-    spent: float | None  # certified rule: the sum of the certificates' levels
     promises: Counter[str]  # of the certificates with no fault; "none" is not certified, whatever its reason
     alarms: int  # drift alarms with no fault
+    unbound: int  # certificates with no checksum: they have never been saved, or only by release 0.1
+    relearned: bool  # whether rows were given, and could be learned again as well as recounted
 
     @property
     def ok(self) -> bool:
@@ -75,8 +79,12 @@ def alarm_faults(change: Change) -> list[str]:
     ]
 
 
-def verify(model: Learner) -> Verdict:
-    """Check every certificate and drift alarm of a model, and that every split that needs one has it."""
+def verify(model: Learner, X: Any = None, y: Any = None, order: Any = None) -> Verdict:
+    """Check every certificate and drift alarm of a model, and that every split that needs one has it.
+
+    Given all the rows that it has learned, also count and learn them again. `order` is the permutation in
+    which it learned them, if it shuffled them.
+    """
     settings, view, certificates = model.settings, model.view(previews=False), model.certificates()
     splits = {node.id for node in view.nodes.values() if node.children}
     by_node, held = {c.node: c for c in certificates}, Counter(c.node for c in certificates)
@@ -101,14 +109,20 @@ def verify(model: Learner) -> Verdict:
         found += [(c.node, fault) for fault in own]
         sound += [] if own else [c]
     alarms = list(_alarms_against_model(model.changes(), view))
-    found += [(node, fault) for node, own in alarms for fault in own]
     if settings.rule is not None:
         found += [(node, "the split has no certificate") for node in sorted(splits - set(held))]
-    spent = float(sum(exact.mp.exp(-c.nats) for c in certificates)) if settings.rule == "certified" else None
-    if spent is not None and not spent <= settings.delta:
-        found.append((None, f"the levels sum to {spent:.6g}, which is more than delta"))
+    further = [*binding_faults(view), *(recount_faults(model, X, y, order) if X is not None else ())]
+    checked = {c.node for c in sound}
+    found += [*(pair for pair in further if pair[0] in checked), *quality_faults(view)]
+    of_alarms = [(node, fault) for node, own in alarms for fault in own]
+    if relearned := X is not None and not found and not of_alarms and can_relearn(view):
+        found += relearning_faults(model, X, y, order)
+    faulty = {node for node, _ in found}
+    sound = [c for c in sound if c.node not in faulty]
     reasons, promises = Counter(c.reason for c in sound), Counter(c.promise for c in sound)
-    return Verdict(len(splits), reasons, found, spent, promises, sum(not own for _, own in alarms))
+    unbound = int((view.members["splits.checksum"] == 0).sum()) if certificates else 0
+    passed = sum(not own for _, own in alarms)
+    return Verdict(len(splits), reasons, found + of_alarms, promises, passed, unbound, relearned)
 
 
 def _unless(holds: Any, fault: str) -> Faults:

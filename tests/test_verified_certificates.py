@@ -274,7 +274,7 @@ def test_a_split_needs_a_certificate():
 def test_a_certificate_must_be_for_the_models_settings():
     model = model_of()
     issued = model.certificates()
-    model.settings = replace(model.settings, delta=0.001)
+    model.store.settings = replace(model.settings, delta=0.001)
     assert "its delta is not the model's" in altered(model, lambda _: issued)
 
 
@@ -287,13 +287,6 @@ def test_no_round_serves_twice(owner):
     else:
         t.leaves["round_id"][t.nodes["leaf"][: model.n_nodes].max()] = t.splits["round_id"][0]
     assert "used twice" in complaints(model)
-
-
-def test_the_levels_are_added_up():
-    model = model_of()
-    assert verify(model).spent == pytest.approx(sum(c.level for c in model.certificates()))
-    model.store.tree.splits["nats"][:2] = -math.log(0.006)
-    assert "more than delta" in complaints(model)
 
 
 def test_a_deployed_set_must_be_of_the_size_that_was_paid_for():
@@ -315,14 +308,14 @@ def test_the_checker_imports_no_arithmetic_from_the_core():
 
 
 def run(model, tmp_path, capsys):
-    model.save(tmp_path / "model")
+    model.save(tmp_path / "model", exact=True)
     return main(["verify", str(tmp_path / "model")]), capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
     ("settings", "line"),
     [
-        ({}, "Their levels sum to"),
+        ({}, "agrees with itself"),
         ({"learner": "dtfs"}, "certified to have real gain"),
         ({"tolerance": 0.9}, "within 0.9 of the best"),
         ({"rule": OWN_RULE}, "not the certified guarantee"),
@@ -362,7 +355,6 @@ def test_splits_of_shuffled_dependent_rows_are_not_called_certified(tmp_path, ca
     assert "NOT certified" in out
     assert "--in-order" in out
     assert "certified to" not in out
-    assert "levels" not in out
     assert "promise is not" in altered(model, lambda cs: [replace(c, promise="independent") for c in cs])
 
 

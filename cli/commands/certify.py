@@ -1,0 +1,64 @@
+"""`mcdiarmid certify`: bound each split of a saved model on rows that it has not learned."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from . import options
+
+Target = Annotated[
+    str | None, Option(metavar="COLUMN", help="The column of labels, if `fit` did not make the model.")
+]
+SkipUnlabelled = Annotated[bool, Option("--skip-unlabelled", help="Leave out rows with no label.")]
+
+
+def certify(
+    model: Annotated[Path, Argument(help="A saved model. The results are added to it.")],
+    file: options.File,
+    target: Target = None,
+    as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
+    skip_unlabelled: SkipUnlabelled = False,
+    ignore: options.Ignore = None,
+    missing: options.Missing = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = "utf-8",
+    header: options.Header = None,
+) -> None:
+    """Bound each split's true gain, and how far it is from the best, on rows that were not learned."""
+    from ...tree.certification.holdout import require_certifiable
+    from ...tree.learner import Learner
+    from ...tree.views.spelling import counted, percent, title
+    from ..labelled import read_labelled
+    from ..reading.arrow_tools import spare_pandas
+    from ..reading.model_notes import remembered
+
+    spare_pandas()
+    tree = Learner.load(model)
+    require_certifiable(tree.view(previews=False))
+    if remembered(tree, "cluster", {}):
+        raise ValueError("the model was stopped part of the way through its files; finish them first")
+    X, y, met = read_labelled(tree, file, target, ignore, missing, decimal, encoding, header, skip_unlabelled)
+    if met.rows:
+        raise ValueError(
+            f"the model has learned {met.rows:,} of this file's rows; only others can certify it"
+        )
+    before, found = tree.holdout, tree.certify(X, y)
+    if any(before[name] is not array for name, array in tree.holdout.items()):
+        tree.save(model, exact=True)  # so that the file keeps all that it held, which is no more
+    if as_json:
+        print(json.dumps([asdict(q) | {"beaten": q.beaten} for q in found]))
+    elif not any(q.n for q in found):
+        print("The tree has no split." if tree.n_nodes == 1 else "No row has been counted.")
+    else:
+        for q in found:
+            print(f"#{q.node} {title(q.feature)}: {q}")
+        for gap in 0.05, 0.01:
+            near = [q.n for q in found if q.shortfall <= gap]
+            traffic = percent(sum(near) / sum(q.n for q in found))
+            splits = f"{len(near):,} of {counted(len(found), 'split')}"
+            print(f"Within {gap} of the best: {splits}, with {traffic} of the traffic.")
+        print(f"Proved not the best: {sum(q.beaten for q in found):,}.")
+        print(f"If the rows are i.i.d., all this holds with probability {1 - tree.settings.delta:.12g}.")

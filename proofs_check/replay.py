@@ -1,0 +1,91 @@
+"""Holding a model against the rows that it learned.
+
+*Recounting* routes them through the deployed splits, and trusts nothing of the learner. *Relearning* gives
+them to a new learner, which must make the same splits from the same evidence, and raise the same alarms.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..tree.certification.checksums import checksums
+from ..tree.views.snapshot import NONE, Snapshot
+
+if TYPE_CHECKING:
+    from ..tree.learner import Learner
+
+Array = np.ndarray
+
+
+def _first_values(model: Learner, X: Any, order: Array) -> Array:
+    """By column: the first row that has a value in it, or else the number of rows."""
+    rows, first = model.schema.encode(X), np.full(len(model.schema.attributes), len(order))
+    rows = replace(rows, order=order)
+    for span in rows.spans():
+        present = ~np.isnan(rows.block(span))
+        first = np.where(present.any(axis=0), np.minimum(first, span.start + present.argmax(axis=0)), first)
+    return first
+
+
+def recount_faults(model: Learner, X: Any, y: Any, order: Array | None) -> Iterator[tuple[int, str]]:
+    """A split's counts must be those of the last n rows that reached its node before it was made."""
+    view, ends, labels = model.view(previews=False), model.apply(X), model.schema.encode_labels(y)
+    if not len(ends) == len(labels) == model.rows:
+        found = f"{len(ends):,} rows and {len(labels):,} labels"
+        raise ValueError(f"the model has learned {model.rows:,} rows, but the data has {found}")
+    order = np.arange(len(ends)) if order is None else np.asarray(order, np.int64)
+    ends, labels, first = ends[order], labels[order], _first_values(model, X, order)
+    by_end = ends.argsort(kind="stable")
+    ids, starts = np.unique(ends[by_end], return_index=True)
+    reached = dict(zip(ids.tolist(), np.split(by_end, starts[1:]), strict=False))
+    for node in reversed([node for node in view.nodes.values() if node.children]):  # children first
+        parts = [reached.pop(at, by_end[:0]) for at in (*node.children, node.id)]
+        rows = reached[node.id] = np.sort(np.concatenate(parts), kind="stable")
+        if not (c := node.split) or not c.tested:
+            continue
+        counted = rows[: rows.searchsorted(c.row)][::-1][: c.n]
+        start, stop = (counted[-1], counted[0] + 1) if len(counted) else (0, 0)
+        found = [labels[part[part.searchsorted(start) : part.searchsorted(stop)]] for part in parts]
+        table = [tuple((part == k).sum() for k in range(len(c.classes))) for part in found[: len(c.counts)]]
+        if tuple(table) != c.counts or stop != c.row:
+            yield node.id, "its counts are not those that the deployed split gives on these rows"
+        elif c.spending and (first[c.spending.columns :] < start - 1).any():
+            yield node.id, "its level leaves out columns that these rows had before its round"
+
+
+def can_relearn(view: Snapshot) -> bool:
+    """Release 0.1 learned otherwise, and a table cannot say when a record first had a key."""
+    return not view.members["columns.since"].any()
+
+
+def relearning_faults(
+    model: Learner, X: Any, y: Any, order: Array | None
+) -> Iterator[tuple[int | None, str]]:
+    """Only the first split that differs is named, since later ones follow from it."""
+    schema, view = model.schema, model.view(previews=False)
+    twin = type(model)(
+        replace(model.settings, categorical=np.flatnonzero(schema.categorical).tolist() or None)
+    )
+    with warnings.catch_warnings(action="ignore"):  # they were given the first time
+        twin.learn(X, y, schema.classes if schema.declared else None, order=order)
+    again = twin.view(previews=False)
+    pairs = (
+        zip(v.members["splits.node"].tolist(), checksums(v).tolist(), strict=True) for v in (view, again)
+    )
+    for own, other in zip_longest(*pairs, fillvalue=(NONE, 0)):
+        if own != other:
+            yield (
+                None if own[0] == NONE else own[0],
+                "learning the rows again gives other splits from here on",
+            )
+            break
+    if view.changes != again.changes:
+        yield None, "learning the rows again gives other drift alarms"
+    if again.dependent and not view.dependent:
+        yield None, "the labels depend on their past, which its shuffle hid, but the model does not say so"
