@@ -18,6 +18,7 @@ from .classifier import Path, TreeClassifierMixin, labels_by_code
 from .data.columns import Coded
 from .data.matching import by_position, read_declaration
 from .data.tables import InputTable, read_labels, read_table
+from .data.targets import Target
 from .learner import Learner, threads
 from .weighting import checked
 
@@ -49,10 +50,9 @@ class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
         if not table.rows:
             raise ValueError("X has no rows, and fit needs at least one")
         classes = learner.require_classes(classes, labels)
-        if self.class_weight is not None:
-            learner.schema.target.admit(labels)
-            checked(self.class_weight, learner.schema.target, complete=classes is None)
-            learner.restart(learner.settings)
+        if self.class_weight is not None and classes is None:
+            (target := Target()).admit(labels)
+            checked(self.class_weight, target, complete=True)
         try:
             self._learn(learner, table, labels, classes, order=self._order(table.rows))
         finally:

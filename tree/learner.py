@@ -14,7 +14,6 @@ from .certification import checksums, holdout
 from .data.blocks import EncodedRows
 from .data.schema import Schema
 from .data.targets import distinct_labels
-from .data.values import from_json, to_json
 from .locking import SharedLock
 from .settings import Settings
 from .state import packing, saving, usage
@@ -25,7 +24,7 @@ from .views.evidence import Certificate, Change
 from .views.pending import Pending, pending
 from .views.quality import Quality, qualities
 from .views.snapshot import Snapshot
-from .weighting import checked, reweigh
+from .weighting import checked, from_data, reweigh, to_data
 
 Array = np.ndarray
 
@@ -51,10 +50,7 @@ class Learner:
         with ExitStack() as turn:
             with self.lock.reading():
                 turn.enter_context(self._saving.writing())  # so that no older state replaces a newer one
-                weights = self._weights()
-                if isinstance(weights, dict):
-                    weights = [[to_json(label), weight] for label, weight in weights.items()]
-                notes = self.notes | {"weights": weights}
+                notes = self.notes | {"weights": to_data(self._weights())}
                 others = self.holdout | {"splits.checksum": checksums.stamped(self.view(previews=False))}
                 contents = saving.contents(self.schema, self.store, notes, others, exact)
             saving.write(path, contents)
@@ -66,12 +62,7 @@ class Learner:
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open a saved model, or raise a ValueError that says what is wrong with the file."""
         model = cls._of(*saving.read(path))
-        weights = model.notes.pop("weights", None)
-        try:
-            model.class_weight = {from_json(k): w for k, w in weights} if type(weights) is list else weights
-            model._weights()
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"{path} is damaged: {error}") from error
+        model.class_weight = from_data(model.notes.pop("weights", None), model.schema.target)
         return model
 
     @classmethod
@@ -128,12 +119,12 @@ class Learner:
         self.store.expect(ordered=order is None and not shuffled)
         if order is not None and self.settings.rule == "certified":
             self.note_order(dependent_table(self.schema.encode_labels(y)))
-        width, weights = len(self.schema.classes), self._weights() if predict or proba else None
+        width, weights = len(self.schema.classes), self._weights()  # which must suit the new classes too
         out = np.empty(len(rows) if predict or proba else 0, np.int32)
         probabilities = np.zeros((len(rows), width)) if proba else NO_PROBABILITIES
         rows, renumbered = rows.row_major(), dict[int, bool]()
         for span in rows.spans(width, np.float64):
-            if weights is None:
+            if weights is None or not len(out):
                 self._learn_span(rows, span, codes[span], out[span], probabilities[span], renumbered)
                 continue
             counts, is_class = self.store.class_counts(width), codes[span, None] == np.arange(width)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .data.targets import Target
-from .data.values import TEXT, plain
+from .data.values import TEXT, from_json, plain, to_json
 
 
 def checked(class_weight: Any, target: Target, complete: bool = False) -> Any:
@@ -26,6 +26,20 @@ def checked(class_weight: Any, target: Target, complete: bool = False) -> Any:
         if label not in target.codes and (foreign or unweighted):
             raise ValueError(f"class_weight names {label!r}, but the classes are {target.classes!r:.200}")
     return {label: float(weight) for label, weight in weights.items()}
+
+
+def to_data(class_weight: Any) -> Any:
+    """Checked weights as JSON values."""
+    return (
+        [[to_json(k), w] for k, w in class_weight.items()] if isinstance(class_weight, dict) else class_weight
+    )
+
+
+def from_data(data: Any, target: Target) -> Any:
+    try:
+        return checked({from_json(k): w for k, w in data} if isinstance(data, list) else data, target)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"the saved class weights are damaged: {error}") from error
 
 
 def reweigh(probabilities: np.ndarray, class_weight: Any, target: Target, counts: np.ndarray) -> np.ndarray:

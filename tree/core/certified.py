@@ -2,10 +2,21 @@
 
 import math
 
-from ...bounds import decision, generated
+from ...bounds import decision
 from ...bounds.decision import CHECK_SCALE, FIRST_CHECK, ROUND_SCALE
-from ..jit.compilation import helper, inline
+from ..jit.compilation import inline
 from .dependence import LOST, WON, swap_test_passes
+from .formulas import (
+    beta,
+    log_tail,
+    margin_gain,
+    margin_gini,
+    pooling_nats,
+    radius,
+    share_nats,
+    shortfall,
+    subset_nats,
+)
 from .layout import (
     BY_EXACT_TEST,
     BY_INFORMATION,
@@ -25,10 +36,6 @@ FUTILE = 28  # checks up to here are skipped: only a split that is nearly perfec
 HASTE = 0.6  # the next check comes when the statistic should reach this share of its threshold
 ARGUMENTS = 5  # with a tolerance: real gain, McDiarmid, and three confidence regions
 
-beta, radius, shortfall = helper(generated.beta), helper(generated.radius), helper(generated.shortfall)
-share_nats, subset_nats = helper(generated.share_nats), helper(generated.subset_nats)
-log_tail, pooling_nats = helper(generated.log_tail), helper(generated.pooling_nats)
-margin_gini, margin_gain = helper(generated.margin_gini), helper(generated.margin_gain)
 next_check = inline(decision.next_check)
 
 

@@ -7,8 +7,8 @@ slowly, or merely repeats, is the same in both rows and wins nothing.
 
 import math
 
-from ...bounds import generated
 from ..jit.compilation import helper, inline, kernel
+from .formulas import share_nats, wealth_nats
 from .histogram import bin_of, count_in, fill_missing
 from .layout import CERTIFIED, EMPTY, FLAG, NONE, SCALES, Array, Record, Records, Tree, Vector
 from .pools import histogram_for
@@ -23,8 +23,6 @@ SWAP_SCALE = 4.0  # half of delta goes to this many swap tests
 # scale, the ordered pairs of examples that shared a block.
 EXAMPLES, MARKS, TOGETHER, LABEL_ROWS = 0, 1, 1 + SCALES, 1 + 2 * SCALES
 WON, LOST, HELD, VOTE_ROWS = range(4)  # rows of a leaf's votes; HELD is the first row of the next pair
-
-share_nats, wealth_nats = helper(generated.share_nats), helper(generated.wealth_nats)
 
 
 @helper

@@ -8,8 +8,8 @@ the root's errors are rising.
 
 import math
 
-from ...bounds import generated
 from ..jit.compilation import helper, inline
+from .formulas import log_tail, share_nats
 from .layout import CHANGES, LENGTHS, NODES, NONE, Record, Tree, unsigned
 from .order import sorted_by_feature
 from .pools import take
@@ -21,8 +21,6 @@ WARNING, LULL = 3.0, -5.0  # standard deviations by which errors rise, or fall, 
 LONG = 1024  # rows of a window that can raise an alarm where errors come in spells
 TURNS = 32  # changes of label that a window needs: classes that are merely absent contradict nothing
 TIME_SCALE, DEPTH_SCALE = 16.0, 3.0  # half of delta goes to this many epochs, or windows; or depths
-
-share_nats, log_tail = helper(generated.share_nats), helper(generated.log_tail)
 
 
 @inline

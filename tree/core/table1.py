@@ -2,15 +2,13 @@
 
 import math
 
-from ...bounds import generated
-from ..jit.compilation import helper, inline
+from ..jit.compilation import inline
 from ..jit.intrinsics import call_bound
 from ..jit.terms import call_term
+from .formulas import step_gain, step_gini
 from .layout import BY_GAP, BY_TIE_BREAK, NONE, ROUNDING, Record, Tree, Workspace
 from .proposals import best_column, name_rival
 from .splitting import FOUND
-
-step_gini, step_gain = helper(generated.step_gini), helper(generated.step_gain)
 
 
 @inline
@@ -22,8 +20,8 @@ def _epsilon(head: Record, n: int) -> float:
 def test(tree: Tree, workspace: Workspace, split: Record) -> None:
     """Split if the best attribute leads the second by more than epsilon, or epsilon is below tau.
 
-    Rests on the claims epsilon-from-constant, and paper-constants or sharp-constants. They cover one test
-    of one pair of attributes, and no tie-break. The claim core-is-table-1 holds this code to the table.
+    Rests on the claim paper-constants or sharp-constants. Each covers one test of one pair of attributes,
+    and no tie-break. The claim core-is-table-1 holds this code to the table.
     """
     head = tree.head[0]
     split.nats, split.threshold = -math.log(head.delta), _epsilon(head, split.n)

@@ -1,6 +1,6 @@
 """The memory limit: which leaves give up their statistics, and which get some again.
 
-A leaf's *promise* is how many examples its majority class has got wrong lately. From time to time, a row
+A leaf's *priority* is how many examples its majority class has got wrong lately. From time to time, a row
 that reaches a retired leaf calls for a *review*.
 """
 
@@ -14,7 +14,7 @@ from .allocation import Plan
 from .pruning import keep_statistics, prune_unalarmed
 
 REVIEW, REVIEW_EACH = 2048, 8  # rows between reviews: at least so many, and so many for each node
-LOYALTY = 2  # a learning leaf gives way only to one with this many times its promise
+LOYALTY = 2  # a learning leaf gives way only to one with this many times its priority
 KEEP = 0.75  # the share of the memory limit that is still in use after leaves are retired
 
 
@@ -37,10 +37,10 @@ def review(tree: Tree, plan: Plan) -> Tree:
     """Let the most promising leaves learn, as far as the memory goes."""
     if tree.head[0].adapt and 2 * plan.memory(_without_statistics(tree)) > plan.limit + plan.memory([]):
         tree = _without_idle_subtrees(tree)
-    head, owners, promise = tree.head[0], tree.nodes["leaf"][: tree.pools[L.NODES].used], _lately(tree)[1]
-    learning, waiting = owners >= 0, (tree.nodes["test"][: len(owners)] == L.LEAF) & (promise >= 1)
+    head, owners, priority = tree.head[0], tree.nodes["leaf"][: tree.pools[L.NODES].used], _lately(tree)[1]
+    learning, waiting = owners >= 0, (tree.nodes["test"][: len(owners)] == L.LEAF) & (priority >= 1)
     nodes = np.flatnonzero(learning | waiting)
-    nodes = nodes[np.argsort(-np.where(learning, LOYALTY * (promise + 1), promise)[nodes], kind="stable")]
+    nodes = nodes[np.argsort(-np.where(learning, LOYALTY * (priority + 1), priority)[nodes], kind="stable")]
     histograms = (tree.totals[: len(owners)] >= 1).sum(axis=1)
     histograms[learning] = (tree.histogram_of[owners[learning], : head.classes] != L.NONE).sum(axis=1)
     sizes = plan.item_bytes[L.LEAVES] + histograms[nodes] * plan.item_bytes[L.HISTOGRAMS]
@@ -70,7 +70,7 @@ def _without_statistics(tree: Tree) -> list[int]:
 
 
 def _lately(tree: Tree) -> tuple[Array, Array]:
-    """By leaf: its recent examples, and its promise."""
+    """By leaf: its recent examples, and its priority."""
     used = tree.pools[L.NODES].used
     totals, monitors = tree.totals[:used], tree.monitors[:used]
     return totals.sum(axis=1) - monitors["seen"], totals.sum(axis=1) - totals.max(axis=1) - monitors["errors"]
