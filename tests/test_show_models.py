@@ -42,7 +42,7 @@ def mixed(rows, seed):
             "side": rng.choice(["left", "right"], rows),
             "member": rng.random(rows) < 0.5,
             "flag": rng.integers(2, size=rows),
-            "note": np.where(rng.random(rows) < 0.4, np.nan, 7.0),
+            "note": np.where(rng.random(rows) < 0.4, np.nan, np.sin(np.arange(rows) ** 2.0)),
             "tag": rng.choice(["a", "b", None], rows),
         }
     )

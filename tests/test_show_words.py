@@ -113,7 +113,7 @@ def test_a_split_that_is_proved_not_the_best_says_so(tmp_path):
     model.partial_fit(X[2000:10_000], y[2000:10_000])
     assert "held-out" not in model.to_text() and set(model.nodes()["shortfall"]) == {None}
     root, *others = model.certify(X[10_000:], y[10_000:])
-    model.save(tmp_path / "model")
+    model.save(tmp_path / "model", exact=True)
     model = load(tmp_path / "model")
     assert root.beaten and not all(other.beaten for other in others)
     assert "#0 all rows: split on weak, not the best" in model.to_text(brief=True)

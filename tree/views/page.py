@@ -89,7 +89,7 @@ def _split(outline: Outline, split: Certificate) -> dict[str, Any]:
     shown = _commonest(counts.sum(axis=0))
     rest = counts.sum(axis=1) - counts[:, shown].sum(axis=1)
     table = np.column_stack([counts[:, shown], rest]) if rest.any() else counts[:, shown]
-    facts = {"Made at example": f"{split.row:,}", "Gain": f"{split.gain:.4g}"}
+    facts = {"Made at example": f"{split.row:,}", "Gain on the examples counted": f"{split.gain:.4g}"}
     if split.tested and split.rival is not None:
         facts["Runner-up"] = title(split.rival)
         facts["Its gain" if split.shortfall is None else "Its gain, at most"] = f"{split.rival_gain:.4g}"
