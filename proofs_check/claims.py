@@ -19,7 +19,6 @@ class Evidence(StrEnum):
     SEARCHED = "searched"  # attacked, and not refuted
     SIMULATED = "simulated"  # seeded random runs
     ARGUED = "argued"  # a written proof, which no machine has checked
-    CITED = "cited"  # someone else's theorem
 
 
 class Failed(Exception):
@@ -51,7 +50,7 @@ class Claim:
     @property
     def by_machine(self) -> bool:
         """False for a claim that is only listed, so that a reader sees what is taken on trust."""
-        return self.evidence not in (Evidence.ARGUED, Evidence.CITED)
+        return self.evidence is not Evidence.ARGUED
 
     def run(self, deep: bool = False) -> "Outcome":
         """Run the check. One that crashes has failed."""
@@ -88,6 +87,6 @@ def claim(
     return decorate
 
 
-def trusted(name: str, evidence: Evidence, statement: str, source: str, covers: Iterable[str] = ()) -> Claim:
-    """A cited or argued claim: nothing is run, and `source` says where to read its proof."""
-    return Claim(name, statement, evidence, lambda deep: source, tuple(covers))
+def argued(name: str, statement: str, source: str) -> Claim:
+    """A claim for which nothing is run. `source` says where to read its argument."""
+    return Claim(name, statement, Evidence.ARGUED, lambda deep: source)

@@ -17,7 +17,9 @@ TOPICS = (
     "rounding",
     "agreement",
     "forgeries",
+    "shares",
     "audits",
+    "held_out",
     "time_order",
 )
 QUICK_TOPICS = "theorems", "constants", "attacks"  # the quick run imports only these

@@ -1,10 +1,10 @@
-"""The claims that Coq proves. Each names its theorems in coq/Statements.v, which says exactly what holds."""
+"""The claims that Coq proves, and the one that it leaves. coq/Statements.v says exactly what holds."""
 
 import tempfile
 from functools import cache
 from pathlib import Path
 
-from .claims import Claim, Evidence, Failed, require
+from .claims import Claim, Evidence, Failed, argued, require
 from .formal import building, printing
 
 THEOREMS: list[str] = []
@@ -59,7 +59,7 @@ sharp_constants = _in_coq(
 paper_constants = _in_coq(
     "paper-constants",
     "The paper's constants hold, and so do its Theorems 1 and 2 and every digit of its Examples 1 to 4.",
-    "paper_constants theorem_1 theorem_2 bounds_example paper_examples",
+    "paper_constants theorem_1 theorem_2 paper_examples",
     "paper_gini paper_gain",
 )
 exact_tail = _in_coq(
@@ -71,16 +71,16 @@ exact_tail = _in_coq(
 )
 real_gain = _in_coq(
     "real-gain",
-    "For any learner that fixes its candidates from the past and spends delta as the default rule does, "
-    "the probability that a candidate without real gain ever passes is at most delta.",
-    "real_gain real_gain_iid",
+    "For any learner that fixes its candidates from the past and spends delta as the default rule or DTFS "
+    "does, the probability that a candidate without real gain ever passes is at most delta.",
+    "real_gain real_gain_iid dtfs_real_gain dtfs_real_gain_iid",
     "share_nats subset_nats",
 )
 swap_test = _in_coq(
     "swap-test",
     "On any stream, with probability 1 - delta, every column that passes a swap test has votes whose "
-    "means, each given the past, sum to more than 0.",
-    "ville swap_promise",
+    "means, each given the past, sum to more than 0. An exchangeable column's do not.",
+    "ville swap_promise swap_exchangeable",
     "wealth_nats",
 )
 drift_alarm = _in_coq(
@@ -108,5 +108,31 @@ root_gain = _in_coq(
     "The roots of the true and the sample Gini gain are less than `radius` apart, except with probability "
     "exp(-nats).",
     "radius_bound",
-    "radius shortfall",
+    "radius",
+)
+near_best = _in_coq(
+    "near-best",
+    "With a tolerance, on i.i.d. rows, the probability that any split has no gain, or that a candidate on "
+    "another column beats it by more than the tolerance, is at most delta.",
+    "near_best",
+    "shortfall",
+)
+certify_bounds = _in_coq(
+    "certify-bounds",
+    "On i.i.d. rows that the model has not learned, the probability that any of certify's bounds is ever "
+    "false is at most delta, if the groupings that it tries cover every rival.",
+    "certify_promise",
+)
+hypotheses_met = _in_coq(
+    "hypotheses-met",
+    "The theorems' hypotheses can be met, and the events that they bound can happen.",
+    "bounds_example gains_example tail_bound_example exact_test_level_example real_gain_example "
+    "real_gain_iid_example dtfs_real_gain_example dtfs_real_gain_iid_example near_best_example "
+    "ville_example swap_promise_example swap_exchangeable_example drift_promise_example certify_example",
+)
+abstract_learner = argued(
+    "abstract-learner",
+    "The compiled learners and certify are instances of the theorems' abstract learners, and the theorems "
+    "extend to endless streams and shuffled tables.",
+    "docs/proofs.md, under 'What is not proved'; docs/verification.md has the tests",
 )

@@ -24,16 +24,13 @@ UNSAFE_IF_HIGHER = {"share", "beta_equation"}
 
 
 def test_every_statement_belongs_to_a_claim():
-    stated = re.findall(
-        r"^Definition (\w+) : Prop",
-        SOURCES["PaperStatements"] + SOURCES["TreeStatements"] + SOURCES["GainStatements"],
-        re.MULTILINE,
-    )
+    stated = re.findall(r"^Definition (\w+) : Prop", SOURCES["Statements"], re.MULTILINE)
     assert sorted(stated) == sorted(theorems.THEOREMS)
 
 
 def test_the_statements_can_be_read_without_the_proofs():
-    text = SOURCES["PaperStatements"]
+    text = SOURCES["Statements"]
+    assert re.findall(r"From McDiarmid (.*)", text) == ["Require Export Thresholds."]
     assert not re.search(r"\b(Proof|Notation|Coercion)\b", text)
 
 

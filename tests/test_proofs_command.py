@@ -35,9 +35,13 @@ def test_a_failure_exits_with_1_and_the_other_claims_still_run(monkeypatch):
 
 
 def test_what_is_not_checked_is_not_called_ok():
-    records = json.loads(run("--json", "mcdiarmid-inequality", "beta-is-the-root").stdout)
+    records = json.loads(run("--json", "mcdiarmid-inequality", "abstract-learner", "beta-is-the-root").stdout)
     statuses = [(record["evidence"], record["status"], record["theorems"]) for record in records]
-    assert statuses == [("coq", "skipped", ["mcdiarmid_inequality"]), ("proved", "ok", [])]
+    assert statuses == [
+        ("coq", "skipped", ["mcdiarmid_inequality"]),
+        ("argued", "trusted", []),
+        ("proved", "ok", []),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 (** No union over rivals is needed: the population's best is fixed, although it is not known. *)
 From Coq Require Import Classical FunctionalExtensionality.
-From McDiarmid Require Import CertifyStatements Expectation Unions Thinning.
+From McDiarmid Require Import Expectation Unions Thinning.
 
 (** Only finitely many streams can happen, so the witnesses that matter have a highest score. *)
 Lemma best_witness {A B} (next : process A) n (score : B -> R) (S : B -> Prop) (P : B -> list A -> Prop) bound :

@@ -1,7 +1,7 @@
 (** The bias of sample impurity. Each cell of the table falls short of its tangent by at most a square,
     whose mean is known. *)
 From Coq Require Import Psatz.
-From McDiarmid Require Import GainStatements Expectation Logarithms Multinomial Tables.
+From McDiarmid Require Import Expectation Logarithms Multinomial Tables.
 
 Section Bias.
   Context {A : Type} (K : nat) (label : A -> nat) (V : nat) (branch : A -> nat).

@@ -1,7 +1,7 @@
 (** The bound behind certify. A supermartingale compares the forecasts with a baseline's true shares,
     which the groups' own shares then replace. *)
 From Coq Require Import Psatz Permutation.
-From McDiarmid Require Import CertifyStatements Expectation Unions Stopping Logarithms Tables BestRival Brier.
+From McDiarmid Require Import Expectation Unions Stopping Logarithms Tables BestRival Brier.
 
 Definition kappa stake := (- ln (1 - stake) - stake) / (2 * stake).
 

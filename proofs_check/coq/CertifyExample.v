@@ -1,6 +1,6 @@
-(** The event of CertifyStatements.v can happen. The class is a coin, which falls the same way in every row. *)
+(** The event of Statements.v can happen. The class is a coin, which falls the same way in every row. *)
 From Coq Require Import Psatz Permutation FunctionalExtensionality.
-From McDiarmid Require Import CertifyStatements Expectation Hoeffding GainExamples Certify.
+From McDiarmid Require Import Expectation Hoeffding GainExamples Certify.
 
 Lemma with_pasts_rows {Row} (later : list Row) : forall past, map snd (with_pasts past later) = later.
 Proof. induction later; intros; simpl; congruence. Qed.

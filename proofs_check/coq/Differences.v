@@ -1,7 +1,7 @@
 (** Bounded differences of the split measures. The mass of a branch is its size times its impurity.
     Adding one example raises the mass by 0 to a step, and neighbouring samples are one sample plus one example. *)
 From Coq Require Import FunctionalExtensionality.
-From McDiarmid Require Import PaperStatements Expectation Hoeffding.
+From McDiarmid Require Import Expectation Hoeffding.
 
 Definition branch_mass (I : impurity) K (counts : nat -> R) : R :=
   let n := sum (range K) counts in n * I K (fun k => counts k / n).
@@ -21,7 +21,9 @@ Proof.
 Qed.
 
 Lemma total_add_one K counts j : (j < K)%nat -> sum (range K) (add_one j counts) = 1 + sum (range K) counts.
-Proof. intros J. etransitivity; [apply (sum_add_one (fun x => x)), J |]. change (fun k => counts k) with counts. lra. Qed.
+Proof.
+  intros J. etransitivity; [apply (sum_add_one (fun x => x)), J |]. change (fun k => counts k) with counts. lra.
+Qed.
 
 Lemma add_one_nonneg counts j : (forall k, 0 <= counts k) -> forall k, 0 <= add_one j counts k.
 Proof. intros C k. specialize (C k). unfold add_one. indicators. Qed.
@@ -181,7 +183,8 @@ Section Samples.
     intros C u x y w L. assert (S : forall z, length (u ++ z :: w) = S (length (u ++ w))).
     { intros. rewrite !app_length. simpl. lia. }
     pose proof (pos_INR (length (u ++ w))) as P. rewrite <- L, S, S_INR in C.
-    assert (R := fun l z => least_rises l _ _ _ _ _ (pos_INR _) P (step_nonneg _ _ rises _ P) (fun s => split_rises s u z w)).
+    assert (R := fun l z => least_rises l _ _ _ _ _ (pos_INR _) P (step_nonneg _ _ rises _ P)
+                              (fun s => split_rises s u z w)).
     generalize (R a x), (R a y), (R b x), (R b y). clear R. rewrite !S, S_INR. unfold lead, best.
     set (n := INR _) in *. replace (n + 1 - 1) with n in C by lra.
     assert (2 * step n <= (n + 1) * c).

@@ -1,6 +1,6 @@
 (** A column whose two values are exchangeable has no votes with a positive mean. *)
 From Coq Require Import ClassicalDescription.
-From McDiarmid Require Export TreeStatements Unions.
+From McDiarmid Require Export Unions.
 
 Lemma same_law {A Y} (next : process A) n (h h' : list A -> Y) g :
   (forall y, Pr (expect next n) (fun Z => h Z = y) = Pr (expect next n) (fun Z => h' Z = y)) ->

@@ -1,7 +1,7 @@
 (** Sums, indicators and expectations: linearity, monotonicity, Markov's inequality and the union bound. *)
 From Coq Require Export Lra Lia.
 From Coq Require Import Classical ClassicalDescription.
-From McDiarmid Require Export Definitions.
+From McDiarmid Require Export Statements.
 
 (** * Sums *)
 

@@ -1,6 +1,6 @@
-(** The hypotheses of GainStatements.v can be met, and each event that it bounds can happen. *)
+(** The hypotheses of Statements.v can be met, and each event that it bounds can happen. *)
 From Coq Require Import Psatz.
-From McDiarmid Require Import GainStatements Expectation Logarithms.
+From McDiarmid Require Import Expectation Logarithms.
 
 Definition either {A} (x y : A) : law A.
 Proof. refine {| outcomes := [(x, 1/2); (y, 1/2)] |}; [intros z w [[= _ <-] | [[= _ <-] | []]] | simpl]; lra. Defined.

@@ -1,6 +1,6 @@
 (** [log_tail] bounds the hypergeometric tail, so Fisher's test of two binomial counts has its level. *)
 From Coq Require Import Classical.
-From McDiarmid Require Export Binomial TreeStatements.
+From McDiarmid Require Export Binomial.
 
 Lemma geometric_series r k : 0 <= r < 1 -> forall h : nat -> R,
   (forall i, 0 <= h i) -> (forall i, h (S i) <= h i * r) -> sum (range k) h <= h O / (1 - r).

@@ -1,5 +1,5 @@
 (** McDiarmid's inequality: Hoeffding's lemma on one example after another, then Markov's inequality. *)
-From McDiarmid Require Import PaperStatements Expectation Hoeffding.
+From McDiarmid Require Import Expectation Hoeffding.
 
 Lemma mcdiarmid_mgf {A} t N : forall (p : nat -> law A) f c, bounded_differences N f c ->
   let E := expect (independent p) N in

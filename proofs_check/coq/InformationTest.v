@@ -1,7 +1,7 @@
 (** The level of DTFS's test. Mutual information is at most the sum of the classes' divergences, which
     are independent. *)
 From Coq Require Import Psatz.
-From McDiarmid Require Import GainStatements Expectation Logarithms Abel Multinomial Tables.
+From McDiarmid Require Import Expectation Logarithms Abel Multinomial Tables.
 
 Lemma information_as_mean {A} (E : (A -> R) -> R) {HE : Expectation E} K label V branch :
   below K label -> below V branch ->

@@ -1,8 +1,7 @@
 (** The margin, from McDiarmid's inequality and the bias; the radius, from the root-gain lemma and the
     multinomial's tail. *)
 From Coq Require Import Psatz.
-From McDiarmid Require Import PaperStatements GainStatements Expectation Hoeffding Inequality Paper Multinomial Tables
-  RootGain Bias.
+From McDiarmid Require Import Expectation Hoeffding Inequality Paper Multinomial Tables RootGain Bias.
 
 Lemma more_branches {A} {E : (A -> R) -> R} {HE : Expectation E} I K label V V' branch :
   below V branch -> (V <= V')%nat ->

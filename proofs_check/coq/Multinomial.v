@@ -1,7 +1,7 @@
 (** The moment generating function of a sample's divergence from its population (Agrawal, arXiv:1904.02291),
     and the tail bound that it gives. *)
 From Coq Require Import Psatz.
-From McDiarmid Require Import Expectation Thresholds Logarithms Abel.
+From McDiarmid Require Import Expectation Logarithms Abel.
 
 Lemma sum_by_cell {A} m (cell : A -> nat) (Z : list A) g : (forall x, (cell x < m)%nat) ->
   sum Z (fun x => g (cell x)) = sum (range m) (fun j => sum Z (fun x => indicator (cell x = j)) * g j).

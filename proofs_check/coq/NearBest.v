@@ -1,6 +1,6 @@
 (** The tolerance's promise. Only the best rival in the population matters, and it is one of two fixed candidates. *)
 From Coq Require Import Bool Classical FunctionalExtensionality.
-From McDiarmid Require Import RootGain Margins WholeTree Expectation.
+From McDiarmid Require Import RootGain Margins Dtfs WholeTree Expectation.
 
 (** * A round has finitely many candidates, so there is a best *)
 
@@ -177,9 +177,12 @@ End Check.
 
 (** * The whole tree *)
 
-Theorem near_best_holds : near_best.
+Lemma no_poor_split Row dtfs by_gini beta K (label : Row -> nat) (p : law Row) tolerance learner delta n :
+  0 < delta -> 0 <= tolerance -> bounds_beta beta -> (2 <= K)%nat -> below K label ->
+  Pr (expect (iid p) n) (at_some_check learner (delta / 5) (poor_split dtfs by_gini beta K label p tolerance))
+    <= 4 * (delta / 5).
 Proof.
-  intros Row dtfs by_gini beta K label p tolerance learner delta n ? ? Hbeta Hclasses HK.
+  intros ? ? Hbeta Hclasses HK.
   apply (every_check (fun _ => p)); [lra .. |]. intros start m r j nats. pose proof (exp_pos (- nats)).
   destruct (population_law p (leaf r)) as (w & Hw & [Hempty | Hp]).
   { rewrite Pr_never; [lra |]. intros Z (a & V & b & price & s' & _ & _ & _ & _ & V' & b' & _ & Hworse).
@@ -195,4 +198,12 @@ Proof.
   - intros labels. destruct (le_lt_dec 2 (length labels)); [now apply check_level |].
     apply Rle_trans with (expect (iid w) (length labels) (fun _ => 0)); [| rewrite expect_const; lra].
     apply expect_le_length. intros Z HZ. rewrite indicator_false; [lra |]. intros (? & ? & ? & ? & ? & _ & ? & _). lia.
+Qed.
+
+Theorem near_best_holds : near_best.
+Proof.
+  intros Row dtfs by_gini beta K label p tolerance learner delta n **.
+  eapply Rle_trans; [apply (Pr_or (E := expect _ n)) |].
+  apply Rle_trans with (delta / 5 + 4 * (delta / 5)); [| lra]. apply Rplus_le_compat; [| now apply no_poor_split].
+  destruct dtfs; [apply dtfs_real_gain_iid_holds | apply real_gain_iid_holds]; destruct by_gini; auto; lra.
 Qed.

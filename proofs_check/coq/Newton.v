@@ -1,6 +1,6 @@
 (** Newton's method for beta starts above the root and stays there. *)
 From Coq Require Import Psatz.
-From McDiarmid Require Import GainStatements Expectation Logarithms.
+From McDiarmid Require Import Expectation Logarithms.
 
 Section Newton.
   Context (dof nats : R) (Hd : 0 < dof) (Hn : 0 < nats).

@@ -1,5 +1,5 @@
 (** Theorems 1 and 2, and their sharp forms. *)
-From McDiarmid Require Import PaperStatements Expectation Hoeffding Inequality Differences.
+From McDiarmid Require Import Expectation Hoeffding Inequality Differences.
 
 Lemma step_gain_range n : 0 <= n -> ln (1 + n) / ln 2 <= step_gain n <= (ln (1 + n) + 1) / ln 2.
 Proof.
@@ -40,7 +40,8 @@ Theorem adding_one_holds : adding_one.
 Proof.
   intros A K label V a Z x L N rise. unfold rise, N. rewrite <- S_INR.
   pose proof entropy_rises. pose proof gini_rises.
-  split; apply least_rises; eauto using pos_INR, step_nonneg; intros s; now apply (split_rises _ K label V L) with (u := []).
+  split; apply least_rises; eauto using pos_INR, step_nonneg; intros s;
+    now apply (split_rises _ K label V L) with (u := []).
 Qed.
 
 Theorem sharp_constants_holds : sharp_constants.

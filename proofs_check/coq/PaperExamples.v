@@ -1,6 +1,6 @@
 (** The paper's Examples 1 to 4, by interval arithmetic, and a population on which its theorems say something. *)
 From Interval Require Import Tactic.
-From McDiarmid Require Import PaperStatements Expectation.
+From McDiarmid Require Import Expectation.
 
 Theorem paper_examples_holds : paper_examples.
 Proof. unfold paper_examples, paper_gain, paper_gini. repeat split; interval with (i_prec 60). Qed.
@@ -14,7 +14,8 @@ Lemma two_tosses (I : impurity) top epsilon : let f := lead I 2 Nat.b2n 2 [Nat.b
 Proof. intros f F Eps. clearbody f. unfold Pr. simpl. unfold mean. simpl. rewrite !F. simpl. indicators. Qed.
 
 Ltac counts := unfold lead, best, split_impurity, Pr, average, entropy, gini, log2; simpl;
-  repeat first [rewrite (indicator_true (_ = _)) by lia | rewrite (indicator_false (_ = _)) by lia | rewrite indicator_and].
+  repeat first [rewrite (indicator_true (_ = _)) by lia | rewrite (indicator_false (_ = _)) by lia
+               | rewrite indicator_and].
 
 Theorem bounds_example_holds : bounds_example.
 Proof.
@@ -22,6 +23,7 @@ Proof.
   1, 3: apply (two_tosses entropy 1). 5, 6: apply (two_tosses gini (1/2)).
   2, 4, 6, 8: unfold paper_gain, paper_gini, sharp_gain, sharp_gini; split; interval with (i_prec 30).
   all: intros [] []; counts; unfold Rdiv; rewrite ?Rplus_0_l, ?Rplus_0_r, ?Rmult_0_l, ?Rmult_0_r, ?Rmult_1_l.
-  all: repeat (progress rewrite ?Rplus_0_l, ?Rplus_0_r, ?Rmult_0_l, ?Rmult_1_l, ?Rinv_r, ?Rinv_1, ?Rmult_1_r, ?ln_1, ?ln_Rinv by lra).
+  all: repeat (progress rewrite ?Rplus_0_l, ?Rplus_0_r, ?Rmult_0_l, ?Rmult_1_l, ?Rinv_r, ?Rinv_1, ?Rmult_1_r,
+                                ?ln_1, ?ln_Rinv by lra).
   all: try lra. all: replace (1 + 1) with 2 by lra; field; pose proof ln_lt_2; lra.
 Qed.

@@ -1,5 +1,5 @@
 (** Times that the data choose: a test that begins at one keeps its level, and Ville's inequality. *)
-From McDiarmid Require Export Expectation TreeStatements.
+From McDiarmid Require Export Expectation.
 
 Lemma begins_cons {A T} (start : list A -> option T) x past r :
   begins start (x :: past) r -> start [] = None /\ begins (fun h => start (x :: h)) past r.

@@ -1,6 +1,6 @@
 (** Only the rows that reach a leaf count. Given which do, and their labels, their branches are an i.i.d. sample. *)
 From Coq Require Import ClassicalDescription.
-From McDiarmid Require Export Expectation TreeStatements.
+From McDiarmid Require Export Expectation.
 
 (** The law of [mark x], given the event P. *)
 Lemma conditional_law {A B} (p : law A) (P : A -> Prop) (mark : A -> B) : exists w : law B,

@@ -1,7 +1,7 @@
-(** The hypotheses of TreeStatements.v can be met, and each event that it bounds can happen.
+(** The hypotheses of Statements.v can be met, and each event that it bounds can happen.
     A column of noise happens to match the class in every row. *)
 From Coq Require Import Bool FunctionalExtensionality.
-From McDiarmid Require Import Logarithms Newton GainExamples TreeStatements Binomial Expectation.
+From McDiarmid Require Import Logarithms Newton GainExamples Binomial Expectation.
 
 Lemma happens {A} Z : forall (laws : nat -> law A) (P : list A -> Prop),
   (forall t x, nth_error Z t = Some x -> possible (laws t) x) -> P Z -> 0 < Pr (expect (independent laws) (length Z)) P.

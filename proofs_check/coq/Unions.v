@@ -1,6 +1,6 @@
 (** Union bounds in nats: the ways to divide a level among events. Each kind of share sums to at most 1. *)
 From Coq Require Import Classical.
-From McDiarmid Require Export Expectation Thresholds Binomial.
+From McDiarmid Require Export Expectation Binomial.
 
 Lemma exp_minus_ln nats x : 0 < x -> exp (- (nats + ln x)) = exp (- nats) / x.
 Proof. intros. now rewrite Ropp_plus_distr, exp_plus, (exp_Ropp (ln x)), exp_ln. Qed.

@@ -5,10 +5,11 @@ from fractions import Fraction
 from types import SimpleNamespace
 
 import pytest
+from mcdiarmid.bounds import holdout
 from mcdiarmid.proofs_check.formal.printing import SOURCES
 from mcdiarmid.tree.core import certified, dependence, drift, layout
 
-STATEMENTS = " ".join(word for path in SOURCES.glob("*Statements.v") for word in path.read_text().split())
+STATEMENTS = " ".join((SOURCES / "Statements.v").read_text(encoding="utf-8").split())
 STAKES = "; ".join(str(Fraction(dependence.HIGHEST_STAKE) / 2**j) for j in range(dependence.STAKES))
 WINDOWS = "; ".join(str(drift.WINDOW * 4**j) for j in range(layout.LENGTHS))
 
@@ -34,3 +35,15 @@ def test_an_ordered_candidate_pays_what_the_statements_say():
     nats = getattr(certified._candidate_nats, "py_func", certified._candidate_nats)
     for slots in range(2, 18):
         assert nats(SimpleNamespace(family=layout.ORDERED, slots=slots)) == math.log(2 * slots - 3)
+
+
+def test_certify_has_the_stakes_and_parts_that_the_statements_say():
+    for phrase in (
+        "(m < 8)%nat",
+        "stake := 2 / 5 / 2 ^ m",
+        "(part * 2 ^ m / 3 ^ S m)",
+        "(nth j [1; 1; 5; 1] 0 / 8)",
+    ):
+        assert phrase in STATEMENTS
+    assert [Fraction(2, 5) / 2**m for m in range(8)] == holdout.STAKES
+    assert [[Fraction(k, 8) * 2**m / 3 ** (m + 1) for m in range(8)] for k in (1, 1, 5, 1)] == holdout.PARTS
