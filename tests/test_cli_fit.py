@@ -376,6 +376,17 @@ def test_a_model_from_python_predicts_and_resumes(run, values):
     assert (Learner.load("m").schema.values, Learner.load("m").schema.classes) == ([values], [10**12, -1])
 
 
+def test_a_users_own_measure_is_known_by_name(run):
+    from mcdiarmid import bounds
+
+    model, data = Learner(Settings(criterion=bounds.Measure("cubic", bounds.p - bounds.p**3))), frame(100, 1)
+    model.learn(data.drop(columns="class"), data["class"])
+    model.save("m")
+    line = "fit data.csv --target class --resume m --json --criterion"
+    assert run(f"{line} cubic")["rows"] == 4100
+    assert "m was learned with cubic" in run(f"{line} gini", 2)
+
+
 def test_a_model_without_names_takes_columns_in_order(run):
     X = np.random.default_rng(0).normal(size=(500, 2))
     model = Learner(Settings())

@@ -258,6 +258,17 @@ def test_a_named_pipe_with_no_writer_can_be_stopped(run, monkeypatch):
     assert "nothing is saved" in run.err and not os.path.exists("m")
 
 
+def test_a_named_pipe_that_is_stopped_shuffles_what_it_gave(run, monkeypatch):
+    header, rows = lines(300)
+    os.mkfifo("fifo")
+    Path("m").write_text("another model")
+    signal_at(monkeypatch, training_stream, "open_data_file")
+    with open("fifo", "r+b", buffering=0) as fifo:
+        fifo.write((header + "".join(rows)).encode())
+        result = run("fit fifo --target class --model m --json", 143)
+    assert (result["seed"], result["finished"], rows_in("m.partial")) == (0, False, 300)
+
+
 def test_a_signal_before_the_first_row_is_learned_loses_none_of_a_pipe(piped, monkeypatch):
     header, rows = lines(300)
     signal_at(monkeypatch, Learner, "learn")  # as while compiling

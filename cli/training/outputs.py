@@ -24,7 +24,8 @@ def starting_model(path: Path | None, given: dict[str, Any]) -> Learner:
     model = Learner.load(path)
     model.raise_limit(given.get("max_memory_mb", 0))
     for name, value in given.items():
-        if value != (saved := getattr(model.settings, name)):
+        saved = getattr(model.settings, name)
+        if value not in (saved, getattr(saved, "name", saved)):  # a user's own measure or bound has a name
             option, way = name.replace("_", "-"), "be lowered" if name == "max_memory_mb" else "change"
             raise ValueError(
                 f"--{option} is {value}, but {path} was learned with {saved}, which cannot {way}"

@@ -67,7 +67,8 @@ class TrainingRun:
         try:
             self._learn_all(stream)
             stream.require_rows()
-            self.progress, self.finished = self.progress.finished(), True
+            self.progress = self.progress.finished()
+            self.finished = not (self._outputs.piped and stop.requested())  # a pipe's shuffle ends either way
         except stop.Stopped:
             if not self.rows:
                 raise
