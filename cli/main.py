@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from .commands.bound import bound
+from .commands.certify import certify
 from .commands.check import check
 from .commands.compile import compile_ahead
 from .commands.demo import demo
@@ -52,6 +53,7 @@ app.command()(check)
 app.command()(fit)
 app.command()(predict)
 app.command()(show)
+app.command()(certify)
 app.command()(verify)
 app.command()(figures)
 app.command("compile")(compile_ahead)

@@ -3,7 +3,6 @@
 What it keeps is the members `holdout.*`. A split is known there by its round, which no other ever has.
 """
 
-import hashlib
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -12,19 +11,21 @@ from typing import Any
 import numpy as np
 
 from ..data.blocks import EncodedRows
+from ..data.columns import Coded
 from ..data.errors import DataError
 from ..data.schema import Schema
-from ..data.tables import read_labels
+from ..data.tables import InputTable, read_labels
 from ..data.targets import Target
-from ..state.format import NONE, Members, group
+from ..state.format import Members, group
 from ..state.label_order import dependent_table
 from ..state.store import Store
 from ..views.snapshot import Snapshot
 from .comparisons import compare, post_order
+from .repeats import OPENING, first_new, hashes, noted
 
 Array = np.ndarray
 Rows = tuple[EncodedRows, Array, Array]  # a block, its classes, and which of its rows are its pilot
-OPENING = 100  # rows by which a table is known again, and the fewest that are certified
+FEWEST = 100  # rows in a call; with fewer, the slack that each call adds outweighs what they show
 PILOT = 8  # one row in so many
 CELLS, ROWS = 1 << 26, 1 << 20  # the most in a block, on average
 _SEED = 0x63657274  # keeps the draws apart from `default_rng(0)`, which may have made the data
@@ -33,13 +34,9 @@ _WIDEST = 0.5, 0.0, 0.5, 0.5  # a two-way split's Gini gain is from 0 to 1/2
 
 def blank() -> Members:
     """The members before any row."""
-    whole = {f"holdout.{name}": np.zeros(0, np.int64) for name in ("round", "n", "rival", "opening", "rows")}
+    names = "round", "n", "columns", "rival", "checksum", "rows"
+    whole = {f"holdout.{name}": np.zeros(0, np.int64) for name in names}
     return whole | {"holdout.sums": np.zeros((0, 4, 8)), "holdout.bounds": np.zeros((0, 4))}
-
-
-def block_rows(columns: int) -> int:
-    """How many rows are best given at once."""
-    return min(CELLS // columns, ROWS)
 
 
 def require_certifiable(view: Snapshot) -> None:
@@ -51,64 +48,35 @@ def require_certifiable(view: Snapshot) -> None:
         raise ValueError("certify needs criterion 'gini': its bound holds for no other measure")
 
 
-def _opening(schema: Schema, rows: EncodedRows, y: Array, start: int) -> int:
-    """A hash of the OPENING rows from `start` on. Of codes it takes only which are equal."""
-    span = slice(start, start + OPENING)
-    table = np.column_stack([rows.block(span), y[span]])
-    for j in (*np.flatnonzero(schema.categorical), -1):
-        table[:, j] = (table[:, j, None] == table[:, j]).argmax(axis=0)
-    return int.from_bytes(hashlib.blake2b(table[~np.isnan(table)].tobytes(), digest_size=7).digest())
+def with_learned(state: Members, schema: Schema, X: InputTable, y: Coded) -> Members:
+    """The members, with a note that a table which begins as this one does has been learned.
 
-
-def _noted(state: Members, opening: int, rows: int) -> Members:
-    new = {"holdout.opening": opening, "holdout.rows": rows}
-    return state | {name: np.append(state[name], value) for name, value in new.items()}
-
-
-def with_learned(state: Members, schema: Schema, X: Any, y: Any) -> Members:
-    """The members, with a note that a table which begins as this one does has been learned."""
-    if len(rows := schema.encode(X)) < OPENING:
+    Rows that often repeat get none, since another sample could well begin with the same.
+    """
+    if X.rows < OPENING:
         return state
-    return _noted(state, _opening(schema, rows, schema.encode_labels(y), 0), NONE)
+    whole = isinstance(X.source, np.ndarray)
+    first = X.source[:OPENING] if whole else [getattr(part, "iloc", part)[:OPENING] for part in X.source]
+    rows = schema.encode(replace(X, source=first, rows=OPENING))
+    hashed = hashes(schema, rows, y.positions[:OPENING], y.values)
+    return noted(state, hashed, learned=True) if len(set(hashed)) > 0.75 * OPENING else state
 
 
-def _first_new(state: Members, schema: Schema, rows: EncodedRows, y: Array) -> int:
-    """Where the rows begin that no earlier call has counted."""
-    met, start = dict(zip(state["holdout.opening"].tolist(), state["holdout.rows"].tolist(), strict=True)), 0
-    while start + OPENING <= len(y) and (size := met.get(_opening(schema, rows, y, start))):
-        if size == NONE:
-            raise DataError("the model has learned these rows, and only others can certify it")
-        start += size
-    if start:
-        warnings.warn(f"{min(start, len(y)):,} of these rows were given before, and count once", stacklevel=5)
-    if 0 < len(y) - start < OPENING:
-        warnings.warn(f"fewer than {OPENING} new rows at a time are not counted", stacklevel=5)
-    return start
-
-
-def _read(schema: Schema, X: Any, y: Any) -> tuple[EncodedRows, Array]:
-    """The rows, and codes that also tell apart the classes which the model has not met."""
+def _read(schema: Schema, X: Any, y: Any) -> tuple[EncodedRows, Array, list[Any]]:
+    """The rows, their class codes and the classes, which need not be those that the model has met."""
     rows, target = schema.encode(X), Target()
     codes = target.admit(read_labels(y))
     if len(codes) != len(rows):
         raise DataError(f"X has {len(rows):,} rows but y has {len(codes):,} labels")
     if target.classes and not target.codes.keys() & schema.target.codes.keys():
         raise DataError(f"no label is among the model's classes {schema.classes!r:.200}", argument="y")
-    return rows, codes
-
-
-def require_independent(dependent: bool) -> None:
-    if dependent:
-        raise DataError(
-            "the labels depend on their past, so these rows are not independent and can certify nothing; "
-            "shuffling them would hide that, and not cure it"
-        )
+    return rows, codes, target.classes
 
 
 def _blocks(rows: EncodedRows, y: Array, start: int, call: int) -> Iterator[Rows]:
     """The rows from `start` on, dealt out at random into blocks."""
     rng, n = np.random.default_rng([_SEED, call]), len(y) - start
-    blocks = -(-n // block_rows(rows.shape[1]))
+    blocks = -(-n // min(CELLS // rows.shape[1], ROWS))
     draws = rng.integers(blocks * PILOT, size=n, dtype=np.int32)
     for block in range(blocks):
         chosen = np.flatnonzero(draws // PILOT == block)
@@ -127,25 +95,33 @@ def _assessed(view: Snapshot, schema: Schema, store: Store, blocks: Iterable[Row
     n, sums = np.zeros(len(rounds), np.int64), np.zeros((len(rounds), *np.shape(bound.PARTS)))
     _, now, before = np.intersect1d(rounds, old["round"], return_indices=True)
     n[now], sums[now] = old["n"][before], old["sums"][before].reshape(-1, *sums.shape[1:])
+    columns = np.full(len(rounds), sum(attribute.kind is not None for attribute in schema.attributes))
+    columns[now] = old["columns"][before]  # rivals are fixed at a split's first call
     found = [compare(view, schema, store, *block, bound.weight.compile("numpy")(stakes)) for block in blocks]
     n, sums = n + sum(block.n for block in found), sums + sum(block.sums for block in found)
     sizes, nats = np.maximum(n, 1)[:, None, None], -np.log(np.array(bound.PARTS, float))
     margins = bound.margin.compile("numpy")(sizes, view.settings.delta, rounds[:, None, None], nats, stakes)
     bounds = np.minimum((sums / sizes + margins).min(axis=2), _WIDEST)
     rival = np.where(bounds[:, -1] < 0, found[-1].leader, found[-1].strongest)
-    new = {"round": rounds, "n": n, "sums": sums, "bounds": bounds, "rival": rival}
+    new = {"round": rounds, "n": n, "columns": columns, "sums": sums, "bounds": bounds, "rival": rival}
     return {f"holdout.{name}": array for name, array in new.items()}
 
 
 def certify(view: Snapshot, schema: Schema, store: Store, X: Any, y: Any) -> Members:
     """The view's members `holdout.*`, after these rows."""
     require_certifiable(view)
-    (rows, codes), state = _read(schema, X, y), {name: view.members[name] for name in blank()}
-    start = _first_new(state, schema, rows, codes)
-    if len(codes) - start < OPENING:
+    (rows, codes, classes), state = _read(schema, X, y), {name: view.members[name] for name in blank()}
+    hashed = hashes(schema, rows, codes, classes)
+    if start := first_new(state, hashed):
+        warnings.warn(f"{start:,} of these rows were given before, and count once", stacklevel=4)
+    if 0 < len(codes) - start < FEWEST:
+        warnings.warn(f"fewer than {FEWEST} new rows at a time are not counted", stacklevel=4)
+    if len(codes) - start < FEWEST or not view.nodes[view.root].children:
         return state
-    require_independent(dependent_table(codes[start:]))
-    if not view.nodes[view.root].children:
-        return state
+    if dependent_table(codes[start:]):
+        raise DataError(
+            "the labels depend on their past, so these rows are not independent and can certify nothing; "
+            "shuffling them would hide that, and not cure it"
+        )
     state |= _assessed(view, schema, store, _blocks(rows, codes, start, len(state["holdout.rows"])))
-    return _noted(state, _opening(schema, rows, codes, start), len(codes) - start)
+    return noted(state, hashed[start:])

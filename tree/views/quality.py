@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 from .snapshot import Snapshot
-from .spelling import title
+from .spelling import counted, title
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Quality:
     shortfall_low: float
     shortfall: float  # at most this
     rival: str | int | None  # the strongest other column in the latest rows; no promise is about it
+    left_out: int = 0  # columns that `shortfall` does not cover: they had no value at the split's first call
 
     @property
     def beaten(self) -> bool:
@@ -39,9 +40,10 @@ class Quality:
             verdict = f"within {high(self.shortfall):f} of the best"
         else:
             verdict = "no other column is better"
-        return (
-            f"gain {low(self.gain_low):f} to {high(self.gain_high):f}; {verdict} ({self.n:,} held-out rows)"
-        )
+        if self.left_out and not self.beaten:
+            verdict += f", leaving out {counted(self.left_out, 'column')} that had no value at first"
+        gain = f"gain {low(self.gain_low):f} to {high(self.gain_high):f}"
+        return f"{gain}; {verdict} ({counted(self.n, 'held-out row')})"
 
 
 def qualities(view: Snapshot) -> dict[int, Quality]:
@@ -53,7 +55,8 @@ def qualities(view: Snapshot) -> dict[int, Quality]:
         for node, feature, round_ in splits:
             if (at := places.get(round_)) is not None:
                 gain_high, loss, shortfall, lead = m["holdout.bounds"][at].tolist()
-                n, rival = m["holdout.n"].item(at), view.column_name(m["holdout.rival"].item(at))
-                name = view.column_name(feature)
-                found[node] = Quality(node, name, n, 0 - loss, gain_high, 0 - lead, shortfall, rival)
+                n, rival, columns = (m[f"holdout.{name}"].item(at) for name in ("n", "rival", "columns"))
+                bounds = 0 - loss, gain_high, 0 - lead, shortfall
+                others = view.column_name(rival), len(view.schema.categorical) - columns
+                found[node] = Quality(node, view.column_name(feature), n, *bounds, *others)
     return found
