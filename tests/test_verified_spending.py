@@ -148,7 +148,7 @@ def test_a_saved_model_goes_on_with_the_next_round(tmp_path):
     (X, y), model = stream(), new()
     for start in range(0, ROWS, 250):
         model.learn(X[start : start + 250], y[start : start + 250])
-        model.save(tmp_path / "model")
+        model.save(tmp_path / "model", exact=True)
         model = Learner.load(tmp_path / "model")
     assert model.certificates() == diary("tree").model.certificates()
 
@@ -338,7 +338,7 @@ def test_the_shares_cover_every_partition_however_few_are_tried(slots):
 @pytest.mark.parametrize("arguments", [1, 5])
 def test_rounds_checks_and_arguments_share_at_most_delta(arguments):
     total = sum(exact.check_share(i, j, arguments > 1) for i in range(64) for j in range(12))
-    assert arguments * total == Fraction(1, 4)  # half of each; `shares-sum` proves the rest
+    assert arguments * total == Fraction(1, 4)  # half of each; `real-gain` proves the rest
 
 
 def test_a_column_that_appears_in_mid_round_waits_for_the_next():
@@ -379,7 +379,7 @@ def votes_of(slots, y, first):
 def test_a_swap_tests_votes_are_those_of_disjoint_pairs_and_earlier_counts():
     """The labels persist, and the first column's drift ends rounds. Later the second tells the class."""
     rng, rows = np.random.default_rng(0), np.arange(6000)
-    y = np.roll(rng.integers(3, size=len(rows) // 5).repeat(5), 3)  # so that a run ends with a round
+    y = np.roll(rng.integers(3, size=len(rows) // 5).repeat(5), 6)  # so that a run ends with a round
     X = np.column_stack([rows / 100, rng.normal(y * (rows > 3500)), rng.random(200).repeat(30)])
     model, rounds, first = learner(adapt=False), {}, None
     for row in rows:
