@@ -7,7 +7,8 @@ Missing is None or absent. For one round, a leaf sorts a column's values into *s
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from dataclasses import dataclass, field
-from math import ceil, frexp, inf, isfinite, ldexp
+from decimal import ROUND_CEILING, Decimal
+from math import floor, inf, log10
 from typing import Any
 
 Row = dict[str, Any]
@@ -100,13 +101,16 @@ def quantiles(values: list[float]) -> list[float]:
         spare = BINS - 1 - len(edges)
         reached = sum(weights[: j + 1]) * (BINS - 1) >= (len(edges) + 0.5) * whole
         if spare and (reached or len(repeats) - j <= spare):
-            near = repeats[j + 1][0] if j + 1 < len(repeats) else repeats[j - 1][0] if j else 0
-            edges.append(x if count >= COMMON else rounded(x, abs(near - x)))
+            limit = (
+                repeats[j + 1][0] if j + 1 < len(repeats) else x + abs(x - (repeats[j - 1][0] if j else 0))
+            )
+            edges.append(x if count >= COMMON or not -inf < x < limit else rounded(x, limit))
     return edges
 
 
-def rounded(x: float, gap: float) -> float:
-    """x rounded up to a multiple of the highest power of 2 in `gap`, if floats allow that."""
-    step = ldexp(0.5, frexp(gap)[1])
-    edge = ceil(x / step) * step if 2.0**-1022 <= gap < inf and isfinite(x / step) else x
-    return edge if x <= edge < x + gap else x
+def rounded(x: float, limit: float) -> float:
+    """x rounded up, but below a limit, to the first digit of their gap or the one before; else x itself."""
+    place = floor(log10(min(max(limit - x, 1e-299), 1e299)))
+    steps = [Decimal(10) ** power for power in (place + 1, place)]
+    edges = [float((Decimal(str(x)) / step).to_integral_value(ROUND_CEILING) * step) for step in steps]
+    return next((edge for edge in edges if edge < limit), x)

@@ -15,6 +15,7 @@ from .histogram import bin_of, count_in
 from .layout import BINS, CERTIFIED, COMMON, NONE, SAMPLE, WIDE, Array, Tree, unsigned
 
 WORTH_A_ROUND = 256  # examples that spare edges or slots could tell apart
+_POWERS = np.array([float(10**power) for power in range(301)])
 
 
 @inline
@@ -29,11 +30,16 @@ def _sort(values: Array, out: Array, count: int) -> None:
 
 
 @inline
-def _rounded(x: float, gap: float) -> float:
-    """x rounded up to a multiple of the highest power of 2 in `gap`, if floats allow that."""
-    step = np.int64(np.float64(gap).view(np.int64) & (0x7FF << 52)).view(np.float64)
-    edge = np.ceil(x / step) * step + 0.0
-    return edge if x <= edge < x + gap else x
+def _rounded(x: float, limit: float) -> float:
+    """x rounded up, but below a limit, to the first digit of their gap or the one before; else x itself."""
+    first = -math.floor(math.log10(min(max(limit - x, 1e-299), 1e299))) - 1
+    for digits in range(first, first + 2):
+        up, down = _POWERS[max(digits, 0)], _POWERS[max(-digits, 0)]
+        whole = np.floor(x * up / down + 0.5)
+        edge = (whole + (whole * down / up < x)) * down / up
+        if x <= edge < limit:
+            return edge + 0.0
+    return x
 
 
 @helper
@@ -60,8 +66,9 @@ def quantiles(keys: Array, count: int, edges: Array) -> int:
         running += min(repeats[j], cap)
         few_left = distinct - j <= BINS - 1 - chosen
         if chosen < BINS - 1 and (few_left or running * (BINS - 1) >= (chosen + 0.5) * whole):
-            x, near = values[j], values[j + 1] if j + 1 < distinct else values[j - 1] if j else 0.0
-            edges[chosen] = x if repeats[j] >= COMMON else _rounded(x, abs(near - x))
+            x, below = values[j], values[j - 1] if j else 0.0
+            limit = values[j + 1] if j + 1 < distinct else x + abs(x - below)
+            edges[chosen] = x if repeats[j] >= COMMON or not x < limit else _rounded(x, limit)
             chosen += 1
     return chosen
 
