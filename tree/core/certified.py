@@ -44,8 +44,7 @@ def test(tree: Tree, workspace: Workspace, leaf: int, split: Record) -> None:
     """Split on the best candidate if its gain is real and, given a tolerance, near the best. Where the labels
     have been seen to depend on their past, only columns that pass the swap test take part.
 
-    Rests on the claims exact-tail (real-gain-tail in DTFS), shares-sum, subset-shares-sum and swap-test. A
-    tolerance adds margins, bias, root-gain and radius-and-shortfall.
+    Rests on the claims real-gain and swap-test, and with a tolerance on near-best.
     """
     head, near_best = tree.head[0], not math.isnan(tree.head[0].tolerance)
     check_nats = _check_nats(head, split)

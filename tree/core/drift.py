@@ -53,7 +53,7 @@ def _contradicted(tree: Tree, window: Record, n: int) -> bool:
 def _test(tree: Tree, node: int, window: Record, n: int) -> None:
     """Raise an alarm if a window of n rows has more errors than chance can explain, beside the reference.
 
-    Rests on the claims exact-tail, shares-sum and drift-alarm.
+    Rests on the claim drift-alarm.
     """
     head, monitor, change = tree.head[0], tree.monitors[node], tree.changes[tree.pools[CHANGES].used]
     change.row, change.node, change.epoch, change.depth = (
