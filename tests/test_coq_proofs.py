@@ -20,7 +20,6 @@ SOURCES = {
     path.stem: re.sub(r"\(\*.*?\*\)", "", path.read_text(encoding="utf-8"), flags=re.DOTALL)
     for path in printing.SOURCES.glob("*.v")
 }
-UNSAFE_IF_HIGHER = {"share", "beta_equation"}
 
 
 def test_every_statement_belongs_to_a_claim():
@@ -74,7 +73,7 @@ def check_the_proofs_that_name(name, shift, folder):
 @needs_coq
 @pytest.mark.parametrize("name", THRESHOLDS)
 def test_a_weakened_threshold_breaks_a_proof(name, tmp_path):
-    shift = sympy.Rational(1 if name in UNSAFE_IF_HIGHER else -1, 1000)
+    shift = sympy.Rational(1 if name == "beta_equation" else -1, 1000)  # to the unsafe side
     with pytest.raises(Failed, match=r"coqc refused (?!Thresholds|Statements)"):
         check_the_proofs_that_name(name, shift, tmp_path)
 

@@ -71,12 +71,6 @@ Definition c_sharp_gain (N : R) : R :=
 Definition c_sharp_gini (N : R) : R :=
   4 * (N - 1) / N ^ 2.
 
-Definition share (index : R) (scale : R) : R :=
-  scale / (index + scale) / (1 + index + scale).
-
-Definition tail_ratio (a : R) (b : R) (c : R) (d : R) : R :=
-  b * c / (1 + a) / (1 + d).
-
 Definition beta_equation (beta : R) (dof : R) (nats : R) : R :=
   beta - dof - nats - dof * ln (beta / dof).
 

@@ -20,7 +20,7 @@ _LEFT_OUT = "hoeffding_gain", "hoeffding_gini", "beta"
 # What the compiled formulas are made from.
 _PARTS = (
     *("c_paper_gain", "c_paper_gini", "c_sharp_gain", "c_sharp_gini"),
-    *("share", "tail_ratio", "beta_equation", "beta_of_excess", "beta_start", "beta_step"),
+    *("beta_equation", "beta_of_excess", "beta_start", "beta_step"),
     *("bias_gini", "bias_gain"),
 )
 _FUNCTIONS = {sympy.log: "ln", sympy.exp: "exp", sympy.Max: "Rmax", sympy.Min: "Rmin"}
@@ -85,7 +85,7 @@ def spell(expr: Any, counts: Collection[Any] = ()) -> str:
     if expr.is_Rational or expr.is_Mul or (expr.is_Pow and expr.exp.is_Rational and expr.exp < 0):
         return _product(expr, counts)
     if expr.is_Pow:
-        return _power(*expr.args, counts)
+        return _power(expr.base, expr.exp, counts)
     if expr is sympy.E:
         return "exp 1"
     if expr.func is sympy.loggamma:
