@@ -5,6 +5,7 @@ A node is an integer, a symbol's name, "e", "pi", or a list: ["ratio", p, q], ["
 polynomial if every leaf were a variable; capping it bounds the time and memory that nested powers cost.
 """
 
+from fractions import Fraction
 from itertools import count
 from math import inf, lcm
 from typing import Any
@@ -18,6 +19,12 @@ _OPERATIONS = {"add": sympy.Add, "mul": sympy.Mul, "log": sympy.log, "pow": symp
 _CORNERS = {"min": sympy.Min, "max": sympy.Max}
 MOST_NODES, MOST_DEPTH, MOST_DEGREE, MOST_BITS, FINEST_EXPONENT = 200, 12, 32, 128, 1000
 MOST_ROOTED = 4096  # the bits of all numbers under roots, times the roots' common order: sympy factors that
+
+
+def as_ratio(number: float) -> Any:
+    """What a float was meant as: a simple ratio that rounds to it, as for 1 / 3, or else its decimals."""
+    simple = Fraction(number).limit_denominator(FINEST_EXPONENT)
+    return sympy.Rational(simple if float(simple) == number else repr(number))
 
 
 class Grammar:
@@ -38,7 +45,7 @@ class Grammar:
     def encode(self, expr: Any) -> Any:
         """The tree for an expression."""
         if expr.is_Float and abs(float(expr)) < inf:
-            return self.encode(sympy.Rational(repr(float(expr))))
+            return self.encode(as_ratio(float(expr)))
         if expr.is_Rational:
             return int(expr) if expr.is_Integer else ["ratio", int(expr.p), int(expr.q)]
         if expr.is_Symbol and expr.name in self.symbols:

@@ -21,7 +21,7 @@ class Measure:
     """An impurity: the sum over the classes of `term`, a sympy expression in their share `bounds.p`.
 
     The term may use arithmetic, fixed powers, log, Min, Max and Abs. It must be concave and tend to 0 at
-    shares of 0 and 1, which is checked on a grid. `strict` says whether it was strictly concave there.
+    shares of 0 and 1, which is checked on a grid.
     Calling a measure on a table of counts, by branch and class, gives the impurity left after that split.
 
     >>> Measure("tsallis3", (ex.p - ex.p**3) / 2)([[1, 1], [2, 0]])
@@ -32,9 +32,9 @@ class Measure:
         vetting.check_name(name)
         if not isinstance(term, sympy.Expr | Real):
             raise TypeError(f"term must be a sympy expression in bounds.p, not {type(term).__name__}")
-        self.name, self.term, self.strict = name, encoding.TERM.canonical(term), True
+        self.name, self.term = name, encoding.TERM.canonical(term)
         if name not in _BUILT_IN:
-            self.strict = terms.check(self.term, self.scalar)
+            terms.check(self.term, self.scalar)
         elif self.term != _BUILT_IN[name]:
             raise ValueError(f"name {name!r} belongs to a built-in measure")
 
@@ -69,6 +69,11 @@ class Measure:
     def scalar(self) -> Callable[[float], float]:
         """The term as a plain function of a share, which numba can compile."""
         return terms.in_doubles(self.term)
+
+    @cached_property
+    def strict(self) -> bool:
+        """Whether algebra shows the term to be strictly concave, as the certified rule needs."""
+        return terms.strictly_concave(self.term)
 
     @property
     def criterion(self) -> "str | Measure":

@@ -17,8 +17,10 @@ from .printing import define
 
 DIGITS = 100
 LOWEST_PEAK, HIGHEST = 1e-4, 100.0  # trees take gains within 1e-12 of each other as equal
+MOST_OPERATIONS = 30  # in a term to differentiate and expand, as opening a saved model does
 _mp: Any = mpmath.mp.clone()
 _mp.dps = DIGITS
+_x = sympy.Dummy(positive=True)
 
 _NEAR_0 = [2.0**-k for k in range(40, 8, -1)]
 _SHARES = [*_NEAR_0, *(k / 256 for k in range(1, 256)), *(1 - x for x in reversed(_NEAR_0))]
@@ -77,15 +79,15 @@ def in_doubles(term: Any) -> Callable[[float], float]:
     return define("term", code, {"__name__": __name__, "log": math.log, "sqrt": math.sqrt})
 
 
-def check(term: Any, scalar: Callable[[float], float]) -> bool:
-    """Refuse a term that is no impurity's, on a grid of shares. Returns whether it is strictly concave."""
+def check(term: Any, scalar: Callable[[float], float]) -> None:
+    """Refuse a term that is no impurity's, on a grid of shares."""
     if not term.has(p):
         raise ValueError("term must depend on bounds.p, the share of one class")
     at = precise(term)
     values = [at(_mp.mpf(share)) for share in _SHARES]
     if abs(first := at(_mp.mpf("1e-3000"))) > 1e-13:
         raise ValueError(
-            f"term must tend to 0 at p = 0, or absent classes would count; it is {float(first):g}"
+            f"term must tend to 0 at p = 0, or absent classes would count; at 1e-3000 it is {float(first):g}"
         )
     with _mp.workdps(10 * DIGITS):
         last = at(1 - _mp.mpf(10) ** (-9 * DIGITS))
@@ -110,6 +112,48 @@ def check(term: Any, scalar: Callable[[float], float]) -> bool:
             close = False
         if not close:
             raise ValueError(f"term loses too many digits in doubles at p = {share:.3g}")
-    # Without corners, a concave term that is straight anywhere is straight everywhere.
-    inner = bends if term.has(sympy.Min, sympy.Max) else bends[len(_NEAR_0) : -len(_NEAR_0)]
-    return bool(min(inner) > 1e-80)
+
+
+def vanishes(term: Any) -> bool:
+    """Whether sympy finds that the term tends to exactly 0 at both ends."""
+    try:
+        ends = (0, "+"), (1, "-")
+        return all(term.subs(p, end) == 0 or sympy.limit(term, p, end, side) == 0 for end, side in ends)
+    except (NotImplementedError, TypeError, ValueError):
+        return False
+
+
+def _sign(expr: Any) -> int:
+    """1 or -1 if its form shows that `expr` has that sign for every positive x, and else 0."""
+    if expr.is_Add:
+        if len(signs := set(map(_sign, expr.args))) == 1 and 0 not in signs:
+            return signs.pop()
+        if not (expr.has(_x) and expr.is_rational_function(_x)):
+            return 0
+        parts = (set(map(_sign, sympy.Poly(part, _x).coeffs())) for part in expr.as_numer_denom())
+        return math.prod(signs.pop() if len(signs) == 1 else 0 for signs in parts)
+    if expr.is_Mul:
+        return math.prod(map(_sign, expr.args))
+    if expr.is_Pow:
+        return _sign(expr.base) ** (expr.exp.p % 2 or 2) if expr.exp.is_Integer else max(_sign(expr.base), 0)
+    if expr.func is sympy.log:
+        return _sign(expr.args[0] - 1)
+    return 1 if expr.is_positive else -1 if expr.is_negative else 0
+
+
+def strictly_concave(term: Any) -> bool:
+    """Whether algebra shows that the term is smooth between its zeros at 0 and 1, and bends downward.
+
+    With p = 1/(1 + x), the shares are the positive x, where a sum of positive parts is plainly positive.
+    """
+    if term.has(sympy.Min, sympy.Max) or sympy.count_ops(term) > MOST_OPERATIONS:
+        return False
+
+    def sign(expr: Any) -> int:
+        return _sign(expr.xreplace({p: 1 / (1 + _x)}))
+
+    positive = [x.args[0] for x in term.atoms(sympy.log, sympy.Pow) if not (x.is_Pow and x.exp.is_Integer)]
+    divisors = [x.base for x in term.atoms(sympy.Pow) if x.exp < 0]
+    smooth = all(sign(x) > 0 for x in positive) and all(map(sign, divisors))
+    bends = (sympy.Add(*(part.diff(p, 2) for part in parts)) for parts in ([term], sympy.Add.make_args(term)))
+    return smooth and any(sign(bend) < 0 for bend in bends) and vanishes(term)

@@ -11,8 +11,9 @@ from itertools import product
 from typing import Any
 
 from ..bounds import K, Measure, N, p
+from ..bounds.terms import vanishes
 from . import prover
-from .claims import Failed
+from .claims import Failed, require
 from .climbing import shrink
 from .measures import TableMeasure, fraction
 from .replacements import Alphabet, Replacement
@@ -87,6 +88,8 @@ def general_step(term: Any) -> Any:
 def _holds(goal: Any, *given: Any, about: Any = (), tangents: Any = ()) -> bool:
     try:
         prover.prove(goal, given, tangents, about=about, seconds=SECONDS)
+    except prover.Untranslatable:
+        raise  # a better reason than the caller's
     except (Failed, sympy.PolynomialError):
         return False
     return True
@@ -99,15 +102,8 @@ def _for_all_shares(expr: Any, term: Any) -> bool:
     return _holds(sympy.And(expr >= 0, *roots).xreplace(share), about=[term.xreplace(share)])
 
 
-def _vanishes(term: Any, end: int) -> bool:
-    try:
-        return term.subs(p, end) == 0 or sympy.limit(term, p, end, "-" if end else "+") == 0
-    except (NotImplementedError, TypeError, ValueError):
-        return False
-
-
 def _steps(term: Any) -> Iterator[tuple[Any, str]]:
-    """The steps that are proved for three or more classes, least first. Raises unless the term is concave."""
+    """The steps that are proved for three or more classes. Raises unless the term is concave."""
     if term.has(sympy.Min, sympy.Max):
         left, right, middle = (term.xreplace({p: share}) for share in (x, y, (x + y) / 2))
         concave = _holds(2 * middle >= left + right, x < 1, y < 1, about=[left])
@@ -118,15 +114,15 @@ def _steps(term: Any) -> Iterator[tuple[Any, str]]:
         concave = _for_all_shares(-term.diff(p, 2), term)
         pure = concave and _for_all_shares(sympy.expand(p * psi.diff(p) - psi), term)
         even = concave and not pure and _for_all_shares(-psi.diff(p, 2), term)
-    if not (concave and _vanishes(term, 0) and _vanishes(term, 1)):
-        raise Failed("the term could not be proved to be concave and to vanish at 0 and 1")
+    require(concave, "Z3 did not show that the term is concave")
+    require(vanishes(term), "sympy did not show that the term tends to exactly 0 at 0 and 1")
     if pure:
         yield pure_step(term), "the worst branch holds one class"
-    elif even:
+        return
+    yield general_step(term), "c covers the step of any concave term"
+    if even:
         yield even_step(term), "the worst branch holds its classes equally"
-    else:
-        yield pure_step(term) + g(term, 1, K - 2), "c covers the step of any concave term"
-        yield general_step(term), "c covers the step of any concave term"
+    yield pure_step(term) + g(term, 1, K - 2), "c covers the step of any concave term"
 
 
 def _covers(c: Any, step: Any, *given: Any) -> bool:
@@ -139,12 +135,20 @@ def _covers(c: Any, step: Any, *given: Any) -> bool:
     return _holds(spare >= 0, n >= 1, *given, about=[c, step], tangents=tangents * spare.has(sympy.log))
 
 
+def _slacks(term: Any) -> list[Any]:
+    """What a step may be raised by. Taking g(n, 1) up to its limit spares Z3 the roots of n."""
+    if all(power.exp.is_Integer for power in term.atoms(sympy.Pow)) or term.has(sympy.Min, sympy.Max):
+        return [0]
+    slope = sympy.limit(term / (1 - p), p, 1, "-")
+    return [slope - g(term, n, 1), 0] if slope.is_positive else [0]
+
+
 def _argument(term: Any, c: Any) -> str:
-    steps = list(_steps(term))
-    if not _covers(c.xreplace({K: sympy.S(2)}), pure_step(term)):
+    steps, slacks = list(_steps(term)), _slacks(term)
+    if not any(_covers(c.xreplace({K: sympy.S(2)}), pure_step(term) + slack) for slack in slacks):
         raise Failed("Z3 did not show that it holds for two classes and every real N >= 2")
-    for step, why in steps:
-        if _covers(c, step, K >= 3):
+    for slack, (step, why) in product(slacks, steps):
+        if _covers(c, step + slack, K >= 3):
             return why
     raise Failed("it is proved only for two classes")
 

@@ -28,7 +28,7 @@ class Constant:
 
     `status` is "proved" if the formula holds for every N and K, and "conjectured" if only the search says so;
     it is "unknown", with no constant, if no formula fits. `sharp` says that witnesses attain the formula.
-    `vanishes` says whether epsilon tends to zero. `simple` is a proved constant, a number over N, or None.
+    `vanishes` says whether epsilon tends to zero. `simple` is a proved number over a power of N, or None.
     """
 
     constant: Any
@@ -44,7 +44,7 @@ class Constant:
         holds = (
             "Proved for every N and K" if self.status == "proved" else "Conjectured from search, not proved"
         )
-        reach = "Attained" if self.sharp else "A smaller constant may hold. Nearest"
+        reach = "Attained" if self.sharp else "A smaller constant may hold for some N and K. Nearest"
         lines = [f"c = {self.constant}", f"{holds}.", f"{reach} at {self.witness}"]
         if self.simple not in (None, self.constant):
             lines.append(f"Simpler, and proved: c = {self.simple}")
@@ -94,10 +94,17 @@ def _derived(measure: Measure) -> Constant:
         return Constant(None, proof.counterexample, "unknown")
     classes = 2 if c == pure else 4  # K - 1 must divide N - 1
     witnesses = [find(add_one.worst(measure, size, classes)) for size in (10, classes, 1000)]
-    limits = (sympy.limit(N * each, N, sympy.oo) for each in (pure, general))
-    simple = next((x / N for x in limits if x.is_finite and add_one.prove(measure, x / N)), None)
+    leading = (_leading(each) for each in (pure, general))
+    simple = next((each for each in leading if each is not None and add_one.prove(measure, each)), None)
     sharp = all(witness.ratio > 1 - 1e-12 for witness in witnesses)
     return Constant(c, witnesses[0], "proved" if proof else "conjectured", sharp, _vanishes(pure), simple)
+
+
+def _leading(c: Any) -> Any:
+    """The number times a power of N that c nears as N grows, if there is one."""
+    power = sympy.limit(sympy.log(c) / sympy.log(N), N, sympy.oo)
+    factor = sympy.limit(c / N**power, N, sympy.oo)
+    return factor * N**power if factor.is_positive else None
 
 
 def _vanishes(c: Any) -> bool:

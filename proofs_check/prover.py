@@ -5,7 +5,10 @@ into logarithms of irreducible factors, and each of those becomes an unknown rea
 about ln are taken as given:
 
 1. ln(xy) = ln x + ln y for positive x and y, ln 1 = 0 and ln e = 1;
-2. the *tangent* inequality ln z <= z - 1, at z = 1/2 and at the positive points that a proof lists.
+2. the *tangent* inequality ln z <= z - 1, at the positive points that a proof lists, and at 1/q for each
+   prime q whose logarithm occurs.
+
+The numbers e and pi are unknowns too, of which six decimals are given.
 
 A proof also has to show that its hypotheses can be met, that what it takes the logarithm of is
 positive, what it takes the root of is not negative and what it divides by is not zero. Integer
@@ -23,7 +26,7 @@ from .claims import Failed, require
 from .symbolic import sympy
 
 SECONDS = 60
-FINEST_ROOT = 8
+FINEST_ROOT = 20
 
 _OPERATORS = {
     sympy.Add: operator.add,
@@ -38,6 +41,10 @@ _OPERATORS = {
     sympy.Min: lambda x, y: z3.If(x <= y, x, y),
     sympy.Max: lambda x, y: z3.If(x >= y, x, y),
 }
+
+
+class Untranslatable(Failed):
+    """Z3 could not even be asked."""
 
 
 def _split_log(argument: Any) -> Any:
@@ -86,10 +93,14 @@ class _Translation:
             return unknown
         if expr.func is sympy.log:
             self.conditions.append(self(expr.args[0]) > 0)
-            if expr.args[0] == 2:
-                self.facts.append(2 * self.unknown(expr) >= 1)  # the tangent at 1/2
+            if expr.args[0].is_Integer:
+                self.facts.append(self.unknown(expr) >= self(1 - 1 / expr.args[0]))  # the tangent at 1/q
             return self.unknown(expr)
-        raise Failed(f"cannot translate {expr} for Z3")
+        if expr in (sympy.E, sympy.pi):
+            scaled, digits = 10**6 * self.unknown(expr), int(10**6 * expr)
+            self.facts += [scaled > digits, scaled < digits + 1]
+            return self.unknown(expr)
+        raise Untranslatable(f"cannot translate {expr} for Z3")
 
     def unknown(self, expr: Any) -> Any:
         if expr not in self.unknowns:

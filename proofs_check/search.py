@@ -14,6 +14,7 @@ from random import Random
 from typing import Any
 
 from .. import bounds
+from ..bounds.encoding import as_ratio
 from .climbing import climb, shrink
 from .measures import TableMeasure
 from .replacements import Alphabet, Replacement, completions, measured
@@ -82,7 +83,7 @@ def constant_of(constant: Any) -> Any:
         raise TypeError(f"constant must be a bound, a number or a sympy expression, not {constant!r}")
     # Read 2.0 / N as 2 / N, or its rounding would refute a constant that is exactly right.
     expr = sympy.sympify(expr)
-    expr = expr.xreplace({x: sympy.Rational(repr(float(x))) for x in expr.atoms(sympy.Float)})
+    expr = expr.xreplace({x: as_ratio(float(x)) for x in expr.atoms(sympy.Float)})
     if expr.free_symbols - {bounds.N, bounds.K}:
         raise ValueError(f"constant may use only the symbols bounds.N and bounds.K: {expr}")
     return expr

@@ -43,6 +43,7 @@ def test_source_of_a_threshold_and_of_a_users_file(capsys, tmp_path):
         (["(1 - abs(2*p - 1))/4", "--prove", "2/N"], 0, "Proved"),
         (["gain", "--prove", "2*log(e*N, 2)/N"], 0, "Proved"),
         (["p - p^(3/2)", "--prove", "2.9/N"], 1, "Refuted"),
+        (["(p - p**1.5)*2", "--n", "1000"], 0, "epsilon = 0.232214"),  # from 6/N
         (["cubic = (p - p**3)/2", "--source", "c"], 0, "cubic_bound(double n"),
         (["gini", "--prove", "8/N", "--gap", "0.354", "--delta", "0.025"], 0, "from N = 942"),
     ],

@@ -67,7 +67,7 @@ def test_equality_is_by_name_constant_and_criterion():
         (sympy.sin(N) / N, "only N, K"),
         (math.nan, "only N, K"),
         (2**-N, "exponents"),
-        (N ** (-2 / 3), "Rational"),
+        (N ** (-0.6667), "Rational"),
     ],
     ids=str,
 )

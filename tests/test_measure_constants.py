@@ -68,6 +68,15 @@ def test_what_is_no_impurity_is_refused(term, reason):
         Measure("mine", term)
 
 
+@pytest.mark.parametrize(
+    "term",
+    [p - p**1.1, p**0.75 - p, -p * log(p, 10), ROOT.term + p * (1 - p), log(1 + p - p**2), p - p**12],
+    ids=str,
+)
+def test_usual_terms_are_shown_to_be_strictly_concave(term):
+    assert Measure("m", term).strict
+
+
 def test_text_and_built_in_names_are_refused():
     with pytest.raises(TypeError, match="sympy expression"):
         Measure("mine", "p - p**2")
@@ -160,6 +169,37 @@ def test_a_formula_says_what_stands_behind_it():
     assert "No epsilon can tend to zero" in str(root) and "not proved" in str(root)
     assert (skew.status, skew.sharp) == ("proved", False)
     assert prove(ROOT, 6 / sqrt(N))
+
+
+@pytest.mark.parametrize(("order", "factor"), [(Rational(3, 4), 16), (Rational(11, 10), 22), (3.5, 2.8)])
+def test_a_fractional_order_gets_a_simple_constant_that_makes_a_bound(order, factor):
+    measure = Measure("m", (p - p**order) / (order - 1))
+    simple = best_constant(measure).simple
+    assert simple == Rational(str(factor)) / N ** min(order, 1)
+    assert measure.bound(simple).epsilon(10**6, 0.05) < 1
+
+
+@pytest.mark.parametrize("order", [Rational(3, 4), Rational(11, 10)], ids=str)
+def test_a_raised_step_proves_nothing_false(order, monkeypatch):
+    monkeypatch.setattr(add_one, "refutation", lambda *_: None)
+    monkeypatch.setattr(add_one, "SECONDS", 0.3)
+    c = Rational(2199, 100) / N if order > 1 else 8 / N**order
+    assert prove(Measure("m", (p - p**order) / (order - 1)), c).status == "unknown"
+
+
+def test_other_bases_and_famous_numbers_are_proved():
+    assert prove(Measure("m", -p * log(p, 10)), bounds.sharp_gain)
+    assert prove(CUBIC, sympy.pi / N)
+
+
+def test_what_z3_cannot_be_asked_is_named():
+    assert "cannot translate" in prove(Measure("m", p - p**1.01), 1000 / N).reason
+
+
+def test_a_float_is_read_as_the_simple_ratio_that_it_rounds():
+    assert Measure("m", (p ** (2 / 3) - p) / 1.5).term == (p ** Rational(2, 3) - p) * Rational(2, 3)
+    assert prove(Measure("m", (p - p**12.0) / 11.0), 24 / 11 / N)
+    assert prove(CUBIC, 2.9999999999 / N).status == "refuted"
 
 
 def test_a_function_of_a_table_gets_a_conjecture():

@@ -120,7 +120,7 @@ def test_a_cluster_splits_by_the_measure():
         ({"criterion": CUBIC, "rule": "sharp"}, r"measure\.bound"),
         ({"criterion": CUBIC, "learner": "dtfs", "rule": None}, "rule='certified'"),
         ({"criterion": CUBIC, "tolerance": 0.1}, "tolerance is proved for"),
-        ({"criterion": ERROR}, "not strictly concave"),
+        ({"criterion": ERROR}, "not shown to be strictly concave"),
         ({"criterion": CUBIC.term}, "or a bounds.Measure"),
         ({"rule": CUBIC}, "or a bounds.Bound"),
     ],
@@ -128,6 +128,29 @@ def test_a_cluster_splits_by_the_measure():
 def test_what_cannot_be_honoured_is_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         learned(X, Y, **settings)
+
+
+GINI, OFF_GRID = p * (1 - p), p - sympy.Rational(257, 512)
+KINK = sympy.sqrt(sympy.expand(OFF_GRID**2))  # Abs, in disguise
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        sympy.Min(GINI, 0.000062 + 0.9805 * p, 0.000062 + 0.9805 * (1 - p)),
+        sympy.Min(GINI, 0.24999),
+        GINI + 10 * sympy.Max(0, 0.001 - abs(OFF_GRID)),
+        GINI + (KINK - (257 - 2 * p) / 512) / 10**4,
+        GINI + GINI / (1 + 10**12 * OFF_GRID**2) / 10**4,
+        GINI + GINI / OFF_GRID / 10**15,
+        GINI - sympy.Rational(1, 10**30),
+    ],
+    ids=["straight piece", "cap", "spike", "hidden corner", "smooth spike", "pole", "below 0"],
+)
+def test_the_default_rule_refuses_a_flaw_between_the_shares_that_are_checked(term):
+    measure = Measure("m", term)
+    with pytest.raises(ValueError, match="not shown to be strictly concave"):
+        learned(X, Y, criterion=measure)
 
 
 def with_settings(source, target, **changes):

@@ -65,3 +65,12 @@ def test_roots_of_any_small_order():
     prove(3 * root <= x + 2)
     with pytest.raises(Failed, match="does not follow"):
         prove(3 * root <= x + sympy.Rational(199, 100))
+
+
+@pytest.mark.parametrize(
+    ("number", "below", "above"), [(sympy.pi, "3.141592", "3.1415927"), (sympy.E, "2.718281", "2.7182819")]
+)
+def test_e_and_pi_are_known_to_six_decimals(number, below, above):
+    prove(x * number > x * sympy.Rational(below))
+    with pytest.raises(Failed, match="does not follow"):
+        prove(x * number > x * sympy.Rational(above))

@@ -71,11 +71,12 @@ class Settings:
         """Of the named rules, only the certified one's promise of real gain holds for a user's measure."""
         own = "pass rule=measure.bound(c)"
         if self.rule != "certified":
-            raise ValueError(f"rule={self.rule!r} is not for criterion {measure}: {own} or rule='certified'")
+            rule = f"rule={self.rule!r}" if self.rule else "DTFS as published (rule=None)"
+            raise ValueError(f"{rule} is not for criterion {measure}: {own} or rule='certified'")
         if not measure.strict:
             raise ValueError(
-                f"{measure} is not strictly concave, so a split that the certified rule passes may have "
-                f"no gain by it: {own}"
+                f"{measure} is not shown to be strictly concave, so a split that the certified rule passes "
+                f"may have no gain by it: {own}"
             )
         if self.tolerance is not None:
             raise ValueError(f"the certified rule's tolerance is proved for 'gini' and 'gain', not {measure}")

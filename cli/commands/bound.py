@@ -1,6 +1,7 @@
 """`mcdiarmid bound`: evaluate, solve, plot or print a bound, or find and prove a measure's own."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -80,10 +81,16 @@ def _settled(term: str, constant: str | None, wanted: bool) -> list["Bound"]:
     measure, out = read_measure(term), sys.stderr if wanted else sys.stdout
     if constant is None:
         print(best := proofs_check.best_constant(measure), file=out)
-        c, proved = best.constant, best.status == "proved"
+        c, proved, simple = best.constant, best.status == "proved", best.simple
     else:
-        c = read_constant(constant)
+        c, simple = read_constant(constant), None
         print(proved := proofs_check.prove(measure, c), file=out)
+    if wanted and simple is not None:
+        with suppress(ValueError):  # the best constant may lose its digits in doubles
+            if proved:
+                return [measure.bound(c)]
+        print(f"Using c = {simple}", file=out)
+        return [measure.bound(simple)]
     if not proved and (wanted or constant is not None):
         raise typer.Exit(1)
     return [measure.bound(c)] if wanted else []
