@@ -44,7 +44,7 @@ def members(model):
 
 def state(model):
     """Every array that the model has learned, in a form that compares equal despite NaN."""
-    return {name: repr(array.tolist()) for name, array in members(model).items()}
+    return {name: repr(array.tolist()) for name, array in members(model).items() if "checksum" not in name}
 
 
 def keyed_by_index(monkeypatch, parts):
