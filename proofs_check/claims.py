@@ -88,5 +88,5 @@ def claim(
 
 
 def argued(name: str, statement: str, source: str) -> Claim:
-    """A claim for which nothing is run. `source` says where to read its argument."""
-    return Claim(name, statement, Evidence.ARGUED, lambda deep: source)
+    """A claim for which nothing is run. `source` says where to read its argument. Every run lists it."""
+    return Claim(name, statement, Evidence.ARGUED, lambda deep: source, quick=True)

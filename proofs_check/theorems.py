@@ -41,7 +41,7 @@ mcdiarmid_inequality = _in_coq(
     "mcdiarmid-inequality",
     "If replacing the i-th of N independent examples moves f by at most c_i, "
     "then P(f - E[f] >= epsilon) <= exp(-2 epsilon^2 / sum of c_i^2).",
-    "mcdiarmid_inequality",
+    "hoeffding_lemma mcdiarmid_inequality",
 )
 add_one = _in_coq(
     "add-one",
@@ -133,6 +133,6 @@ hypotheses_met = _in_coq(
 abstract_learner = argued(
     "abstract-learner",
     "The compiled learners and certify are instances of the theorems' abstract learners, and the theorems "
-    "extend to endless streams and shuffled tables.",
+    "extend to endless streams, shuffled tables and a few corollaries.",
     "docs/proofs.md, under 'What is not proved'; docs/verification.md has the tests",
 )

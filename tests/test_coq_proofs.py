@@ -110,3 +110,13 @@ def test_the_audit_accepts_the_standard_library(tmp_path):
 def test_the_audit_refuses(proof, message, tmp_path):
     with pytest.raises(Failed, match=message):
         audit(tmp_path, proof)
+
+
+@needs_coq
+@pytest.mark.parametrize(
+    ("module", "axiom"), [("Uint63", "cheat"), ("Description", "constructive_definite_description")]
+)
+def test_the_audit_refuses_a_module_with_a_standard_name(module, axiom, tmp_path):
+    (tmp_path / f"{module}.v").write_text(f"Axiom {axiom} : forall P, P \\/ ~ P.\n")
+    with pytest.raises(Failed, match=rf"assumes .*{module}\.{axiom}"):
+        audit(tmp_path, f"Require McDiarmid.{module}. Definition t := McDiarmid.{module}.{axiom}.")

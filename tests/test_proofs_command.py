@@ -23,6 +23,7 @@ def test_the_quick_run_passes():
     assert result.exit_code == 0
     assert "ok      sharp-attained (proved)" in result.stdout
     assert "skipped sharp-constants (coq)" in result.stdout
+    assert "trusted abstract-learner (argued)" in result.stdout
     assert re.search(r" 0 failed\. Not rerun: \d+ proved in Coq; add --coq\.\n$", result.stdout)
 
 
@@ -38,7 +39,7 @@ def test_what_is_not_checked_is_not_called_ok():
     records = json.loads(run("--json", "mcdiarmid-inequality", "abstract-learner", "beta-is-the-root").stdout)
     statuses = [(record["evidence"], record["status"], record["theorems"]) for record in records]
     assert statuses == [
-        ("coq", "skipped", ["mcdiarmid_inequality"]),
+        ("coq", "skipped", ["hoeffding_lemma", "mcdiarmid_inequality"]),
         ("argued", "trusted", []),
         ("proved", "ok", []),
     ]

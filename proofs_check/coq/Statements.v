@@ -88,6 +88,10 @@ End Measures.
 
 (** * 3 The paper *)
 
+(** Hoeffding's lemma, from which McDiarmid's inequality follows. *)
+Definition hoeffding_lemma : Prop := forall A (p : law A) f a b t, (forall x, possible p x -> a <= f x <= b) -> a < b ->
+  mean p (fun x => exp (t * (f x - mean p f))) <= exp (t ^ 2 * (b - a) ^ 2 / 8).
+
 (** Replacing example i of N moves f by at most c i (Eq. 18). *)
 Definition bounded_differences {A} (N : nat) (f : list A -> R) (c : nat -> R) : Prop :=
   forall before x y after, length (before ++ x :: after) = N ->
@@ -154,7 +158,7 @@ Definition paper_examples : Prop :=
 
 (** * 4 Single tests *)
 
-(** [log_tail] bounds the hypergeometric tail of the table [[a, b], [c, d]]. *)
+(** [log_tail] bounds the hypergeometric tail of the table [[a, b], [c, d]]. C is the binomial coefficient. *)
 Definition tail_bound : Prop := forall a b c d, (b * c < a * d)%nat ->
   sum (range (S (min b c))) (fun i => C (a + b) (a + i) * C (c + d) (c - i) / C (a + b + c + d) (a + c))
   <= exp (log_tail a b c d).
@@ -200,7 +204,8 @@ Definition bias_bound : Prop := forall A (p : law A) K label V branch N,
                 - expect (iid p) N (fun Z => split_impurity I K label V branch (average Z)) in
   0 <= bias gini <= bias_gini (INR V) (INR N) /\ 0 <= bias entropy <= bias_gain (INR V) (INR K) (INR N).
 
-(** The lead of a over b in the sample exceeds its true lead by less than the margin. Only a's V branches count. *)
+(** Except with probability exp (- nats), the lead of a over b in the sample exceeds its true lead by less than
+    the margin. Only a's V branches count. *)
 Definition margin_bound : Prop := forall A (p : law A) K label V a V' b N nats,
   below K label -> below V a -> below V' b -> (2 <= N)%nat -> 0 < nats ->
   let lead I E := gain I K label V a E - gain I K label V' b E in
@@ -208,7 +213,7 @@ Definition margin_bound : Prop := forall A (p : law A) K label V a V' b N nats,
   overstated gini (margin_gini (INR V) (INR N) nats) <= exp (- nats) /\
   overstated entropy (margin_gain (INR V) (INR K) (INR N) nats) <= exp (- nats).
 
-(** The roots of the true and the sample Gini gain are less than [radius] apart. *)
+(** Except with probability exp (- nats), the roots of the true and the sample Gini gain are less than [radius] apart. *)
 Definition radius_bound : Prop := forall A (p : law A) K label V branch N beta nats,
   below K label -> below V branch -> (1 <= N)%nat -> above_beta beta (INR V * INR K - 1) nats ->
   let root E := sqrt (gain gini K label V branch E) in
@@ -307,7 +312,9 @@ Definition offers {Row} (dtfs : bool) (r : round Row) (a V : nat) (branch : Row 
     if dtfs then V = slots c /\ branch = slot c /\ below V branch /\ price = 0
     else V = 2%nat /\ exists first, candidate c first price /\ branch = (fun x => Nat.b2n (first (slot c x))).
 
-(** A candidate's shortfall is within the tolerance, yet a candidate on another column beats it by more. *)
+(** A candidate's shortfall is within the tolerance, yet a candidate on another column beats it by more.
+    s is its sample gain, and s' is at least every rival's. [own] is the check's nats plus those for its column and
+    for itself. [widest] is the most branches that any candidate has. *)
 Definition poor_split {Row} (dtfs by_gini : bool) beta K label (p : law Row) tolerance r nats sample : Prop :=
   exists a V branch price s', offers dtfs r a V branch price /\ (2 <= length sample)%nat /\
     let G := gain (if by_gini then gini else entropy) K label in
@@ -366,8 +373,8 @@ Definition false_pass {Row} (next : process Row) n (learner : nat -> list Row ->
     won <= total Won /\ total Lost <= lost /\
     - ln delta + share_nats (INR i) 4 + ln (INR (length (voters s))) + ln 4 <= - wealth_nats lost stake won.
 
-(** The swap test's promise on any stream is the case slack = 0. The others give it for an endless stream, whose
-    means are the limits of these as n grows. *)
+(** The swap test's promise on a stream of n rows is the case slack = 0. A positive slack serves for an endless
+    stream: the means above are cut off at row n, so their sum only tends to the true one as n grows. *)
 Definition swap_promise : Prop := forall Row (next : process Row) learner delta slack n,
   0 < delta -> 0 <= slack -> Pr (expect next n) (false_pass next n learner delta slack) <= delta * exp slack.
 
@@ -520,10 +527,20 @@ Definition ville_example : Prop := exists (next : process bool) M,
 Definition swap_promise_example : Prop := exists (next : process bool) learner n,
   0 < Pr (expect next n) (false_pass next n learner (1/100) 0).
 
-Definition swap_exchangeable_example : Prop := exists (next : process (nat * nat)) s one other,
-  let chance x y := Pr (expect next 1) (fun later =>
-    option_map (fun h => (one h, other h)) (hd_error (pairs s [] later)) = Some (x, y)) in
-  (forall x y : nat, chance x y = chance y x) /\ chance 0%nat 1%nat = 1 / 2.
+(** Two i.i.d. rows, each a label and a bit, are a pair if their labels differ. The voter guesses that the higher bit
+    goes with the label [true]. All three hypotheses hold, and it can win. *)
+Definition swap_exchangeable_example : Prop := exists p : law (bool * bool),
+  let row t (h : list (bool * bool)) := nth t h (false, false) in
+  let known h := fst (row 0%nat h) in
+  let one h := Nat.b2n (snd (row 0%nat h)) in let other h := Nat.b2n (snd (row 1%nat h)) in
+  let call (k : bool) x y := match (if k then x ?= y else y ?= x) with Gt => Won | Lt => Lost | Eq => Tied end in
+  let voter h := call (known h) (one h) (other h) in let guess k x y := worth (call k x y) in
+  let s := {| pair_ended h := (length h =? 2) && xorb (known h) (fst (row 1%nat h)); voters := [voter] |} in
+  let E := expect (after (iid p) []) 2 in
+  let chance k x y := Pr E (fun later =>
+    option_map (fun h => (known h, one h, other h)) (hd_error (pairs s [] later)) = Some (k, x, y)) in
+  (forall h, worth (voter h) <= guess (known h) (one h) (other h)) /\ (forall k x y, guess k y x = - guess k x y) /\
+  (forall k x y, chance k x y = chance k y x) /\ 0 < Pr E (fun later => map voter (pairs s [] later) = [Won]).
 
 Definition drift_promise_example : Prop := exists (p : law bool) learner n,
   0 < Pr (expect (iid p) n) (alarm learner (1/100)).

@@ -1,8 +1,10 @@
 (** Every statement, and where it is proved. *)
-From McDiarmid Require Statements Inequality Paper PaperExamples Hypergeometric ExactTest Newton
+From McDiarmid Require Statements Hoeffding Inequality Paper PaperExamples Hypergeometric ExactTest Newton
   InformationTest Bias Margins WholeTree Dtfs NearBest Stopping SwapTest Exchangeable DriftAlarm Certify
   GainExamples TreeExamples CertifyExample.
 
+Theorem hoeffding_lemma : Statements.hoeffding_lemma.
+Proof. exact (@Hoeffding.hoeffding_lemma). Qed.
 Theorem mcdiarmid_inequality : Statements.mcdiarmid_inequality.
 Proof. exact Inequality.mcdiarmid_inequality_holds. Qed.
 Theorem adding_one : Statements.adding_one.

@@ -274,9 +274,14 @@ Qed.
 
 Theorem swap_exchangeable_example_holds : swap_exchangeable_example.
 Proof.
-  exists (iid (either (0, 1) (1, 0))%nat), {| pair_ended := fun _ => true; voters := [] |},
-    (fun h => fst (hd (O, O) h)), (fun h => snd (hd (O, O) h)).
-  split; [intros x y |]; unfold Pr; simpl; unfold mean; simpl; indicators; congruence.
+  exists two_bits. intros row known one other call voter guess s E chance. repeat split.
+  - intros h. apply Rle_refl.
+  - intros k x y. unfold guess, call. rewrite (Nat.compare_antisym x y). destruct k, (x ?= y); simpl; lra.
+  - intros k x y. assert (swap : forall j a b : _,
+      indicator (Some (j, a, b) = Some (k, y, x)) = indicator (Some (j, b, a) = Some (k, x, y)))
+      by (intros; apply indicator_iff; split; congruence).
+    cbv - [Rplus Rmult Rdiv IZR indicator]. rewrite !swap, !(indicator_false (None = _)) by easy. lra.
+  - apply (happens_iid two_bits [(true, true); (false, false)]); [apply bits_possible | reflexivity].
 Qed.
 
 (** The rule happens to be right 64 times, and then wrong 64 times. *)

@@ -98,6 +98,10 @@ def audit(folder: Path, theorems: Iterable[str]) -> set[str]:
     # An assumption begins a line, and its type is indented if it runs on.
     printed = set(re.findall(r"^[\w.']+", compile_module(folder, "Audit"), re.MULTILINE))
     assumed = printed - {"Axioms", "Closed"}
-    foreign = sorted(name for name in assumed - AXIOMS if not name.startswith(MACHINE_INTEGERS))
+    ours = tuple(
+        f"{source.stem}." for source in folder.glob("*.v")
+    )  # one may be named as a standard module is
+    standard = {name for name in assumed if name in AXIOMS or name.startswith(MACHINE_INTEGERS)}
+    foreign = sorted(name for name in assumed if name not in standard or name.startswith(ours))
     require(printed and not foreign, f"the proof assumes {', '.join(foreign) or 'what Coq did not print'}")
     return assumed

@@ -18,13 +18,32 @@ SOURCES = Path(__file__).parents[1] / "coq"
 # Eq. 1 has no theorem, and beta is printed as its equation and the steps that solve it.
 _LEFT_OUT = "hoeffding_gain", "hoeffding_gini", "beta"
 # What the compiled formulas are made from.
-_PARTS = (
-    *("c_paper_gain", "c_paper_gini", "c_sharp_gain", "c_sharp_gini"),
-    *("beta_equation", "beta_of_excess", "beta_start", "beta_step"),
-    *("bias_gini", "bias_gain"),
-)
+_PARTS = {
+    "c_paper_gain": "Theorem 1's bound on how far replacing one example moves f.",
+    "c_paper_gini": "Theorem 2's bound on how far replacing one example moves f.",
+    "c_sharp_gain": "The most that replacing one example moves f, for information gain.",
+    "c_sharp_gini": "The most that replacing one example moves f, for Gini gain.",
+    "beta_equation": "Its root above dof is the threshold for N * mutual information, at level exp(-nats).",
+    "beta_of_excess": "Newton's method finds that root through excess = beta / dof - 1.",
+    "beta_start": "The excess from which Newton's method starts.",
+    "beta_step": "The excess after one more of Newton's steps.",
+    "bias_gini": "A bound on how far a split's sample Gini impurity is low, on average.",
+    "bias_gain": "A bound on how far a split's sample entropy is low, on average.",
+}
+# The four epsilons state one inequality, so they are told apart here.
+_EPSILONS = {
+    "paper_gain": "Theorem 1's epsilon (Eq. 29): N * c_paper_gain * sqrt(ln(1 / delta) / (2N)).",
+    "paper_gini": "Theorem 2's epsilon (Eq. 37): the same with c_paper_gini.",
+    "sharp_gain": "The sharp epsilon for information gain: the same with c_sharp_gain.",
+    "sharp_gini": "The sharp epsilon for Gini gain: the same with c_sharp_gini.",
+}
+_COMPILED = {
+    formula.name: formula
+    for formula in (*BOUNDS.values(), *FORMULAS.values(), holdout.weight, holdout.margin)
+    if formula.name not in _LEFT_OUT
+}
 _FUNCTIONS = {sympy.log: "ln", sympy.exp: "exp", sympy.Max: "Rmax", sympy.Min: "Rmin"}
-_HEADER = """(** The formulas that the tree compiles, from bounds/expressions.py.
+_HEADER = """(** The formulas that the tree compiles, from bounds/expressions.py and bounds/holdout.py.
     Do not edit: `python -m mcdiarmid.proofs_check.formal.printing` writes this file. *)
 From Coq Require Import Reals.
 Open Scope R_scope.
@@ -33,8 +52,7 @@ Open Scope R_scope.
 
 def thresholds() -> dict[str, Any]:
     """The expressions to print, by name."""
-    formulas = *BOUNDS.values(), *FORMULAS.values(), holdout.weight, holdout.margin
-    compiled = {formula.name: formula.expr for formula in formulas if formula.name not in _LEFT_OUT}
+    compiled = {name: formula.expr for name, formula in _COMPILED.items()}
     return compiled | {name: getattr(expressions, name) for name in _PARTS}
 
 
@@ -106,7 +124,13 @@ def definition(name: str, expr: Any) -> str:
 
 def file_text(formulas: Mapping[str, Any]) -> str:
     """What Thresholds.v should hold."""
-    return "\n".join([_HEADER, *(definition(name, expr) for name, expr in formulas.items())])
+    about = {name: formula.statement for name, formula in _COMPILED.items()} | _EPSILONS | _PARTS
+    comments = {
+        name: textwrap.fill(f"(** {about[name]} *)", 120, subsequent_indent="    ") for name in formulas
+    }
+    return "\n".join(
+        [_HEADER, *(f"{comments[name]}\n{definition(name, formulas[name])}" for name in formulas)]
+    )
 
 
 if __name__ == "__main__":
