@@ -108,13 +108,27 @@ def usage(store: Store) -> Usage:
 
 
 def _gains(tree: Tree, leaves: Array) -> Array:
-    """By leaf and column: the Gini gain of one branch a slot, less what chance alone would give."""
+    """By leaf and column: the Gini gain of one branch a slot, less what chance alone would give.
+
+    Rare categories share one slot with the unknown ones. It gains nothing until unknown ones are counted.
+    """
     head = tree.head[0]
     columns, gains = tree.columns[: head.columns], np.zeros((len(leaves), head.columns))
     flags, sparse = np.flatnonzero(columns["state"] == L.FLAG), np.arange(head.columns) >= head.dense
     slots = np.where(columns["state"] == L.WIDE, columns["width"] - sparse, columns["state"] == L.FLAG)
     cells, ones = runs(columns["offset"].astype(np.int64), slots), columns["offset"][flags]
     owners = np.append(np.arange(head.columns).repeat(slots), flags)
+
+    def by_slot(counts: Array) -> Array:
+        return np.hstack([counts[:, cells], counts[:, :1] - counts[:, ones]])
+
+    slot = np.append(cells, ones) - columns["offset"][owners]
+    seen, unknown = by_slot(tree.occurrences)[0], slot == head.codes - 1
+    missing = (slot == columns["width"][owners] - 1) & (seen > 0)
+    rare = columns["categorical"][owners] & ((seen < head.common) | unknown) & ~missing
+    keys = np.where(rare, -1 - owners, np.arange(len(owners)))
+    _, first, pooled = np.unique(keys, return_index=True, return_inverse=True)
+    owners, heard = owners[first], np.bincount(pooled, ~rare | (unknown & (seen > 0))) > 0
     for leaf, found in zip(leaves, gains, strict=True):
         classes = np.flatnonzero(tree.histogram_of[leaf, : head.classes] != L.NONE)
         if len(classes) < 2:
@@ -122,14 +136,15 @@ def _gains(tree: Tree, leaves: Array) -> Array:
         histograms, totals = tree.histogram_of[leaf, classes], tree.totals[tree.leaves["node"][leaf], classes]
         counts = tree.histograms[histograms] + tree.priors[histograms].astype(float)
         masses, shares = counts[:, :1], (totals / totals.sum())[:, None]
-        table = np.hstack([counts[:, cells], masses - counts[:, ones]])
+        table = np.array([np.bincount(pooled, row) for row in by_slot(counts)])
         met = table.sum(axis=0) > 0.01  # less is a rounding error of the priors
         joint = table[:, met] * (shares / masses)
         sizes = joint.sum(axis=0)
-        gain = np.bincount(owners[met], ((joint - shares * sizes) ** 2).sum(axis=0) / sizes, head.columns)
+        parts = ((joint - shares * sizes) ** 2).sum(axis=0) / sizes
+        gain = np.bincount(owners[met], parts * heard[met], head.columns)
         noise = (shares**2 * ((1 - 2 * shares) / masses + (shares**2 / masses).sum())).sum()  # of one slot
-        chance = noise * (np.bincount(owners[met], minlength=head.columns) - 1 + sparse)
-        found[:] = np.maximum(gain - chance, IDLE * gain) * (gain > L.ROUNDING)
+        freedom = np.bincount(owners[met], minlength=head.columns) - 1 + sparse
+        found[:] = np.maximum(gain - noise * freedom, IDLE * gain) * ((gain > L.ROUNDING) & (freedom > 0))
     return gains
 
 
