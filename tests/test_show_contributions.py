@@ -158,7 +158,30 @@ def test_the_text_lists_the_largest_and_adds_up_the_rest():
 def test_importances_count_the_leaves_but_not_an_id_or_a_constant():
     model = learned(*weak(3000, 0), delta=1e-300)
     *signs, noise, same, unique = importances(model)
-    assert model.n_nodes == 1 and min(signs) > 0.1 and 0 < noise < 0.02 and same == 0 and 0 < unique < 0.03
+    assert model.n_nodes == 1 and min(signs) > 0.1 and 0 < noise < 0.02 and same == unique == 0
+
+
+@pytest.mark.parametrize("rows", [8, 200, 8000])
+@pytest.mark.parametrize("settings", [{}, {"leaves": "recent"}])
+def test_a_category_gives_importance_just_if_it_moves_a_prediction(rows, settings):
+    rng, at = np.random.default_rng(0), np.arange(rows)
+    X = pd.DataFrame({"x": rng.normal(size=rows), "id": at.astype(str), "fours": (at // 4).astype(str)})
+    X = X.assign(holes=X.id.where(at % 3 > 0), some=X.id.where(at % 3 > 0, "common"))
+    X = X.assign(flag=np.where(at % 2, "a", "b"), fives=(at % max(rows // 5, 2)).astype(str))
+    model = learned(X, (X.x + rng.normal(size=rows) > 1) | (at == 0), **settings)
+    for name, importance in zip(X, importances(model), strict=True):
+        shuffled = X.assign(**{name: rng.permutation(X[name])})
+        moved = abs(model.probabilities(shuffled) - model.probabilities(X)).max()
+        assert (importance > 0) == (moved > 0), (name, importance, moved)
+
+
+@pytest.mark.filterwarnings("ignore:column 'id' has more")
+def test_an_id_has_no_importance_after_its_first_values_are_forgotten():
+    X, y = weak(20_000, 0)
+    model = learned(X[:1000], y[:1000])
+    for at in range(1000, len(X), 1000):
+        model.learn(X[at : at + 1000], y[at : at + 1000])
+    assert len(model.schema.values[-1]) < len(X) and importances(model)[-1] == 0
 
 
 def test_importances_count_the_experts():
@@ -182,6 +205,7 @@ def test_class_weights_go_to_the_base(name, weights):
     model = copy.deepcopy(plain)
     model.class_weight = {plain.schema.classes[0]: 3} if weights == "dict" else weights
     for one, other in zip(checked(model, X), checked(plain, X), strict=True):
+        assert "after class_weight" in str(one) and "class_weight" not in str(other)
         if name == "awake" and one.prediction == other.prediction:  # with two classes nothing else moves
             assert one.contributions == pytest.approx(other.contributions, abs=1e-6)
             assert weights != "dict" or abs(one.base - other.base) == pytest.approx(math.log(3))

@@ -51,6 +51,7 @@ def test_ids_need_not_be_positions(name, monkeypatch):
     assert str(explain(model, row)) == renamed(explained)
     assert verify(model) == verdict
     table = Outline(view).table()
+    table["evidence"] = list(map(renamed, table["evidence"]))
     assert Outline(model.view()).table() == table | {
         key: spread(table[key]).tolist() for key in ("node", "parent")
     }

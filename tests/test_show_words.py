@@ -24,9 +24,10 @@ def shown(view, **options):
 def test_the_words_give_the_rates_that_were_counted():
     X = np.arange(2000)[:, None] % 2
     y = np.where(X[:, 0] & (np.random.default_rng(0).random(2000) < 0.5), "fraud", "fine")
-    (split,) = learned(X, y).certificates()
+    model = learned(X, y)
+    (split,), (leaf,) = model.certificates(), model.apply([[1]])
     rate = max(row[split.classes.index("fraud")] / sum(row) for row in split.counts)
-    found = re.match(r"real gain: class fraud was ([\d.]+)% of one branch and 0% of the rest", str(split))
+    found = re.match(rf"real gain: class fraud was ([\d.]+)% of branch #{leaf} and 0% of the", str(split))
     assert float(found[1]) == pytest.approx(100 * rate, abs=0.05)
 
 
@@ -67,6 +68,15 @@ def test_each_leaf_shows_the_rare_class_s_rate():
     sent = [float(node["rare"][1][:-1]) for node in data_of(page.page(view))["nodes"]]
     assert sent[1:] == list(map(float, rates)) and sent[0] == pytest.approx(2.05, rel=0.1)
     assert not any(node["rare"] for node in data_of(page.page(learned(X, X[:, 0]).view()))["nodes"])
+
+
+@pytest.mark.parametrize("settings", [{}, SETTINGS["dtfs"]])
+def test_the_root_has_the_stream_s_true_shares(settings):
+    X = np.random.default_rng(0).normal(size=(5000, 3))
+    score = X.sum(axis=1)
+    model = learned(X[:, :2], np.where(score > np.quantile(score, 0.98), "fraud", "fine"), **settings)
+    root = data_of(page.page(model.view()))["nodes"][0]
+    assert model.n_nodes > 1 and sorted(share for _, share, _ in root["mix"]) == [0.02, 0.98]
 
 
 STEPS = np.random.default_rng(0).integers(2, size=400)

@@ -58,6 +58,7 @@ class Certificate:
     reason: str  # "real gain", "gap", or "tie-break", which is no evidence of any gain; "untested" in DTFS
     classes: tuple[Any, ...]
     counts: Counts  # by branch and class
+    children: tuple[int, ...]  # the node that each of those branches leads to
     gain: float
     rival: str | int | None  # the runner-up column
     rival_counts: Counts  # of its best candidate, or of a finer one whose gain bounds that
@@ -116,12 +117,10 @@ class Certificate:
         excess = counts * totals.sum() - np.outer(sizes, totals)
         k = int(np.lexsort((totals, -abs(excess).sum(axis=0)))[0])
         j = int(excess[:, k].argmax())
-        here, rest = (
-            counts[j, k] / (sizes[j] or 1),
-            (totals[k] - counts[j, k]) / (sizes.sum() - sizes[j] or 1),
-        )
+        here = percent(counts[j, k] / (sizes[j] or 1))
+        rest = percent((totals[k] - counts[j, k]) / (sizes.sum() - sizes[j] or 1))
         label = printable(self.classes[k])
-        return f"class {label} was {percent(here)} of one branch and {percent(rest)} of the rest"
+        return f"class {label} was {here} of branch #{self.children[j]} and {rest} of the rest"
 
     def __str__(self) -> str:
         return "{} ({})".format(*self.evidence())

@@ -27,6 +27,7 @@ class Predictor(Protocol):
 
     schema: Schema
     store: Store
+    class_weight: Any
 
     def view(self, previews: bool) -> Snapshot: ...
     def apply(self, X: Any) -> np.ndarray: ...
@@ -67,6 +68,7 @@ class Explanation:
     contributions: dict[str | int, float]  # what each column adds to them, the largest in size first
     shown: dict[str | int, str]  # the row's values as text, in the columns that the text lists
     experts: bool  # whether the experts on the latest rows had a say
+    weighted: bool  # whether the base includes a `class_weight`
 
     def __repr__(self) -> str:
         place, label = "leaf" if self.is_leaf else "no branch for the row's value", printable(self.prediction)
@@ -80,7 +82,7 @@ class Explanation:
         rest = [part for name, part in self.contributions.items() if part and name not in self.shown]
         if abs(sum(rest)) >= 0.005:
             parts.append((counted(len(rest), "other column" if parts else "column"), sum(rest)))
-        start = percent(math.exp(-np.logaddexp(0, -self.base)))
+        start = percent(math.exp(-np.logaddexp(0, -self.base))) + " after class_weight" * self.weighted
         lines = [f"Before any column is read, {label} has {start}.{' Then its odds change:' * bool(parts)}"]
         for what, part in parts:
             factor = f"{math.exp(min(abs(part), 700)):{'.2f' if abs(part) < 4.6 else '.4g'}}"
@@ -98,10 +100,8 @@ def explain(model: Predictor, row: Any) -> Explanation:
         raise ValueError(f"row must be one row, but it holds {table.rows:,}")
     outline, classes, name = Outline(view), view.schema.classes, view.column_name
     path, predicted = view.path(int(model.apply(table)[0])), int(model.predict(table)[0])
-    probabilities, reading = (
-        model.probabilities(table)[0],
-        usage.read(model.store, model.schema.encode(table).block()[0]),
-    )
+    reading = usage.read(model.store, model.schema.encode(table).block()[0])
+    probabilities = model.probabilities(table)[0]
     places: dict[Any, int] = {name: place for place, name in enumerate(table.names or ())}
 
     def value(a: int) -> tuple[Any, str]:
@@ -130,6 +130,7 @@ def explain(model: Predictor, row: Any) -> Explanation:
         contributions={name(a): parts.item(a) + 0.0 for a in ranked},
         shown={name(a): value(a)[1] for a in ranked[:LISTED] if abs(parts[a]) >= SLIGHT},
         experts=reading.pool is not None,
+        weighted=model.class_weight is not None,
     )
 
 

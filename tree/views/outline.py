@@ -23,6 +23,10 @@ from .spelling import percent, shortened
 _BOUNDS = "gain_low", "gain_high", "shortfall_low", "shortfall"  # of a Quality, in the table of nodes
 
 
+def _scaled(parts: np.ndarray) -> np.ndarray:
+    return parts / (parts.sum() or 1)
+
+
 class Outline:
     """What follows from a snapshot, by node id. Each part is worked out when first used."""
 
@@ -155,7 +159,8 @@ class Outline:
 
     def mix(self, node: int) -> np.ndarray:
         """Each class's share of the rows that reach a node; all 0 if that is unknown."""
-        return self._masses[node] / (self._masses[node].sum() or 1)
+        whole = node == self.root and node not in self._replaced
+        return _scaled(self.view.members["stream.classes"] if whole else self._masses[node])
 
     @cached_property
     def _rare(self) -> np.ndarray:
@@ -174,21 +179,17 @@ class Outline:
     def importances(self) -> np.ndarray:
         """By column: its Gini gains at splits and in Bayes leaves, each times the node's share, and its part
         in the experts. They are scaled to sum to 1."""
-        members, usage, result = (
-            self.view.members,
-            self.view.usage,
-            np.zeros(len(self.view.schema.categorical)),
-        )
+        members, usage, masses = self.view.members, self.view.usage, self._masses
+        result = np.zeros(len(self.view.schema.categorical))
         features = dict(zip(self._ids, members["nodes.feature"].tolist(), strict=True))
         for node, parent in self._parents.items():
-            result[features[parent]] += self._masses[node].sum() * np.sum(
-                (self.mix(node) - self.mix(parent)) ** 2
-            )
+            change = _scaled(masses[node]) - _scaled(masses[parent])
+            result[features[parent]] += masses[node].sum() * (change @ change)
         if usage:
             met = result[: len(usage.experts)]  # an interrupted batch may have named more columns
             met += [self.shares[node] for node in members["leaves.node"].tolist()] @ usage.leaves
             met += usage.experts * (met.sum() or 1.0)
-        return result / (result.sum() or 1.0)
+        return _scaled(result)
 
     def ranking(self) -> list[tuple[Any, float]]:
         """The columns that have any importance, the most important first."""

@@ -158,7 +158,8 @@ function evidence(node) {
 
 function splitDetails(node) {
   const counted = node.children.filter((child) => node.counts[child.id]);
-  const rows = counted.map((child) => [test(child), ...node.counts[child.id].map(count)]);
+  const branch = (child) => make("span", "", make("span", "soft", `#${child.id} `), test(child));
+  const rows = counted.map((child) => [branch(child), ...node.counts[child.id].map(count)]);
   const names = [isolated(node.feature), ...node.shown.map(classTag), "others"];
   const counts = table("", rows);
   counts.prepend(cells("th", names.slice(0, rows[0]?.length)));

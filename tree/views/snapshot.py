@@ -151,9 +151,16 @@ class Snapshot:
         return tuple(_record(Change, settings | _row(log, at)) for at in range(len(log["row"])))
 
     @cached_property
+    def _siblings(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return F.siblings(np.searchsorted(self._nodes["id"], self._nodes["parent"]))
+
+    def _children(self, at: int) -> np.ndarray:
+        by_parent, first, counts = self._siblings
+        return by_parent[first[at] : first[at] + counts[at]]
+
+    @cached_property
     def nodes(self) -> Mapping[int, Node]:
         n, routes = self._nodes, self.members["codes.branch"]
-        by_parent, first, counts = F.siblings(np.searchsorted(n["id"], n["parent"]))
         splits, leaves = _positions(self._splits["node"]), _positions(self._leaves["node"])
         code_ends = n["codes"].cumsum()
 
@@ -167,7 +174,7 @@ class Snapshot:
             return EdgeValues(tuple(n["value"][children].tolist()), kind == F.NEAREST)
 
         def make(at: int) -> Node:
-            node, children = n["id"].item(at), by_parent[first[at] : first[at] + counts[at]]
+            node, children = n["id"].item(at), self._children(at)
             return Node(
                 id=node,
                 parent=n["parent"].item(at),
@@ -198,8 +205,7 @@ class Snapshot:
 
     def counted(self) -> dict[int, int]:
         """By node: the examples that its parent's split counted on its branch. A later child has no entry."""
-        n, s = self._nodes, self._splits
-        by_parent, first, counts = F.siblings(np.searchsorted(n["id"], n["parent"]))
+        n, s, (by_parent, first, counts) = self._nodes, self._splits, self._siblings
         at, heights = np.searchsorted(n["id"], s["node"]), s["rival_branches"] + s["branches"]
         row_of_cell = np.arange(heights.sum()).repeat(s["classes"].repeat(heights))
         sums = np.bincount(row_of_cell, self.members["tables.counts"]).astype(np.int64)
@@ -209,7 +215,7 @@ class Snapshot:
         return dict(zip(n["id"][children].tolist(), sums[rows].tolist(), strict=True))
 
     def _split(self, at: int) -> Certificate:
-        s, settings = _row(self._splits, at), self.settings
+        s, settings, ids = _row(self._splits, at), self.settings, self._nodes["id"]
         cells = self.members["tables.counts"][self._table_ends[at - 1] if at else 0 : self._table_ends[at]]
         table = tuple(map(tuple, cells.reshape(-1, s["classes"]).tolist()))
         s["family"] = F.FAMILIES[s["family"]]
@@ -220,6 +226,7 @@ class Snapshot:
             "reason": F.REASONS[s["reason"]],
             "classes": tuple(self.schema.classes[: s["classes"]]),
             "counts": table[s["rival_branches"] :],
+            "children": tuple(ids[self._children(ids.searchsorted(s["node"]))[: s["branches"]]].tolist()),
             "rival_counts": table[: s["rival_branches"]],
             "shortfall": s["shortfall"] if settings.near_best else None,
             "spending": _record(Spending, s) if settings.rule == "certified" else None,
