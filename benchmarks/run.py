@@ -33,16 +33,14 @@ SECTIONS = {
     "dependent": ("time_order", "dependent_noise"),
     "drift": ("time_order", "drift"),
     "sorted": ("time_order", "sorted_tables"),
-    "private": ("time_order", "without_rows"),
     "scaling": ("scaling", "costs"),
 }
-NEEDS = dict.fromkeys(["prequential", "bayes", "majority", "dtfs", "sorted"], "data")
-NEEDS |= dict.fromkeys(["ordered", "private"], "streams")
+NEEDS = dict.fromkeys(["prequential", "bayes", "majority", "dtfs", "sorted"], "data") | {"ordered": "streams"}
 SCRIPTS = ["epsilon", "files", "cluster"]  # these also run on their own, with their own options
 GROUPS = {
     "speed": ["training", "shapes", "prequential", "one-row", "batch", "threads", "stream"],
     "accuracy": ["bayes", "majority", "noise", "concepts"],
-    "time-order": ["ordered", "dependent", "drift", "sorted", "private"],
+    "time-order": ["ordered", "dependent", "drift", "sorted"],
     "all": [*SECTIONS, *SCRIPTS],
 }
 

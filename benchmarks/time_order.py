@@ -1,16 +1,12 @@
 """Rows whose order matters: real streams, dependent noise, changing concepts and sorted tables."""
 
-import tempfile
 import time
-import warnings
 from functools import partial
-from pathlib import Path
 
 import inputs
 import numpy as np
 import processes
 from contestants import Moa, Ours
-from mcdiarmid import tree
 from report import race, rate, row, spread, table
 
 DELAY = 100  # rows
@@ -52,33 +48,6 @@ def real_streams(options):
         ratios.append([hat / ours, arf / ours])
         row(name, rate(rows, ours), rate(rows, hat), f"{rows / arf / 1e3:.1f}", *map(spread, ratios[-1]))
     row("**geometric mean**", "", "", "", *map(spread, np.exp(np.log(ratios).mean(axis=0))))
-
-
-def without_rows(options):
-    table(
-        "Saving without rows",
-        "Accuracy (%) of a default / an exact file on the next 1,000 rows; means of 8 points of each stream.",
-        *["stream", "frozen", "learning on", "same answers, frozen", "majority class"],
-    )
-    warnings.filterwarnings("ignore", "the saved model")
-    results = []
-    for data in inputs.real_streams(options.streams, options.rows(100_000)):
-        ours, at, scores = Ours(data), 0, []
-        model = ours.new()
-        for stop in (np.linspace(0.1, 0.8, 8) * len(data)).astype(int):
-            ours.predict(model, at, stop, True)
-            at, truth = stop, data.codes[stop : stop + 1000]
-            with tempfile.TemporaryDirectory() as folder:
-                model.save(Path(folder, "default"))
-                model.save(Path(folder, "exact"), exact=True)
-                files = [tree.load(Path(folder, name)) for name in ("default", "exact")]
-            found = [ours.predict(each, at, at + 1000, learn) for learn in (False, True) for each in files]
-            majority = np.bincount(data.codes[:at]).argmax()
-            scores.append([*(each == truth for each in found), found[0] == found[1], majority == truth])
-        results.append(100 * np.mean(scores, axis=(0, 2)))
-        row(data.name, *_pairs(results[-1][:4].reshape(2, 2)), *(f"{x:.1f}" for x in results[-1][4:]))
-    mean = np.mean(results, axis=0)
-    row("**mean**", *_pairs(mean[:4].reshape(2, 2)), *(f"{x:.1f}" for x in mean[4:]))
 
 
 def _pairs(scores):

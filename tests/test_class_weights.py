@@ -65,6 +65,8 @@ def test_bad_weights_are_refused(weights):
 def test_a_stream_may_weight_a_class_that_has_not_come_yet():
     model = tree.McDiarmidTreeClassifier(class_weight={"fraud": 50}).partial_fit(X[:3], ["fine"] * 3)
     assert model.predict(X[:1]).tolist() == ["fine"]
+    with pytest.raises(ValueError, match="names 'fraud'"):
+        model.partial_fit(X[:1], ["Fraud"])
 
 
 @kinds

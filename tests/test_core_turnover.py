@@ -46,7 +46,7 @@ def assert_same(one, other):
 
 @pytest.mark.parametrize("lasting", [0.0, 0.5])
 def test_a_column_that_turns_over_is_as_useful_late_as_early(lasting):
-    X, y = turning_over(240_000, lasting=lasting)
+    X, y = turning_over(400_000, each=int(16 / (1 - lasting)), lasting=lasting)  # each comes 16 times
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         hits = right(Learner(Settings()), X, y)

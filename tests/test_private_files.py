@@ -38,6 +38,7 @@ def cards_in(data, X):
     return sum(np.float64(card).tobytes() in data for card in X.card)
 
 
+@pytest.mark.filterwarnings("ignore:the saved model names")
 @every_learner
 @pytest.mark.parametrize("rows", [1, 20, 3000])
 def test_a_default_file_holds_no_row_and_no_rare_value_and_predicts_the_same(settings, rows, tmp_path):
@@ -73,7 +74,8 @@ def test_a_split_keeps_the_rare_values_that_it_names(tmp_path):
     X, y = [["common"]] * 200 + [["rare"]] * 4, [0] * 200 + [1] * 4
     model = learned(X[::-1], y[::-1], rule="hoeffding", criterion="gain", delta=0.5, leaves="majority")
     assert model.n_nodes > 1
-    assert reopened(model, tmp_path / "model").schema.values == [["rare", "common"]]
+    with pytest.warns(UserWarning, match="names 1 categories"):
+        assert reopened(model, tmp_path / "model").schema.values == [["rare", "common"]]
 
 
 @pytest.mark.parametrize("tolerance", [None, 0.01])
@@ -86,22 +88,32 @@ def test_no_round_tests_a_column_whose_candidates_have_changed(tolerance, tmp_pa
     assert after["leaves.round"].tolist() == ([-1] if tolerance else before["leaves.round"].tolist())
 
 
-def test_the_rows_of_experts_and_swap_tests_are_left_out_with_a_warning(tmp_path):
+@pytest.mark.parametrize("leaves", ["bayes", "recent"])
+def test_a_stream_in_time_order_leaves_no_row_and_predicts_the_same(leaves, tmp_path):
     X, y = payments(4000)
     order = np.concatenate([part[np.argsort(y[part])] for part in np.arange(4000).reshape(-1, 200)])
     X, y = X.iloc[order[:-50]], y[order[:-50]]
-    model = learned(X, y)
+    X = X.assign(card=np.sort(X.card), email=X.email.to_numpy()[np.arange(len(y)) // 3], once=np.nan)
+    X.iloc[0, -1] = 4111222233334457
+    model = learned(X, y, leaves=leaves)
     exact = packing.unpack(model.store.tree)
-    assert exact["leaves.unpaired"].any()
-    assert np.isin(X.card.astype("f4"), exact["experts.neighbours"]).any()
-    with pytest.warns(UserWarning, match="latest rows"):
-        loaded = reopened(model, tmp_path / "model")
-    data = (tmp_path / "model").read_bytes()
-    assert not cards_in(data, X) and not np.load(tmp_path / "model")["experts.neighbours"].any()
+    assert model.store.awake and exact["leaves.unpaired"].any() and exact["experts.forming"].any()
+    loaded, data = reopened(model, tmp_path / "model"), (tmp_path / "model").read_bytes()
+    assert np.array_equal(loaded.probabilities(X), model.probabilities(X))
+    for kind in np.float32, np.float64:
+        assert not any(kind(x).tobytes() in data for x in [*X.amount[-300:], X.once.iloc[0]])
+    assert not cards_in(data, X[-300:])
     assert (loaded.store.tree.votes[:, 1].sum(axis=0) > exact["swaps.votes"][:, 1].sum(axis=0)).all()
-    assert np.mean(loaded.predict(X) == model.predict(X)) > 0.9
 
 
+def test_copies_of_a_row_are_not_kept_as_their_own_mean(tmp_path):
+    X, y = payments(300)
+    X, y = X.iloc[np.arange(300).repeat(4)], y.repeat(4)
+    model = reopened(learned(X, y), tmp_path / "model")
+    assert model.store.awake and not np.isin(X.amount.astype("f4"), model.store.tree.neighbours).any()
+
+
+@pytest.mark.filterwarnings("ignore:column 'email'")
 @pytest.mark.parametrize("name", ["default", "dtfs certified"])
 def test_a_pickle_holds_only_rows_that_are_still_needed(name):
     X, y = payments(20_000)

@@ -212,8 +212,7 @@ def test_class_weights_go_to_the_base(name, weights):
 
 
 def test_a_file_with_no_rows_gives_the_same_importances(tmp_path):
-    with pytest.warns(UserWarning, match="latest rows"):
-        awake().save(tmp_path / "model")
+    awake().save(tmp_path / "model")
     model = Learner.load(tmp_path / "model")
     assert (
         importances(model) == pytest.approx(importances(awake())) and usage.usage(model.store).experts.any()

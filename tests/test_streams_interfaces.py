@@ -20,7 +20,7 @@ from sklearn.model_selection import StratifiedKFold
 from test_show_command import data_of
 
 
-def flipping(rows=20_000, where=0.0, seed=0):
+def flipping(rows=20_000, where=0.0, seed=1):
     """Half way, the labels of the rows with `a` above `where` flip."""
     X = pd.DataFrame(np.random.default_rng(seed).random((rows, 3)), columns=list("abc"))
     changing = X.a > where

@@ -16,7 +16,7 @@ from streams import awkward
 
 X, Y = awkward(4000)
 RECORDS = X.to_dict("records")
-pytestmark = pytest.mark.filterwarnings("ignore:the saved model", "ignore:.*fork")
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
 
 
 @contextmanager
@@ -118,6 +118,22 @@ def test_a_fork_among_busy_threads_gets_a_model_that_works(tmp_path):
     with meanwhile(work, lambda: model.predict_proba_one({"x": 1.0}), lambda: model.predict_many(rows)):
         for _ in range(8):
             child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+            child.start()
+            child.join(60)
+            assert child.exitcode == 0
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="there is no fork")
+def test_a_fork_while_another_thread_fits_gets_a_model_that_works():
+    rows = np.arange(400.0)[:, None]
+    model = tree.McDiarmidTreeClassifier(shuffle=False).fit(rows, rows[:, 0] > 9)
+
+    def predict():
+        model.predict(rows)
+
+    with meanwhile(lambda: model.fit(rows, rows[:, 0] > 9), predict, predict):
+        for _ in range(30):
+            child = multiprocessing.get_context("fork").Process(target=predict, daemon=True)
             child.start()
             child.join(60)
             assert child.exitcode == 0

@@ -55,7 +55,7 @@ def test_the_claim_holds():
 def test_the_forgeries_alter_every_field_that_needs_no_model():
     c = next(c for c in model_of(tolerance=0.9).certificates() if c.rival is not None)
     every = {field.name for field in (*fields(c), *fields(c.spending))}
-    assert every - {name for name, _ in forgeries(c)} == {"node", "feature", "row", "declared"}
+    assert every - {name for name, _ in forgeries(c)} == {"node", "children", "feature", "row", "declared"}
     change = drifted().changes()[0]
     assert {field.name for field in fields(change)} - {name for name, _ in alarm_forgeries(change)} == {
         "node"
@@ -163,8 +163,12 @@ def test_no_swap_test_serves_twice(owner):
 
 
 def test_votes_must_fit_the_models_history():
-    assert "before its leaf existed" in altered(drifted(), lambda cs: [replace(cs[0], won=5000), *cs[1:]])
-    assert "never begun" in altered(drifted(), lambda cs: [replace(cs[0], swap_id=999, won=500), *cs[1:]])
+    inflated = altered(drifted(), lambda cs: [replace(c, won=50_000) if c.won else c for c in cs])
+    assert "before its leaf existed" in inflated
+    renamed = altered(
+        drifted(), lambda cs: [replace(c, swap_id=999 + c.node, won=500) if c.won else c for c in cs]
+    )
+    assert "never begun" in renamed
 
 
 @pytest.mark.parametrize("rows", [29_000, 45_000])

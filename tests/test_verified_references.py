@@ -184,7 +184,7 @@ class Session(RuleBasedStateMachine):
     def reload(self):
         if self.twins:
             with tempfile.TemporaryDirectory() as folder:
-                self.twins.core.save(Path(folder, "model"))
+                self.twins.core.save(Path(folder, "model"), exact=True)
                 self.twins.core = Learner.load(Path(folder, "model"))
 
 

@@ -410,7 +410,7 @@ def test_a_swap_tests_votes_are_those_of_disjoint_pairs_and_earlier_counts():
 @pytest.mark.parametrize("at_root", [False, True])
 def test_an_alarm_counts_one_frozen_rules_errors_on_rows_chosen_beforehand(at_root):
     """The proof is about a stream's first alarm."""
-    X, y = (part[15_000:] if at_root else part for part in drifting_stream())
+    X, y = (part[15_000:] if at_root else part for part in drifting_stream(1))
     c, model, starts = trained(X, y).changes()[0], learner(), {}
     assert (c.depth == 0) == at_root
     for row in range(0, c.row, 31):  # an epoch begins only at such a row

@@ -53,13 +53,13 @@ class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
         if self.class_weight is not None and classes is None:
             (target := Target()).admit(labels)
             checked(self.class_weight, target, complete=True)
-        try:
-            self._learn(learner, table, labels, classes, order=self._order(table.rows))
-        finally:
-            if learner.schema.attributes:  # the batch was accepted, though it may have been interrupted
-                self.learner_ = learner
-        with learner.lock.writing():
-            learner.holdout = with_learned(learner.holdout, learner.schema, table, labels)
+        with learner.lock.writing():  # so that a fork waits
+            try:
+                self._learn(learner, table, labels, classes, order=self._order(table.rows))
+                learner.holdout = with_learned(learner.holdout, learner.schema, table, labels)
+            finally:
+                if learner.schema.attributes:  # the batch was accepted, though it may have been interrupted
+                    self.learner_ = learner
         learner.warn_if_dependent("pass shuffle=False")
         return self
 

@@ -54,9 +54,6 @@ class Learner:
                 others = self.holdout | {"splits.checksum": checksums.stamped(self.view(previews=False))}
                 contents = saving.contents(self.schema, self.store, notes, others, exact)
             saving.write(path, contents)
-        if self.store.awake and not exact:
-            message = "the saved model leaves out the latest rows, which this one also predicts from, so its"
-            warnings.warn(f"{message} predictions differ a little; an exact save keeps them", stacklevel=3)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

@@ -9,7 +9,8 @@ from weakref import WeakValueDictionary
 
 
 class SharedLock:
-    """A thread may read while it reads or writes, but may not begin to write while it reads.
+    """A thread may read while it reads or writes, but may not begin to write while it reads, nor make
+    a new lock while it does either.
 
     Where a context manager is too slow, a short read holds `mutex`; so does a write, and calls `wait`.
     """
@@ -18,7 +19,8 @@ class SharedLock:
         self.mutex = RLock()
         self.readers: dict[int, Any] = {}  # by thread: a lock that it holds until it has read
         self._queue = RLock()  # held by the next in line, so that a thread in a loop cannot overtake it
-        _LOCKS[id(self)] = self
+        with _CREATING:
+            _LOCKS[id(self)] = self
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -57,12 +59,13 @@ class SharedLock:
 
 
 _LOCKS: WeakValueDictionary[int, SharedLock] = WeakValueDictionary()
-_forking = local()
+_CREATING, _forking = RLock(), local()
 
 
 def _before_fork() -> None:
     """Wait until no other thread is inside a model, so that the child's are whole and free."""
     _forking.held = ExitStack()
+    _forking.held.enter_context(_CREATING)
     for reference in _LOCKS.valuerefs():
         if lock := reference():
             _forking.held.enter_context(lock.writing())

@@ -23,9 +23,13 @@ def checked(class_weight: Any, target: Target, complete: bool = False) -> Any:
         if not isinstance(weight, Real) or not 0 < float(weight) < math.inf:
             raise ValueError(f"class_weight of {label!r} must be a number above 0, not {weight!r}")
         foreign = target.classes and isinstance(label, TEXT) != isinstance(target.classes[0], TEXT)
-        if label not in target.codes and (foreign or unweighted):
+        if label not in target.codes and (foreign or unweighted or _alike(label, target)):
             raise ValueError(f"class_weight names {label!r}, but the classes are {target.classes!r:.200}")
     return {label: float(weight) for label, weight in weights.items()}
+
+
+def _alike(label: Any, target: Target) -> bool:
+    return str(label).strip().casefold() in (str(known).strip().casefold() for known in target.classes)
 
 
 def to_data(class_weight: Any) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import forgetting
 from .bayes import tunes
-from .binning import Row
+from .binning import COMMON, Row
 from .drift import Alarm, Drift
 from .grower import GrowingTree, Node
 from .order import Order
@@ -24,7 +24,7 @@ class DefaultTree(GrowingTree):
 
     def probabilities(self, x: Row) -> list[float]:
         own = super().probabilities(x)
-        if not self.order.matters or self.order.behind(numbers := self._numbers(x)):
+        if not self.order.matters or self._behind(numbers := self._numbers(x)):
             return own
         return self.pool.probabilities(np.array(numbers), np.array(own)).tolist()
 
@@ -40,11 +40,22 @@ class DefaultTree(GrowingTree):
         if self.order.matters:
             self.pool.widen(len(self.classes), [column.categorical for column in self.columns.values()])
         if awake:
-            self.pool.learn(np.array(numbers), k, repeated)
+            self.pool.learn(np.array(numbers), k, repeated, self._rare)
         if alarm:
             self.alarms.append(alarm)
             self._replace(self.nodes[alarm.node])
         return path[-1]
+
+    def _rare(self, row: Any) -> Any:
+        return np.array([column.rare(x) for column, x in zip(self.columns.values(), row, strict=True)])
+
+    def _behind(self, row: list[float]) -> bool:
+        """Whether a row lies behind the latest ones in a sorted column."""
+        experts = self.pool.experts
+        columns = zip(
+            row, experts.mean, experts.values, self.order.directions(), self._rare(row), strict=False
+        )
+        return any(n >= COMMON and not rare and (x - mean) * way < 0 for x, mean, n, way, rare in columns)
 
     def _replace(self, top: Node) -> None:
         """The node becomes a leaf that knows nothing, and the pool trusts the leaves again."""

@@ -1,12 +1,13 @@
 """Pooling a leaf's probabilities with the experts': a product of powers, whose exponents are learned."""
 
+from collections.abc import Callable
 from math import sqrt
 
 import numpy as np
 
 from .experts import Array, Experts, grown, softmax
 
-FIRST_TRUST = 0.5, 0.25, 0.25, 0.25, 0, 0, 0  # the leaf, the nearest rows, the linear model, and SPANS
+FIRST_TRUST = 0.5, 0.25, 0.25, 0.25, 0, 0, 0  # the leaf, the nearest centroids, the linear model, and SPANS
 SPANS = 64, 1, 4, 16  # rows over which the latest labels are averaged, for `leaves="recent"`
 FLOOR = 0.01  # probability that an expert spreads over all classes, and that the leaf keeps for itself
 SMOOTH = 0.25  # likewise, for the latest labels
@@ -40,8 +41,8 @@ class Pool:
         self.energy = FADING * self.energy + slopes @ slopes
         self.trust = np.maximum(self.trust + STEP * slopes / sqrt(1 + self.energy), 0)
 
-    def learn(self, row: Array, y: int, repeated: bool) -> None:
-        self.experts.learn(row, y)
+    def learn(self, row: Array, y: int, repeated: bool, rare: Callable[[Array], Array]) -> None:
+        self.experts.learn(row, y, rare)
         self.run = self.run + 1 if repeated else 0
         label = np.arange(self.shares.shape[1]) == y
         self.shares += (label - self.shares) / np.minimum(self.spans, self.experts.rows)[:, None]

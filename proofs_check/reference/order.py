@@ -73,9 +73,9 @@ class Order:
             self.matters |= self.returned and (self.repeats.shows or self.shifts.shows)
         self.previous = k
 
-    def behind(self, row: list[float]) -> bool:
-        """Whether a row lies behind the stream in a sorted column."""
-        return any((row[a] - trend.last) * trend.direction < 0 for a, trend in self.trends.items())
+    def directions(self) -> list[int]:
+        """By column: 1 if it has lately been sorted upward, -1 if downward, and else 0."""
+        return [trend.direction for trend in self.trends.values()]
 
     def sorted_by_feature(self) -> bool:
         return any(t.direction and not t.is_clock(self.looks.total()) for t in self.trends.values())

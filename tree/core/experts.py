@@ -1,7 +1,9 @@
-"""Two predictors with a short memory: the nearest of each class's latest rows, and a linear model.
+"""Two predictors with a short memory: the nearest of each class's latest centroids, and a linear model.
 
-Each class is forgotten only as its own rows arrive, so one that is merely absent is kept. Both can also
-answer from *stale* knowledge, as it was up to LAG rows ago. They write probabilities to `chances[POOL]`.
+A *centroid* is the mean of GROUP successive rows of a class. No prediction reads a row, so no saved model
+need hold one. Each class is forgotten only as its own rows arrive, so one that is merely absent is kept. Both
+experts can also answer from *stale* knowledge, as it was up to LAG rows ago.
+They write probabilities to `chances[POOL]`.
 """
 
 import math
@@ -11,16 +13,18 @@ import numpy as np
 from ..jit.compilation import helper, inline
 from ..jit.lanes import LANES, convert, indices, load, spread, store, total, where
 from .bayes import fast_exp, scrambled
-from .layout import Scratch, Tree, Vector
+from .histogram import nameless
+from .layout import COMMON, Scratch, Tree, Vector
 from .order import DEVIATION, KEPT, MEAN, VALUES
 
 OWN, POOL = range(2)  # rows of Scratch.chances
 FRESH, STALE = range(2)
 LAG = 64
-NEIGHBOURS, FEWEST = 512, 16  # rows that are kept of all classes together, and at least of each
+GROUP = 3
+NEIGHBOURS, FEWEST = 256, 16  # centroids that are kept of all classes together, and at least of each
 SETTLING = 256  # rows over which a column's mean and deviation are averaged
 CAP = 3.0  # deviations: the most that one column can say
-STEP = 0.1
+STEP = 0.2
 _F = np.float32
 
 
@@ -38,7 +42,7 @@ def softmax(tree: Tree, odds: Vector) -> None:
 
 @inline
 def _ring(tree: Tree) -> int:
-    """How many rows are kept of each class: a power of 2."""
+    """How many centroids are kept of each class: a power of 2."""
     ring = NEIGHBOURS // 2
     while ring > FEWEST and ring * tree.head[0].classes > NEIGHBOURS:
         ring //= 2
@@ -47,7 +51,8 @@ def _ring(tree: Tree) -> int:
 
 @inline
 def _scale(tree: Tree, a: int) -> float:
-    return 1 / max(tree.column_trends[DEVIATION, a], 1e-30)
+    """A column says nothing until it has had a few values."""
+    return (tree.column_trends[VALUES, a] >= COMMON) / max(tree.column_trends[DEVIATION, a], 1e-30)
 
 
 @helper
@@ -61,7 +66,7 @@ def _standardise(tree: Tree, scratch: Scratch, row: Vector) -> None:
 
 @helper
 def measure(tree: Tree, scratch: Scratch, row: Vector) -> None:
-    """Standardise a row, and find its distance to each kept one. Both experts answer for that row."""
+    """Standardise a row, and find its distance to each centroid. Both experts answer for that row."""
     _standardise(tree, scratch, row)
     distances, places = scratch.distances, tree.head[0].classes * _ring(tree)
     distances[:places] = 0.1
@@ -79,14 +84,16 @@ def measure(tree: Tree, scratch: Scratch, row: Vector) -> None:
 
 @inline
 def nearest(tree: Tree, scratch: Scratch, age: int) -> None:
-    """Each class's kept rows count as their distance ** -16. The oldest count as twice as far."""
+    """Each class's centroids count as their distance ** -16. The oldest count as four times as far."""
     ring, chances, whole = _ring(tree), scratch.chances[POOL], 1e-300
     for k in range(tree.head[0].classes):
         count, sums = int(tree.class_trends[KEPT + FRESH, k]), spread(0.0)
         unknown = min(count - int(tree.class_trends[KEPT + age, k]), ring)
         for j in range(0, ring, LANES):
             ago = (((count - 1 - j) & (ring - 1)) - indices()) & (ring - 1)
-            far = load(scratch.distances, k * ring + j, LANES) * (convert(ago - unknown, _F) * (1 / ring) + 1)
+            far = load(scratch.distances, k * ring + j, LANES) * (
+                convert(ago - unknown, _F) * (GROUP / ring) + 1
+            )
             near = convert(where((ago >= unknown) & (ago < min(count, ring)), 1 / far, 0), np.float64)
             for _ in range(4):
                 near = near * near
@@ -123,11 +130,26 @@ def _step(tree: Tree, scratch: Scratch, y: int, intercepts: bool) -> None:
 
 @inline
 def _keep(tree: Tree, row: Vector, y: int) -> None:
-    trends, kept, ring = tree.column_trends, tree.class_trends[KEPT + FRESH], _ring(tree)
-    place = y * ring + (int(kept[y]) & (ring - 1))
-    kept[y] += 1
+    """Add a row to its class's next centroid. That has a category only if all its rows have it."""
+    kept, ring, forming = tree.class_trends[KEPT + FRESH], _ring(tree), tree.forming[y]
+    n, differs = forming[0] + 1, False
     for a in range(tree.head[0].dense):
-        tree.neighbours[a, place] = row[a]
+        x, mean = float(row[a]), forming[1 + a]
+        differs |= x != mean and (x == x or mean == mean)
+        mixed = math.nan if tree.columns[a].categorical else mean + (x - mean) / n
+        forming[1 + a] = x if n == 1 or x == mean else mixed
+    forming[0] += differs or n != 2  # or the copies of one row would be their own centroid
+    if forming[0] == GROUP:
+        place = y * ring + (int(kept[y]) & (ring - 1))
+        for a in range(tree.head[0].dense):
+            tree.neighbours[a, place] = math.nan if nameless(tree, a, forming[1 + a]) else forming[1 + a]
+        kept[y], forming[:] = kept[y] + 1, 0.0
+
+
+@inline
+def _follow_columns(tree: Tree, row: Vector) -> None:
+    trends = tree.column_trends
+    for a in range(tree.head[0].dense):
         if abs(row[a]) < 1e30:
             n = trends[VALUES, a] = min(trends[VALUES, a] + 1, SETTLING)
             gap = row[a] - trends[MEAN, a]
@@ -138,17 +160,18 @@ def _keep(tree: Tree, row: Vector, y: int) -> None:
 
 @helper
 def absorb(tree: Tree, scratch: Scratch, row: Vector, y: int) -> None:
-    """Learn a row. Each class in turn also rehearses a kept one, so that the absent are not unlearned.
+    """Learn a row. Each class in turn also rehearses a centroid, so that the absent are not unlearned.
 
     Only rehearsals move the intercepts, which would otherwise follow the latest labels.
     """
     head, recent, ring = tree.head[0], tree.recent[0], _ring(tree)
-    if ring != recent.ring or head.dense != recent.columns:  # the kept rows no longer fit
+    if ring != recent.ring or head.dense != recent.columns:  # the centroids no longer fit
         recent.ring, recent.columns, tree.class_trends[KEPT : KEPT + 2] = ring, head.dense, 0.0
-        tree.neighbours[:] = 0
+        tree.neighbours[:] = tree.forming[:] = 0
     _standardise(tree, scratch, row)
     _step(tree, scratch, y, False)
     _keep(tree, row, y)
+    _follow_columns(tree, row)
     kept, classes = tree.class_trends[KEPT + FRESH], head.classes
     k = recent.rows % classes
     if kept[k]:

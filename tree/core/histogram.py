@@ -4,7 +4,21 @@ import numpy as np
 
 from ..jit.compilation import helper, inline
 from ..jit.lanes import LANES, convert, indices, load, store, total, where
-from .layout import BINS, EMPTY, FLAG, NONE, SAMPLE, WIDE, Array, Record, Scratch, Tree, Vector, unsigned
+from .layout import (
+    BINS,
+    COMMON,
+    EMPTY,
+    FLAG,
+    NONE,
+    SAMPLE,
+    WIDE,
+    Array,
+    Record,
+    Scratch,
+    Tree,
+    Vector,
+    unsigned,
+)
 from .pools import histogram_for
 
 
@@ -167,6 +181,14 @@ def count_in(histogram: Vector, column: Record, slot: int) -> float:
         ones = float(histogram[column.offset])
         return histogram[0] - ones if slot == 0 else ones if slot == 1 else 0.0
     return float(histogram[column.offset + slot])
+
+
+@inline
+def nameless(tree: Tree, a: int, x: float) -> bool:
+    """Whether a value of a column is a category that a saved model might not name."""
+    column = tree.columns[a]
+    coded = column.categorical and x <= column.top and x < tree.head[0].codes - 1
+    return column.categorical and not (coded and count_in(tree.occurrences[0], column, int(x)) >= COMMON)
 
 
 @inline

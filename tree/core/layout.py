@@ -135,7 +135,7 @@ RECENT = record(
     gradients="f8",  # fading sum of the squared gradients of the experts' weights
     previous="i4",  # the latest label,
     looked="i4",  # ... and the latest that was looked at
-    ring="i4",  # rows that are kept of each class,
+    ring="i4",  # centroids that are kept of each class,
     columns="i4",  # ... and their columns
     returned="?",  # a class has come back after another
     awake="?",
@@ -312,7 +312,8 @@ class Tree(NamedTuple):
     class_trends: Array  # rows by class
     highs: Array  # by class, ever or lately, and column: the share of values above a pivot
     trust: Array  # by expert: its weight
-    neighbours: Array  # by column: a ring of the latest rows of each class; empty while asleep
+    neighbours: Array  # by column: a ring of each class's latest centroids; empty while asleep
+    forming: Array  # by class: the size of its next centroid so far, and then that centroid
     slopes: Array  # fresh or stale, by class and input: the linear expert
 
 

@@ -8,12 +8,13 @@ import numpy as np
 
 from ..jit.compilation import helper, inline
 from ..jit.lanes import LANES, convert, load, spread, store, total, where
-from .layout import Tree, Vector
+from .histogram import nameless
+from .layout import COMMON, Tree, Vector
 
 # Rows of Tree.column_trends: the last value looked at, fading counts of its rises and falls, and the mean of
 # its first values and of all; and for `experts`, its recent number of values, mean and mean deviation.
 LAST, RISES, FALLS, PIVOT, CENTRE, VALUES, MEAN, DEVIATION, COLUMN_ROWS = range(9)
-# Rows of Tree.class_trends: rows looked at; and for `forgetting`, rows ever kept, now and a while ago,
+# Rows of Tree.class_trends: rows looked at; and for `forgetting`, centroids ever kept, now and a while ago,
 # and then the class's share of the latest labels, over each of four spans.
 LOOKS, KEPT, SHARES, CLASS_ROWS = 0, 1, 3, 7
 FIRST, RAREST = 128, 61  # the gap between looks grows by one for each FIRST rows, up to RAREST
@@ -86,10 +87,11 @@ def _direction(trends: Vector, a: int) -> int:
 
 @inline
 def behind(tree: Tree, row: Vector) -> bool:
-    """Whether a row lies behind the stream in a sorted column, where the latest rows say nothing."""
+    """Whether a row lies behind the latest ones in a sorted column, where they say nothing."""
     trends, found = tree.column_trends, False
     for a in range(tree.head[0].dense):
-        found |= (row[a] - trends[LAST, a]) * _direction(trends, a) < 0
+        if (row[a] - trends[MEAN, a]) * _direction(trends, a) < 0:
+            found |= trends[VALUES, a] >= COMMON and not nameless(tree, a, float(row[a]))
     return found
 
 

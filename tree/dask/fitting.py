@@ -133,10 +133,13 @@ def _working_copy(model: Any, resume: bool) -> Learner:
     """A learner to work on, which replaces the model's own only if all goes well."""
     if isinstance(model, Learner):
         learner = model
-    elif hasattr(model, "_continued"):
-        learner = model._continued() if resume else Learner(model._settings(model.categorical))
-    else:
+    elif not hasattr(model, "_continued"):
         raise TypeError(f"model must be a McDiarmidTreeClassifier or a Learner, not {type(model).__name__}")
+    elif resume and hasattr(model, "learner_"):
+        with model._continued() as learner:
+            pass  # which checks that its settings have not changed
+    else:
+        learner = Learner(model._settings(model.categorical))
     require_counts(learner)
     return copy.deepcopy(learner)
 

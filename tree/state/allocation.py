@@ -99,6 +99,7 @@ def _tree_specs(size: dict[str, Any]) -> Specs:
         "class_trends": ((order.CLASS_ROWS, classes * watched), "f8"),
         "highs": ((classes * watched, 2, dense), "f8"),
         "neighbours": ((dense * awake, awake * max(experts.NEIGHBOURS, experts.FEWEST * classes)), "f4"),
+        "forming": ((classes * awake, awake * (1 + dense)), "f8"),
         "slopes": ((2, classes * awake, awake * _padded(1 + dense)), "f4"),
     }
 

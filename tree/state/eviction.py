@@ -67,7 +67,7 @@ def named_codes(tree: Tree, a: int) -> list[tuple[int, Array]]:
 
 def _renumbered(tree: Tree, a: int, kept: Array) -> Tree:
     """Keep only these codes. The tree's pooled arrays must be its own, as they are after pruning."""
-    own = "columns", "turnover", "last_met", "occurrences", "neighbours"
+    own = "columns", "turnover", "last_met", "occurrences", "neighbours", "forming"
     tree = tree._replace(**{name: getattr(tree, name).copy() for name in own})
     for node in _splits(tree, a, L.LOOKUP):
         routes, unknown = _routes(tree, node)
@@ -77,9 +77,9 @@ def _renumbered(tree: Tree, a: int, kept: Array) -> Tree:
         if table.size:
             cells = table[:, tree.columns[a].offset :][:, : MAX_CATEGORIES + 1]
             cells[:, : len(kept)], cells[:, len(kept) :] = cells[:, kept], 0
-    new = np.full(MAX_CATEGORIES + 1, np.nan)  # in a kept row, a value that has lost its code is missing
+    new = np.full(MAX_CATEGORIES + 1, np.nan)  # a value that has lost its code is missing
     new[kept] = np.arange(len(kept))
-    for codes in tree.sample[:, :, a], tree.neighbours[a : a + 1]:  # their unused places may hold anything
+    for codes in tree.sample[:, :, a], tree.neighbours[a : a + 1], tree.forming[:, 1 + a : 2 + a]:
         codes[:] = new[np.nan_to_num(codes, nan=MAX_CATEGORIES).clip(0, MAX_CATEGORIES).astype(int)]
     if tree.votes.shape[1]:  # a pair that is cut short counts as lost
         tree.votes[:, LOST] += tree.leaves["unpaired"][:, None]

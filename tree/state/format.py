@@ -115,6 +115,7 @@ _TABLE: Any = (  # a group, some of its fields, and what they are
     ("experts", "class_trends", "float64", "7, kinds", _COUNT, 0),
     ("experts", "highs", "float64", "kinds, 2, watched", None, 0),
     ("experts", "neighbours", "float32", "kept, places", None, 0),
+    ("experts", "forming", "float64", "outputs, inputs", None, 0),
     ("experts", "slopes", "float32", "2, outputs, inputs", None, 0),
 )
 MEMBERS = {f"{name}.{field}": Member(*kind) for name, fields, *kind in _TABLE for field in fields.split()}

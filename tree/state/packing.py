@@ -104,6 +104,7 @@ def _experts(tree: Tree) -> Members:
         "experts.class_trends": tree.class_trends[:, :classes].copy(),
         "experts.highs": tree.highs[:classes, :, : tree.column_trends[:, :dense].shape[1]].copy(),
         "experts.neighbours": tree.neighbours[:, : classes * ring].copy(),
+        "experts.forming": tree.forming[:classes, : 1 + dense].copy(),
         "experts.slopes": tree.slopes[:, :classes, : 1 + dense].copy(),
     }
 

@@ -3,6 +3,7 @@
 A category that is left out keeps its code and its counts, but no value has that code any more.
 """
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -27,26 +28,37 @@ def private(tree: Tree, schema: Schema) -> tuple[F.Members, dict[str, Any]]:
     m, data = packing.unpack(tree), schema.to_data()
     _drop_rows(m)
     m["tree.common"] = np.array(L.COMMON)
+    shown = 0
     for a, column in enumerate(data["columns"]):
-        values = column["values"] if column["kind"] != "boolean" else []
-        rare = [code for code in _rare(tree, a, len(values)) if values[code] is not None] if values else []
+        if not (values := column["values"]) or column["kind"] == "boolean":
+            continue
+        common, named = _kept(tree, a)
+        rare = [
+            code for code in np.setdiff1d(range(len(values)), [*common, *named]) if values[code] is not None
+        ]
+        shown += len(np.setdiff1d(named, common))
         for code in rare:
             values[code] = None
         if rare and tree.head[0].rule == L.CERTIFIED and a < tree.head[0].columns:
             _withdraw(m, a, rare[0], tree.head[0].tolerance > 0)
+    if shown:
+        message = (
+            f"the saved model names {shown:,} categories that were seen only a few times, as splits test them"
+        )
+        warnings.warn(f"{message}; leave an ID column out before learning", stacklevel=5)
     return m, data
 
 
-def _rare(tree: Tree, a: int, codes: int) -> list[int]:
-    """The codes of a column that predict just as a value with no code does."""
+def _kept(tree: Tree, a: int) -> tuple[list[int], list[int]]:
+    """A column's common codes, and those that splits name. The rest predict as a value with no code does."""
     if a >= tree.head[0].columns:
-        return list(range(codes))
+        return [], []
     column, seen = tree.columns[a], tree.occurrences[0]
     counts = seen[column.offset :][: column.width - 1]
     if column.state == L.FLAG:
         counts = np.array([seen[0] - seen[column.offset], seen[column.offset]])
-    kept = [np.flatnonzero(counts >= L.COMMON), *(named for _, named in named_codes(tree, a))]
-    return np.setdiff1d(np.arange(codes), np.concatenate(kept)).tolist()
+    named = [code for _, codes in named_codes(tree, a) for code in codes.tolist()]
+    return np.flatnonzero(counts >= L.COMMON).tolist(), named
 
 
 def _withdraw(m: F.Members, a: int, code: int, near_best: bool) -> None:
@@ -65,11 +77,10 @@ def _drop_rows(m: F.Members) -> None:
     if votes.size:  # a pair that is cut short counts as lost
         votes[:, LOST] += unpaired[m["leaves.swap_id"] != F.NONE, None]
         votes[:, HELD], unpaired[:] = 0, False
-    m["experts.neighbours"][:] = m["experts.class_trends"][order.KEPT : order.SHARES] = 0
+    m["experts.forming"][:] = 0
     trends = m["experts.column_trends"]
-    seldom, often = np.sort(trends[[order.RISES, order.FALLS]], axis=0)
-    is_sorted = (often > order.ONE_WAY * seldom + 0.3) & (m["recent.looks"] > order.BRIEF)
-    trends[order.LAST, ~is_sorted] = np.nan  # predictions need to know how far a sorted column has come
-    trends[order.VALUES :, trends[order.VALUES] < L.COMMON] = 0
-    if m["recent.looks"] < L.COMMON:  # these means would be rows
-        trends[order.PIVOT : order.VALUES] = 0
+    trends[order.LAST], trends[order.VALUES :, trends[order.VALUES] < L.COMMON] = np.nan, 0
+    means = trends[[order.PIVOT, order.CENTRE]]  # of a column that is seldom present, each can be one value
+    with np.errstate(all="ignore"):
+        step = 2 ** np.floor(np.log2(abs(means[0] - means[1])) - 4)
+        trends[[order.PIVOT, order.CENTRE]] = np.nan_to_num(np.round(means / step) * step)

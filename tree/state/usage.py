@@ -150,9 +150,10 @@ def _gains(tree: Tree, leaves: Array) -> Array:
 
 def _experts(tree: Tree, gains: Array) -> Array:
     """Each expert's weight is divided among the columns: the linear one's by their squared slopes, and the
-    nearest rows' by how far the classes have lately differed in them."""
+    centroids' by how far the classes have lately differed in them."""
     classes, dense = tree.head[0].classes, tree.head[0].dense
-    varies = (gains > 0) | (tree.column_trends[order.DEVIATION, :dense] > 1e-29)
+    spread = tree.column_trends[order.DEVIATION, :dense] * ~tree.columns["categorical"][:dense]
+    varies = (gains > 0) | (spread > 1e-29)
     shares = tree.class_trends[order.LOOKS, :classes] + 1e-9
     highs = tree.highs[:classes, 1, :dense]
     apart = np.average((highs - np.average(highs, 0, shares)) ** 2, 0, shares)
