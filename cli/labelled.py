@@ -11,7 +11,7 @@ from .reading.formats import open_data_file
 from .reading.known_values import KnownValues, encoded
 from .reading.model_notes import model_columns, remembered
 from .reading.reader import Reader
-from .training.history import TableProgress, find_progress
+from .training.history import TableProgress, find_progress, tables_of
 from .training.labels import LabelChecker
 
 
@@ -44,11 +44,10 @@ def read_labelled(
             raise ValueError(f"--target names {target!r}, which the model learns from")
         columns.append(FileColumn(label, table.names.all[label], True, list(schema.classes)))
         reader = Reader(table, columns, [*remembered(model, "missing", []), *(missing or [])], decimal)
-        tables = [TableProgress.from_data(data) for data in remembered(model, "tables", [])]
-        progress, spellings = find_progress(tables, reader)
+        progress, spellings = find_progress(tables_of(model), reader)
         labels, batches = LabelChecker([], schema.classes, skip_unlabelled, False), []
-        for batch in reader.cleaned(reader.raw, missing=spellings):
-            batches.append(labels(batch))
+        for batch in labels(reader.cleaned(reader.raw, missing=spellings)):
+            batches.append(batch)
             bar.show("reading", labels.rows, table.fraction())
     if labels.rows == labels.skipped:
         raise ValueError("the file has no row with a label")

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
@@ -18,6 +19,7 @@ from .commands.fit import fit
 from .commands.predict import predict
 from .commands.show import show
 from .commands.verify import verify
+from .writing import write
 
 # Plain help: importing Rich's formatter would double the time that `--help` takes.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -33,7 +35,7 @@ def _print_version(asked: bool) -> None:
 
 def _flush(*_: Any, **__: Any) -> None:
     """Meet a closed pipe or a full disk here, where it is handled, and not as Python exits."""
-    sys.stdout.flush()
+    print(end="", flush=True)
 
 
 @app.callback(result_callback=_flush)
@@ -62,7 +64,8 @@ app.command("compile")(compile_ahead)
 def _say(message: object) -> None:
     """One line on stderr, with no control character that a terminal would act on."""
     line = " ".join(str(message).splitlines())
-    print("mcdiarmid:", "".join(c if c.isprintable() else repr(c)[1:-1] for c in line), file=sys.stderr)
+    with suppress(OSError):
+        write(sys.stderr, "mcdiarmid: " + "".join(c if c.isprintable() else repr(c)[1:-1] for c in line))
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import suppress
 from typing import Any, Self
 
 _AFTER = 0.7  # seconds: quicker work shows nothing, and does not pay for importing Rich
@@ -44,4 +45,5 @@ class ProgressBar:
     def __exit__(self, *_: object) -> None:
         self._due = float("inf")
         if self._progress is not None:
-            self._progress.stop()
+            with suppress(OSError):  # the terminal has hung up
+                self._progress.stop()

@@ -1,19 +1,23 @@
-"""Ctrl-C and SIGTERM. While there is nothing to lose they act at once; after `defer` they only set a flag."""
+"""Ctrl-C, SIGTERM and SIGHUP act at once while there is nothing to lose; after `defer` they set a flag."""
 
 import os
+import select
 import signal
 import threading
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TypeVar
+from typing import TextIO, TypeVar
 
 import typer
 
 T = TypeVar("T")
 
-_received: signal.Signals | None = None
-_deferred = False
+PATIENCE = 2.0  # seconds that a stop waits, in all, for the readers of its output
+_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
+_status = 0  # to exit with, once a stop is requested
+_deferred, _waited = False, 0.0
 
 
 class Stopped(KeyboardInterrupt):
@@ -21,7 +25,7 @@ class Stopped(KeyboardInterrupt):
 
 
 def requested() -> bool:
-    return _received is not None
+    return bool(_status)
 
 
 def check() -> None:
@@ -41,21 +45,41 @@ def defer() -> None:
     _deferred = True
 
 
-def _handle(number: int, _: object) -> None:
-    global _received
-    if _received is None:
-        _received = signal.Signals(number)
-        with suppress(OSError):  # not `print`, which the signal may have cut into
-            os.write(2, f"mcdiarmid: stopping on {_received.name}\n".encode())
+def overdue(seconds: float) -> bool:
+    """Call this after waiting so long for a reader. Whether to give it up."""
+    global _waited
+    _waited += seconds if requested() else 0
+    return _waited > PATIENCE
+
+
+def has_room(stream: TextIO | int, seconds: float) -> bool:
+    """Whether a short write can go ahead within that time. True where the system cannot say."""
+    with suppress(OSError, TypeError, ValueError):
+        return bool(select.select([], [stream], [], seconds)[1])
+    return True
+
+
+def request(cause: str, status: int) -> None:
+    """Only the first request counts."""
+    global _status
+    if not _status:
+        _status = status
+        if has_room(2, 0):
+            with suppress(OSError):  # not `print`, which a signal may have cut into
+                os.write(2, f"mcdiarmid: stopping on {cause}\n".encode())
         if not _deferred:
             raise Stopped
+
+
+def _handle(number: int, _: object) -> None:
+    request(signal.Signals(number).name, 128 + number)
 
 
 @contextmanager
 def handling_signals(otherwise: str | None = None) -> Iterator[None]:
     """After a signal, exit with 128 plus its number. `otherwise` is said if it cut the block short."""
-    global _received, _deferred
-    ours = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    global _status, _deferred, _waited
+    ours = _SIGNALS if threading.current_thread() is threading.main_thread() else ()
     before = {n: signal.signal(n, _handle) for n in ours if signal.getsignal(n) != signal.SIG_IGN}
     try:
         yield
@@ -68,6 +92,6 @@ def handling_signals(otherwise: str | None = None) -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-        received, _received, _deferred = _received, None, False
-    if received:
-        raise typer.Exit(128 + received)
+        status, _status, _deferred, _waited = _status, 0, False, 0.0
+    if status:
+        raise typer.Exit(status)

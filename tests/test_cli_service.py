@@ -1,6 +1,7 @@
 """`fit` and `predict` as processes: live pipes, and signals at any moment. Every wait is for an event."""
 # ruff: noqa: F811
 
+import io
 import json
 import os
 import queue
@@ -9,11 +10,13 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from mcdiarmid.cli import stop
+from mcdiarmid.cli.main import main
 from mcdiarmid.cli.reading import formats
 from mcdiarmid.cli.training import outputs, shuffle, training_stream
 from mcdiarmid.tree.learner import Learner
@@ -81,7 +84,7 @@ def piped(run, monkeypatch):
         ended, failures = threading.Event(), []
 
         def write():
-            with open(writing, "w", encoding="utf-8") as file:
+            with open(writing, "w", encoding="utf-8", errors="surrogateescape") as file:
                 try:
                     for item in script:
                         if isinstance(item, str):
@@ -141,7 +144,8 @@ def test_a_service_is_stopped_and_started_and_loses_no_row(start, run):
         child.send_signal(number)
         assert child.wait(PATIENCE) == 128 + number
         said = child.stderr.read()
-        assert f"stopping on {number.name}" in said and f"{len(part):,} rows learned are saved in m" in said
+        assert f"stopping on {number.name}" in said and "rows learned are saved in m" in said
+        assert f"the {len(part):,} {'new' if before else 'rows'}" in said
         assert rows_in("c") == rows_in("m") == before + len(part)
     assert sorted(os.listdir()) == ["c", "data.csv", "m", "p.csv"]
     Path("all.csv").write_text(header + "".join(rows))
@@ -251,6 +255,125 @@ def test_a_bad_row_on_a_pipe_costs_none_that_were_learned(piped):
     assert (rows_in("m"), rows_in("m.partial")) == (0, 11_000)
 
 
+BAD_ROWS = {
+    "cells": ("csv", "1,2\n"),
+    "number": ("csv", "oops,no,red,1\n"),
+    "quote": ("csv", '1,"no"x"\n",red,1\n'),
+    "byte": ("csv", "1,no,r\udcffd,1\n"),
+    "json": ("jsonl", '{"x":\n'),
+    "arff": ("arff", "1,no,pink,1\n"),
+    "no label": ("csv", "1,,red,1\n"),
+    "new label": ("csv", "1,maybe,red,1\n"),
+}
+
+
+@pytest.mark.parametrize("good", [3, 700])
+@pytest.mark.parametrize("fault", BAD_ROWS)
+def test_every_row_of_a_pipe_before_a_bad_one_counts(piped, capsys, fault, good):
+    form, bad = BAD_ROWS[fault]
+    header, rows = lines(good + 20, form)
+    text = "".join([header, *rows[:good], bad, *rows[good:]])
+    piped("fit - --target class --classes no,yes --checkpoint c --predictions p.csv", text, status=2)
+    assert rows_in("c") == len(pd.read_csv("p.csv")) == good
+    assert piped("fit - --checkpoint c --json", header + "".join(rows))["new_rows"] == 20
+
+    header, rows = lines(good + 20, form, seed=1)
+    text = "".join([header, *rows[:good], bad, *rows[good:]])
+    piped("fit - --resume c --model m", text, status=2)
+    assert rows_in("m.partial") == 2 * good + 20
+    assert piped("fit - --resume m.partial --json", header + "".join(rows))["new_rows"] == 20
+    if "label" not in fault:
+        with redirect_stdout(io.TextIOWrapper(io.BytesIO())) as out:
+            piped("predict c -", text, status=2)
+        assert out.buffer.getvalue().count(b"\n") == 1 + good
+
+
+def test_a_bad_row_within_the_sample_of_a_live_pipe_saves_and_says_so(piped, monkeypatch):
+    said = []
+    monkeypatch.setattr("mcdiarmid.cli.main._show_warning", lambda text, *_: said.append(str(text)))
+    header, rows = lines(300)
+    written = lambda: os.path.exists("p.csv") and content("p.csv").count(b"\n") == 301  # noqa: E731
+    line = "fit - --target class --model m --predictions p.csv"
+    assert "row 301" in piped(line, header, *rows, written, "1,2\n", stay_open, status=2)
+    assert "up to the error, the 300 rows learned are saved in m.partial" in said
+    assert rows_in("m.partial") == len(pd.read_csv("p.csv")) == 300
+
+
+def test_a_bad_row_in_a_repeat_does_not_make_it_new(piped):
+    header, rows = lines(600)
+    piped("fit - --target class --checkpoint c", header + "".join(rows))
+    piped("fit - --checkpoint c", "".join([header, *rows[:300], "1,2\n", *rows[300:]]), status=2)
+    assert rows_in("c") == 600
+
+
+def test_a_named_pipe_is_shuffled_up_to_a_bad_row(run):
+    header, rows = lines(300)
+    os.mkfifo("fifo")
+    text = "".join([header, *rows[:200], "1,2\n"])
+    threading.Thread(target=Path("fifo").write_text, args=[text], daemon=True).start()
+    assert "row 201" in run("fit fifo --target class --model m --predictions p.csv", 2)
+    assert pd.read_csv("p.csv")["row"].tolist() == list(range(1, 201))
+    Path("all.csv").write_text(header + "".join(rows))
+    assert run("fit all.csv --resume m.partial --json")["new_rows"] == 100
+
+
+@pytest.fixture
+def unread():
+    """A full pipe: its reading end, and a stream that writes to it."""
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    with suppress(BlockingIOError):
+        while True:
+            os.write(writing, bytes(4096))
+    os.set_blocking(writing, True)
+    with open(writing, "w") as stream, open(reading) as reader:
+        yield reader, stream
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_stalled_reader_holds_up_neither_the_checkpoint_nor_a_stop(piped, unread, monkeypatch, name):
+    monkeypatch.setattr(stop, "PATIENCE", 0)
+    (header, rows), number = lines(400), getattr(signal, name)
+    script = [header + "".join(rows), saved(100), lambda: not os.kill(os.getpid(), number), stay_open]
+    with redirect_stdout(unread[1]):
+        piped("fit - --target class --checkpoint c --report-every 100", *script, status=128 + number)
+    assert rows_in("c") == 400
+
+
+def test_a_closed_output_stops_fit_as_a_signal_does(unread, capfd):
+    unread[0].close()
+    with redirect_stdout(unread[1]):
+        assert main(["fit", "data.csv", "--target", "class", "--model", "m", "--report-every", "1000"]) == 1
+    assert rows_in("m") >= 1000 and "stopping on a closed output" in capfd.readouterr().err
+
+
+def test_a_stopped_run_replaces_only_what_it_continues(piped):
+    def stopped(options, count):
+        header, rows = lines(count, seed=count)
+        written = lambda: os.path.exists(f"{count}.csv")  # noqa: E731
+        line = f"fit - --target class --model m --predictions {count}.csv {options}"
+        piped(line, header + "".join(rows), written, terminate, stay_open, status=143)
+        return [rows_in(f"m{end}") for end in ("", ".partial", ".partial2", ".partial3")]
+
+    assert [stopped("", count) for count in (20, 21, 22)][-1] == [20, 21, 22, 0]
+    assert stopped("--resume m.partial2", 23) == [20, 21, 45, 0]
+    assert stopped("--checkpoint c", 24) == [20, 21, 45, 24]
+    assert stopped("--checkpoint c", 25) == [20, 21, 45, 49]
+
+
+def test_an_output_named_as_standard_output_is_refused(run):
+    assert "needs a file" in run("fit data.csv --target class --predictions -", 2)
+
+
+def test_verify_accuses_no_model_that_it_cannot_replay(run):
+    frame(4000)[:1500].to_csv("half.csv", index=False)
+    run("fit half.csv --target class --in-order --checkpoint c --model m")
+    run("fit data.csv --in-order --resume m --checkpoint d")
+    run("fit data.csv --in-order --checkpoint c --model m")
+    assert "learning them again gives the same" in run("verify m --data data.csv")
+    assert "not exact" in run("verify d --data data.csv", 2)
+
+
 def test_a_named_pipe_with_no_writer_can_be_stopped(run, monkeypatch):
     os.mkfifo("fifo")
     signal_at(monkeypatch, training_stream, "open_data_file")
@@ -331,4 +454,5 @@ def test_a_cluster_run_that_is_stopped_goes_on_where_it_was(run, monkeypatch):
     assert (rest["rows"], rest["new_rows"]) == (4000, 4000 - first["rows"])
     assert (rest["steps"], rest["majority_baseline"]) == (whole["steps"], whole["majority_baseline"])
     assert Learner.load("m").class_weight == {"yes": 2}
-    assert run("fit a.parquet --resume m --json")["new_rows"] == 0
+    assert run("fit a.parquet --resume m --model m --json")["new_rows"] == 0
+    assert "on a cluster" in run("verify m --data a.parquet", 2)

@@ -1,6 +1,7 @@
 """`mcdiarmid fit`: learn a tree from a file, and say how it went."""
 
 import json
+import sys
 import warnings
 from dataclasses import asdict
 from pathlib import Path
@@ -10,6 +11,7 @@ from typer import Option
 
 from .. import stop
 from ..reading.pipes import is_pipe
+from ..writing import write
 from . import options
 
 if TYPE_CHECKING:
@@ -81,7 +83,7 @@ def fit(
         stop.defer()
     from .. import answers
     from ..reading.arrow_tools import spare_pandas
-    from ..training.outputs import Outputs, starting_model
+    from ..training.outputs import Outputs
     from ..training.run import TrainingRun
     from ..training.training_stream import FitRequest, open_training_stream
 
@@ -89,7 +91,7 @@ def fit(
     given = {"learner": learner, "rule": rule, "criterion": criterion, "delta": delta, "tolerance": tolerance}
     given |= {"leaves": leaves, "adapt": adapt, "s": s, "max_memory_mb": max_memory_mb}
     outputs = Outputs(file, model, checkpoint, resume, {"--curve": curve, "--predictions": predictions})
-    tree = starting_model(outputs.start, {name: value for name, value in given.items() if value is not None})
+    tree = outputs.starting_model({name: value for name, value in given.items() if value is not None})
     request = FitRequest(
         file,
         target,
@@ -123,9 +125,8 @@ def fit(
     if complaint := answers.unknown_labels(training.model.class_weight, training.model.schema.classes):
         warnings.warn(complaint, stacklevel=1)
     if not training.finished:
-        saved = f"saved in {training.saved}" if training.saved else "not saved, for want of --model"
-        warnings.warn(f"stopped early; the {training.rows:,} rows learned are {saved}", stacklevel=1)
-    print(json.dumps(result) if as_json or report_every else _describe(result), flush=True)
+        warnings.warn(f"stopped early; {training.outcome()}", stacklevel=1)
+    write(sys.stdout, json.dumps(result) if as_json or report_every else _describe(result))
 
 
 def _result(training: "TrainingRun", skipped: int) -> dict[str, Any]:
@@ -174,7 +175,7 @@ def _describe(result: dict[str, Any]) -> str:
         "saved": result["model"],
     }
     text = "\n".join(f"{name:<9} {value}" for name, value in lines.items() if value) + _table(result)
-    return f"{text}\n\nThe tree has not split. {result['no_split']}." if result["no_split"] else text
+    return f"{text}\n\nThe tree has not split: {result['no_split']}." if result["no_split"] else text
 
 
 _FIGURES = {  # each key's name and format

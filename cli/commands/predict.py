@@ -1,6 +1,7 @@
 """`mcdiarmid predict`: a saved model's answer for each row of a file, as CSV."""
 
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -28,7 +29,7 @@ def predict(
     from ...tree.learner import Learner
     from .. import answers
     from ..progress import ProgressBar
-    from ..reading.arrow_tools import spare_pandas
+    from ..reading.arrow_tools import spare_pandas, up_to_fault
     from ..reading.formats import open_data_file
     from ..reading.known_values import KnownValues, encoded
     from ..reading.model_notes import model_columns, remembered
@@ -81,11 +82,15 @@ def predict(
         ]
         rows = 0
         _write(heading)
-        for batch in table.source.ahead(encoded(batch, coders) for batch in reader):
-            _write(lines(batch))
-            rows += len(batch)
-            if not sys.stdout.isatty():
-                bar.show("predicting", rows, table.fraction())
+        try:
+            for batch in table.source.ahead(up_to_fault(lambda clean: encoded(clean, coders), reader)):
+                _write(lines(batch))
+                rows += len(batch)
+                if not sys.stdout.isatty():
+                    bar.show("predicting", rows, table.fraction())
+        except ValueError:
+            warnings.warn(f"up to the error, {rows:,} rows are answered", stacklevel=1)
+            raise
 
 
 def _write(data: Any) -> None:

@@ -32,7 +32,8 @@ _RECOUNTED = (
     "as the model is from release 0.1 or gained columns on the way."
 )
 _UNREPLAYED = (
-    "A model also fails --data if it was learned on a cluster, or went on from a save that was not exact."
+    "An honest model also fails --data if its memory limit was raised, or if Python taught it on a cluster "
+    "or went on from a save that was not exact."
 )
 
 
@@ -62,6 +63,8 @@ def verify(
     if replayed and data is not None:
         from ..labelled import read_labelled
 
+        if reason := _unreplayable(tree):
+            raise ValueError(f"the model {reason}, which --data cannot replay; it passes without --data")
         reading = ignore, missing, decimal, encoding, header, skip_unlabelled
         verdict = _replayed(tree, read_labelled(tree, data, target, *reading))
     for node, fault in verdict.faults:
@@ -81,6 +84,20 @@ def verify(
         raise typer.Exit(1)
 
 
+def _unreplayable(tree: "Learner") -> str | None:
+    """What the notes of `fit` show that no replay can follow."""
+    from ..reading.model_notes import remembered
+    from ..training.history import tables_of
+
+    if remembered(tree, "on_cluster", False):
+        return "was learned on a cluster"
+    if remembered(tree, "inexact_at", tree.rows) < tree.rows:
+        return "went on from a save that was not exact"
+    if any(t.seed is not None and (t.seed >= 2**32 or t.rows != tree.rows) for t in tables_of(tree)):
+        return "was shuffled in one of several runs"
+    return None
+
+
 def _replayed(tree: "Learner", data: "Labelled") -> "Verdict":
     """The verdict on these rows, in the order in which the model's notes say that it learned them."""
     import numpy as np
@@ -93,8 +110,6 @@ def _replayed(tree: "Learner", data: "Labelled") -> "Verdict":
     if len(y) < tree.rows:
         raise ValueError(f"the model has learned {tree.rows:,} rows, but the file has only {len(y):,}")
     if progress.seed is not None:
-        if progress.seed >= 2**32 or progress.rows != tree.rows:
-            raise ValueError("the model was learned in several runs, and their shuffles cannot be replayed")
         numbers = pa.record_batch([np.arange(progress.base.rows or len(y))], ["row"])
         batches = shuffled([numbers], progress.seed, progress.spawn_key)
         order = np.concatenate([batch[0] for batch in batches])[: tree.rows]

@@ -2,12 +2,13 @@
 
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute
 
+T = TypeVar("T")
 pc: Any = pyarrow.compute  # its functions are generated on import, where a type checker cannot see them
 matches = pc.match_substring_regex  # which cells hold a pattern, in RE2's syntax
 
@@ -41,6 +42,25 @@ def without(values: pa.Array, unwanted: Iterable[Any]) -> pa.Array:
     """The values, with null in place of each unwanted one."""
     found = pc.is_in(values, value_set=pa.array(unwanted, values.type))
     return pc.if_else(found, None, values) if found.true_count else values
+
+
+def up_to_fault(step: Callable[[pa.RecordBatch], T], batches: Iterable[pa.RecordBatch]) -> Iterator[T]:
+    """Like `map`, but a ValueError comes only after the result for all the rows before the bad one.
+
+    Those are found by bisection, so `step` must not mind seeing rows again.
+    """
+    for batch in batches:
+        try:
+            yield step(batch)
+        except ValueError:
+            good, bad, result = 0, len(batch), []
+            while (middle := (good + bad) // 2) > good:
+                try:
+                    result, good = [step(batch[:middle])], middle
+                except ValueError:
+                    bad = middle
+            yield from result
+            raise
 
 
 class BatchStream(Iterator[pa.RecordBatch]):

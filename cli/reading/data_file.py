@@ -8,7 +8,7 @@ without the header and blank lines.
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -94,9 +94,24 @@ class TextFile(DataFile):
                 self.rows += len(batch)
                 yield batch.select(places)
                 continue
-            rows = self.parse(block)
-            while cells := list(zip(*islice(rows, most), strict=True)):
+            for rows in _grouped(self.parse(block), most):
+                cells = list(zip(*rows, strict=True))
                 yield pa.record_batch({str(j): pa.array(cells[j], pa.string()) for j in places})
+
+
+def _grouped(rows: Iterator[Any], most: int) -> Iterator[list[Any]]:
+    """Lists of rows. A fault comes after all the rows before it."""
+    group = []
+    try:
+        for row in rows:
+            group.append(row)
+            if len(group) == most:
+                yield group
+                group = []
+    except ValueError:
+        yield from filter(None, [group])
+        raise
+    yield from filter(None, [group])
 
 
 def arrow_buffer(block: str) -> pa.BufferReader:

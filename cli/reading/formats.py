@@ -96,16 +96,16 @@ def _open(
 
 
 def _whole_sample(text: Lines, head: str, draft: Callable[[str], None]) -> str:
-    """A pipe's first lines. A fault in a draft of very few rows only gets a warning: more may explain it."""
+    """A pipe's first lines. A fault in a draft ends them, unless they are so few that more may explain it."""
     warned = False
-    with suppress(Stopped):
+    with suppress(Stopped, UnicodeDecodeError):  # `text` raises either again
         while not text.ended and (lines := head.count("\n")) <= SAMPLE_ROWS + 100 and len(head) < 32 * BLOCK:
             began = time.monotonic()
             try:
                 draft(head)
             except ValueError as error:
                 if lines > SAMPLE_LEAST:
-                    raise
+                    break
                 if not warned:
                     warnings.warn(f"waiting for more rows, since so far: {error}", stacklevel=1)
                 warned = True

@@ -59,9 +59,13 @@ class JsonLinesFile(TextFile):
     def __init__(self, source: InputFile, text: Lines, head: str, expected: Collection[str]) -> None:
         self._lines, self._kinds = 0, dict[KeyPath, set[type]]()
         lines, again = tee(chain(first := io.StringIO(head), () if source.piped else text))
-        for record in islice(self._records(lines), SAMPLE_ROWS):
-            for path, value in record.items():
-                self._kinds.setdefault(path, set()).add(type(value))
+        try:
+            for record in islice(self._records(lines), SAMPLE_ROWS):
+                for path, value in record.items():
+                    self._kinds.setdefault(path, set()).add(type(value))
+        except ValueError:
+            if not self._kinds:  # or else it comes again, after the rows before it
+                raise
         present = {loosely(".".join(path)) for path in self._kinds}
         absent = [name for name in expected if loosely(name) not in present]
         if absent and source.piped and not text.ended and self._lines < SAMPLE_ROWS:

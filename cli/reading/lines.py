@@ -13,7 +13,7 @@ _PATIENCE = 0.005  # seconds: a fast pipe gives large blocks, and a slow one is 
 
 
 class Lines(Iterator[str]):
-    """Every line ends in a line break. One that a signal has cut short is dropped."""
+    """Every line ends in a line break. A signal or a bad byte is raised after the whole lines before it."""
 
     def __init__(self, file: io.BufferedIOBase, encoding: str = "utf-8") -> None:
         try:
@@ -23,7 +23,8 @@ class Lines(Iterator[str]):
         self._file, self._raw = file, getattr(file, "raw", None)
         self._decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
         self._lines, self._unfinished = io.StringIO(), ""
-        self.ended = self._stopped = False
+        self.ended = False
+        self._fault: BaseException | None = None
 
     def __next__(self) -> str:
         while not (line := self._lines.readline()):
@@ -43,19 +44,24 @@ class Lines(Iterator[str]):
                 break
             parts.append(self._read(size - held))
             held += len(parts[-1])
-        if self._stopped and not held:
-            raise Stopped
+        if self._fault and not held:
+            raise self._fault
         return "".join(parts)
 
     def _read(self, size: int) -> str:
         try:
             data = self._file.read1(max(size, 1 << 16))
-        except Stopped:
-            self.ended = self._stopped = True
+        except Stopped as error:
+            self.ended, self._fault = True, error
             return ""
-        self.ended = not data
-        text = self._unfinished + self._decoder.decode(data, self.ended)
-        if text and not text.endswith("\n") and (self.ended or len(text) > 64 * BLOCK):
+        self.ended, state = not data, self._decoder.getstate()
+        try:
+            text = self._unfinished + self._decoder.decode(data, self.ended)
+        except UnicodeDecodeError as error:
+            self.ended, self._fault = True, error
+            self._decoder.setstate(state)
+            text = self._unfinished + self._decoder.decode(data[: error.start - len(error.object)])
+        if text and not text.endswith("\n") and not self._fault and (self.ended or len(text) > 64 * BLOCK):
             text += "\n"
         cut = text.rfind("\n") + 1
         self._unfinished = text[cut:]

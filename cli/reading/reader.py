@@ -15,7 +15,7 @@ import pyarrow as pa
 from ...tree.data.arrow import from_arrow
 from ...tree.data.errors import DataError
 from . import detection
-from .arrow_tools import BatchStream
+from .arrow_tools import BatchStream, up_to_fault
 from .cells import MISSING_NUMBER, MISSING_TEXT, MISSING_WORDS, NumberParser, as_text, clean_text, is_text
 from .column_names import listed
 from .data_file import SAMPLE_LEAST, DataFile, FileColumn, sample_size
@@ -61,9 +61,12 @@ class Reader:
         doubts = []
         if not self._mark:
             self._mark, doubts = detection.decimal_mark(texts, file.separator)
-        if not self._mark and (not file.source.piped or len(sample) == self._size):
+        if not (self._mark or doubts) and (not file.source.piped or len(sample) == self._size):
             self._mark = "."
-        self.sample = next(self.cleaned([sample], doubts))
+        clean = self.cleaned([sample])
+        self.sample = next(clean)
+        if not file.source.piped:  # a file can be read again, so any fault in its sample comes first
+            next(clean, None)
 
     def _settle(self, sample: pa.RecordBatch) -> tuple[dict[str, pa.Array], set[str]]:
         """Fill in the columns. Returns the cells of those with numbers as text, and their missing words."""
@@ -107,16 +110,15 @@ class Reader:
         return texts, words
 
     def cleaned(
-        self,
-        batches: Iterable[pa.RecordBatch],
-        doubts: Sequence[str] = (),
-        missing: Sequence[str] | None = None,
+        self, batches: Iterable[pa.RecordBatch], missing: Sequence[str] | None = None
     ) -> Iterator[pa.RecordBatch]:
         """Raw batches from the file's start as clean ones. One error names every column with a fault."""
         missing, rows = self.missing if missing is None else missing, 0
         mark, converters = self._mark, []
-        for batch in batches:
-            clean, faults = [], list(doubts)
+
+        def step(batch: pa.RecordBatch) -> pa.RecordBatch:
+            nonlocal mark, converters
+            clean, faults = [], []
             if not mark and rows < self._size:
                 mark, faults = self._shown_mark(batch, missing)
                 converters = []
@@ -134,8 +136,11 @@ class Reader:
                     faults.append(f"{row}column {column.name!r}: {error.reason}")
             if faults:
                 raise ValueError(f"{'; '.join(faults)}. {_WAYS_OUT}")
+            return pa.record_batch(clean, [column.name for column in self.columns])
+
+        for batch in up_to_fault(step, batches):
             rows += len(batch)
-            yield pa.record_batch(clean, [column.name for column in self.columns])
+            yield batch
 
     def _shown_mark(self, batch: pa.RecordBatch, missing: Sequence[str]) -> tuple[str | None, list[str]]:
         texts = {
@@ -159,11 +164,12 @@ class Reader:
             raise DataError(f"it holds {cells.type}, which is neither numbers nor text") from None
         if column.index not in self._watched:
             return text
-        recent[:] = [pa.concat_arrays([*recent, text[-500:]])[-500:]]
-        if len(latest := recent[0].unique()) > 4 * detection.FEW:
+        window = pa.concat_arrays([*recent, text[-500:]])[-500:]
+        if len(latest := window.unique()) > 4 * detection.FEW:
             numeric, first = detection.looks_numeric(latest), self._watched[column.index]
             if numeric.true_count > 4 * numeric.false_count:
                 raise DataError(f"it begins with {first}, then has numbers")
+        recent[:] = [window]
         return text
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:

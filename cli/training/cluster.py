@@ -17,7 +17,7 @@ from ..progress import ProgressBar
 from ..reading.arrow_tools import BatchStream
 from ..reading.byte_streams import InputFile
 from ..reading.data_file import FileColumn
-from ..reading.model_notes import NOTES, reading_notes, remembered
+from ..reading.model_notes import reading_notes, remembered
 from ..reading.parquet_files import ParquetFiles
 from ..reading.reader import Reader
 from .history import OPENING, Checksum, TableProgress, checksum_of, to_notes
@@ -117,9 +117,9 @@ def learn_on_cluster(
             model, progress = whole
             notes = {"target": columns[-1].name, "cluster": asdict(progress)}
     training.model, training.progress = model, replace(training.progress, seed=progress.seed)
-    training.seconds, model.notes[NOTES] = time.perf_counter() - began, notes
+    training.seconds = time.perf_counter() - began
     for path, exact in outputs.last(training.finished):
-        model.save(path, exact=exact)
+        outputs.save(model, path, exact, notes | {"on_cluster": True})
         training.saved = path
     model.warn_if_dependent("use one machine, with --in-order")
     return {

@@ -8,7 +8,6 @@ match. Checksums of fewer rows, the *leads*, show early that a table is another 
 
 import zlib
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from typing import Any, NamedTuple
@@ -16,9 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ...tree.learner import Learner
 from .. import stop
 from ..reading.arrow_tools import BatchStream, pc
 from ..reading.cells import MISSING_TEXT, as_text
+from ..reading.model_notes import remembered
 from ..reading.reader import Reader
 from .labels import ROW, labelled
 from .shuffle import SPAWN_KEY
@@ -99,6 +100,13 @@ class TableProgress:
                 leads += [known] if known.rows == end < OPENING else []
         return replace(self, opening=known, leads=tuple(leads))
 
+    def opened_as(self, read: "TableProgress") -> "TableProgress":
+        """With the opening of the rows that are read. In order, less any not learned, which may be bad."""
+        opening = read.opening
+        if self.seed is None and self.rows < opening.rows:
+            opening = self.base.plus(self.part)
+        return replace(self, opening=opening, leads=tuple(x for x in read.leads if x.rows <= opening.rows))
+
     @classmethod
     def from_data(cls, data: Any) -> "TableProgress":
         try:
@@ -119,6 +127,10 @@ class TableProgress:
                 "the data begins with rows that the model has learned, but it or --missing differs further "
                 "on, so some rows would be learned twice; pass only the new rows, or start a new model"
             )
+
+
+def tables_of(model: Learner) -> list[TableProgress]:
+    return [TableProgress.from_data(data) for data in remembered(model, "tables", [])]
 
 
 def to_notes(tables: list[TableProgress], exact: bool) -> list[dict[str, Any]]:
@@ -146,16 +158,21 @@ def find_progress(tables: list[TableProgress], reader: Reader) -> tuple[TablePro
 
     def begins(table: TableProgress, missing: int) -> bool:
         for place, start in enumerate((*table.leads, table.opening)):
-            if (found := opening(missing, start.rows, table.loose)) != start:
+            try:
+                found = opening(missing, start.rows, table.loose)
+            except ValueError:
+                if place and missing == len(reader.missing):  # a bad row in what looks like a repeat
+                    raise
+                return False
+            if found != start:
                 if place and found.rows < start.rows:  # a signal cut short what looks like a repeat
                     stop.check()
                 return False
         return True
 
     for missing in range(len(reader.missing), -1, -1):
-        with suppress(ValueError):  # the file cannot be read with so few
-            for table in sorted(tables, key=lambda table: -table.opening.rows):
-                if begins(table, missing):
-                    tables.remove(table)
-                    return table, reader.missing[:missing]
+        for table in sorted(tables, key=lambda table: -table.opening.rows):
+            if begins(table, missing):
+                tables.remove(table)
+                return table, reader.missing[:missing]
     return TableProgress(), reader.missing

@@ -1,13 +1,14 @@
 """Checking the labels as they pass, which are the last column of clean batches."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from ...tree.data.targets import MAX_CLASSES
+from ..reading.arrow_tools import up_to_fault
 from ..reading.column_names import listed
 from ..reading.known_values import canonical, label_text
 
@@ -20,7 +21,7 @@ def labelled(batch: pa.RecordBatch) -> pa.RecordBatch:
 
 
 class LabelChecker:
-    """Checks each batch, and returns its labelled rows. `known` holds the classes of a model that goes on."""
+    """Checks batches, and gives their labelled rows. `known` holds the classes of a model that goes on."""
 
     def __init__(
         self, classes: Sequence[str], known: Sequence[Any], skip_unlabelled: bool, number: bool
@@ -32,32 +33,34 @@ class LabelChecker:
         self.seen: set[str] = set()
         self.rows = self.skipped = 0
 
-    def __call__(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+    def __call__(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch, new in up_to_fault(self._checked, batches):
+            self.seen.update(new)
+            if remarks := list(filter(None, map(self._remark, new))):
+                warnings.warn(f"column {batch.schema.names[-1]!r}: {listed(remarks, form=str)}", stacklevel=1)
+            if self.number:
+                batch = batch.add_column(0, ROW, pa.array(np.arange(len(batch)) + self.rows + 1))
+            self.rows += len(batch)
+            self.skipped += batch[-1].null_count
+            yield labelled(batch)
+
+    def _checked(self, batch: pa.RecordBatch) -> tuple[pa.RecordBatch, list[str]]:
+        """The batch, and its new labels."""
         labels, name = batch[-1], batch.schema.names[-1]
-
-        def refuse(label: str | None, complaint: str) -> ValueError:
-            return ValueError(
-                f"row {self.rows + labels.to_pylist().index(label) + 1:,}, column {name!r}: {complaint}"
-            )
-
         new = [label for label in labels.unique().to_pylist() if label not in self.seen]
-        if None in new and not self._skip:
-            raise refuse(None, "the label is missing; --skip-unlabelled leaves such rows out")
-        remarks = []
-        for label in (label for label in new if label is not None):
-            if self._classes and label not in self._classes:
-                raise refuse(label, f"the label {label!r} is not in --classes")
-            if len(self.seen) == MAX_CLASSES:
-                raise refuse(label, f"more than {MAX_CLASSES:,} classes; is this an ID or a quantity?")
-            self.seen.add(label)
-            remarks.append(self._remark(label))
-        if remarks := [remark for remark in remarks if remark]:
-            warnings.warn(f"column {name!r}: {listed(remarks, form=str)}", stacklevel=1)
-        if self.number:
-            batch = batch.add_column(0, ROW, pa.array(np.arange(len(batch)) + self.rows + 1))
-        self.rows += len(batch)
-        self.skipped += labels.null_count
-        return labelled(batch)
+        new = [label for label in new if label is not None or not self._skip]
+        for count, label in enumerate(new, len(self.seen) + 1):
+            if label is None:
+                complaint = "the label is missing; --skip-unlabelled leaves such rows out"
+            elif self._classes and label not in self._classes:
+                complaint = f"the label {label!r} is not in --classes"
+            elif count > MAX_CLASSES:
+                complaint = f"more than {MAX_CLASSES:,} classes; is this an ID or a quantity?"
+            else:
+                continue
+            row = self.rows + labels.to_pylist().index(label) + 1
+            raise ValueError(f"row {row:,}, column {name!r}: {complaint}")
+        return batch, new
 
     def _remark(self, label: str) -> str | None:
         if label in self._exact:

@@ -3,18 +3,22 @@
 import os
 import tempfile
 import time
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from ...tree.learner import Learner
 from ...tree.settings import Settings
+from ..reading.model_notes import NOTES, remembered
 from ..reading.pipes import is_pipe
+from .history import Checksum, tables_of
 
 FIRST_SAVE = 1.0  # seconds into a run; for a file, the wait then doubles
 LONGEST_WAIT = 30.0
 
 
-def starting_model(path: Path | None, given: dict[str, Any]) -> Learner:
+def _starting_model(path: Path | None, given: dict[str, Any]) -> Learner:
     """A new model with the settings given, or a saved one that agrees with them."""
     if path is None:
         if "s" in given and given.get("learner") != "dtfs":
@@ -48,6 +52,7 @@ class Outputs:
         others: dict[str, Path | None],
     ) -> None:
         self.model, self.checkpoint, self.piped = model, checkpoint, is_pipe(data)
+        self._resume = resume
         self.start = checkpoint if checkpoint and checkpoint.exists() else resume
         taken = [path.resolve() for path in (model, checkpoint, resume) if path]
         for option, path in ({"--model": model, "--checkpoint": checkpoint} | others).items():
@@ -60,6 +65,17 @@ class Outputs:
         self.wanted = bool(model or checkpoint)
         self._wait = FIRST_SAVE
         self._due = time.monotonic() + self._wait
+
+    def starting_model(self, given: dict[str, Any]) -> Learner:
+        model = _starting_model(self.start, given)
+        self._learned, self._settings = _learned(model), model.settings
+        return model
+
+    def save(self, model: Learner, path: Path, exact: bool, notes: dict[str, Any]) -> None:
+        """With these notes, and those that tell `verify` why it cannot replay the model."""
+        kept = {key: value for key in ("inexact_at", "on_cluster") if (value := remembered(model, key, 0))}
+        model.notes[NOTES] = ({} if exact else {"inexact_at": model.rows}) | kept | notes
+        model.save(path, exact=exact)
 
     @property
     def due(self) -> bool:
@@ -80,25 +96,41 @@ class Outputs:
         if model and finished:
             saves.append((model, False))
         elif model and (self.piped or not checkpoint):
-            # An unfinished model never replaces one that it does not continue.
-            beside = _beside(model)
-            free = not model.exists() or (self.start and model.samefile(self.start))
-            ours = checkpoint and self.start == checkpoint and not beside.exists()
-            saves.append((model if free or ours else beside, False))
+            saves.append((model if self._replaceable(model) else self._beside(model), False))
         return saves
 
     def rescue(self) -> list[tuple[Path, bool]]:
         """The same after an error. A pipe's rows cannot be read again."""
         if self.checkpoint:
             return [(self.checkpoint, True)]
-        return [(_beside(self.model), False)] if self.model and self.piped else []
+        return [(self._beside(self.model), False)] if self.model and self.piped else []
+
+    def _beside(self, model: Path) -> Path:
+        paths = (model.with_name(f"{model.name}.partial{n if n > 1 else ''}") for n in count(1))
+        return next(filter(self._replaceable, paths))
+
+    def _replaceable(self, path: Path) -> bool:
+        """An unfinished model replaces only one that it continues, directly or through its checkpoint."""
+        if not path.exists() or (self._resume and path.samefile(self._resume)):
+            return True
+        if self.checkpoint and self.start == self.checkpoint:
+            with suppress(ValueError, OSError):
+                other = Learner.load(path)
+                other.raise_limit(self._settings.max_memory_mb)
+                if other.settings == self._settings and (learned := _learned(other)).keys() - {None}:
+                    return all(rows <= self._learned.get(table, 0) for table, rows in learned.items())
+        return False
 
 
-def _beside(model: Path) -> Path:
-    return model.with_name(f"{model.name}.partial")
+def _learned(model: Learner) -> dict[Checksum | None, int]:
+    """A model's rows by the opening of their table, which is None for those from Python."""
+    rows = {table.opening: table.rows for table in tables_of(model)}
+    return {None: model.rows - sum(rows.values()), **rows}
 
 
 def _check_output(option: str, path: Path, data: str) -> None:
+    if path == Path("-"):
+        raise ValueError(f"{option} needs a file; it cannot go to standard output")
     if path.is_dir():
         raise ValueError(f"{option} {path} is a folder")
     if path.exists() and not path.is_file():

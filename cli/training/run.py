@@ -2,6 +2,7 @@
 
 import copy
 import json
+import sys
 import time
 import warnings
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from ...tree.data.errors import DataError
 from ...tree.learner import Learner
 from .. import stop
 from ..answers import likeliest, unknown_labels
-from ..reading.model_notes import NOTES
+from ..writing import write
 from .curve import Curve
 from .history import Checksum, TableProgress, checksum_of, to_notes
 from .outputs import Outputs
@@ -43,6 +44,7 @@ class TrainingRun:
         # The model's rows: at the start, at the latest checkpoint, and in the predictions and reports.
         self._before = self._checkpointed = self._told = model.rows
         self.finished = False
+        self._whole = False  # whether the progress tells of just the rows that the model has learned
         self.saved: Path | None = None
 
     @property
@@ -58,36 +60,43 @@ class TrainingRun:
         run.model, run._curve = copy.deepcopy(self.model), None
         try:
             run._learn_all(stream_for(run.model))
-            run._checkpoint(now=True)
         finally:
+            if run._whole:
+                run._checkpoint(now=True)
             self._checkpointed, self._told = run._checkpointed, run._told
 
     def run(self, stream: TrainingStream) -> None:
         """Learn the stream. A signal ends it early, with a model that knows exactly how far it got."""
         try:
             self._learn_all(stream)
-            stream.require_rows()
             self.progress = self.progress.finished()
+            stream.check_end()
             self.finished = not (self._outputs.piped and stop.requested())  # a pipe's shuffle ends either way
         except stop.Stopped:
             if not self.rows:
                 raise
         except (ValueError, OSError):  # a bad row, say, which need not cost those before it
-            if self.rows == self.progress.rows - stream.progress.rows > 0:
-                self._save(self._outputs.rescue())
+            if self._whole and self.model.rows >= self._checkpointed:  # a draft may have got further
+                self._end(self._outputs.rescue())
                 if self.saved:
-                    warnings.warn(f"the {self.rows:,} rows learned are saved in {self.saved}", stacklevel=1)
+                    warnings.warn(f"up to the error, {self.outcome()}", stacklevel=1)
             raise
         stop.defer()
         self.seconds = time.perf_counter() - self._began
-        self._save(self._outputs.last(self.finished))
+        self._end(self._outputs.last(self.finished))
         self.model.warn_if_dependent("start a new model with --in-order")
-        if self._predictions:
-            self._predictions.finish(
-                self.model.schema.classes, self.progress.seed is not None and stream.labels.rows
-            )
         if self._curve and self.rows:
             self._curve.save()
+
+    def outcome(self) -> str:
+        saved = f"saved in {self.saved}" if self.saved else "not saved, for want of --model"
+        return f"the {self.rows:,} {'new ' if self._before else ''}rows learned are {saved}"
+
+    def _end(self, saves: list[tuple[Path, bool]]) -> None:
+        self._save(saves)
+        if self._predictions:
+            last_row = self.progress.seed is not None and self._stream.labels.rows
+            self._predictions.finish(self.model.schema.classes, last_row)
 
     def _learn_all(self, stream: TrainingStream) -> None:
         self._stream, self.progress = stream, stream.progress
@@ -117,10 +126,14 @@ class TrainingRun:
             and (fault := unknown_labels(model.class_weight, sorted(stream.labels.seen)))
         ):
             raise ValueError(fault)
+        whole, self._whole = self._whole, False
         try:
             classes = None if self.rows else stream.classes()
             probabilities = model.learn(batch.X, batch.y, classes, proba=True, shuffled=shuffled)
         except DataError as error:
+            self._whole = whole  # a batch that is refused changes nothing
+            if error.row:
+                self._learn(batch.cut(0, error.row))
             error.row = None  # it counts within one batch, which may be shuffled
             error.column = stream.notes["target"] if error.argument == "y" else error.column
             raise
@@ -132,14 +145,18 @@ class TrainingRun:
         )
         self.progress = replace(self.progress, part=self.progress.part.plus(rows))
         self._scores.add(labels, answers, probabilities)
+        self._whole = True
         if self._curve:
             self._curve.add(answers == labels)
-        if model.rows > self._told:
-            self._told = model.rows
-            if self._predictions:
-                self._predictions.add(batch.clean[0], labels, answers, probabilities, model.schema.classes)
-            if self._every and not model.rows % self._every:
-                print(json.dumps({"rows": model.rows, "nodes": model.n_nodes} | self.figures()), flush=True)
+        untold, self._told = model.rows > self._told, max(model.rows, self._told)
+        if untold and self._predictions:
+            self._predictions.add(batch.clean[0], labels, answers, probabilities, model.schema.classes)
+        if untold and self._every and not model.rows % self._every:
+            report = {"rows": model.rows, "nodes": model.n_nodes} | self.figures()
+            try:
+                write(sys.stdout, json.dumps(report), idle=self._checkpoint)
+            except BrokenPipeError:
+                stop.request("a closed output", 1)
 
     def _checkpoint(self, now: bool = False) -> None:
         path, began = self._outputs.checkpoint, time.monotonic()
@@ -153,15 +170,13 @@ class TrainingRun:
         if predictions:
             predictions.sync()
         progress = replace(
-            self.progress,
-            opening=stream.progress.opening,
-            leads=stream.progress.leads,
+            self.progress.opened_as(stream.progress),
             scores=self._scores.to_data(),
             predicted=predictions.written if predictions else self.progress.predicted,
         )
         for attribute, column in zip(self.model.schema.attributes, stream.columns, strict=False):
             attribute.time = attribute.time or (column.time if attribute.kind == "number" else None)
         for path, exact in saves:
-            self.model.notes[NOTES] = stream.notes | {"tables": to_notes([*stream.others, progress], exact)}
-            self.model.save(path, exact=exact)
+            tables = to_notes([*stream.others, progress], exact)
+            self._outputs.save(self.model, path, exact, stream.notes | {"tables": tables})
             self.saved = path

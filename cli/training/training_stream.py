@@ -16,7 +16,7 @@ from ...tree.state.label_order import LabelOrder
 from .. import stop
 from ..progress import ProgressBar
 from ..reading import detection
-from ..reading.arrow_tools import BatchStream
+from ..reading.arrow_tools import BatchStream, up_to_fault
 from ..reading.column_names import ColumnNames, listed
 from ..reading.data_file import SAMPLE_LEAST, DataFile, FileColumn
 from ..reading.formats import open_data_file
@@ -113,7 +113,7 @@ class TrainingStream:
             detection.check_target(label.name, reader.sample[-1])
         self.columns = columns
         self.notes = reading_notes(columns, reader.missing)
-        self.others = [history.TableProgress.from_data(data) for data in remembered(model, "tables", [])]
+        self.others = history.tables_of(model)
         progress, missing = history.find_progress(self.others, reader)
         if unused := reader.missing[len(missing) :]:
             warnings.warn(
@@ -128,7 +128,8 @@ class TrainingStream:
             for c, k in zip(columns, known, strict=True)
         ]
         self.labels = LabelChecker(self._declared, known[-1], request.skip_unlabelled, request.numbered)
-        self._rows = BatchStream(self._opened(map(self.labels, reader.cleaned(reader.raw, missing=missing))))
+        self._rows = BatchStream(self._opened(self.labels(reader.cleaned(reader.raw, missing=missing))))
+        self._fault: ValueError | None = None
         self.order = LabelOrder()  # of the rows that are shuffled; complete by the first batch
         self._closes_classes = model.wants_classes and self.progress.seed is not None
         closed = self._declared or self._closes_classes or model.schema.declared
@@ -144,8 +145,10 @@ class TrainingStream:
         coder = self._coders[-1]
         return coder.values(labels) if labels and coder else None
 
-    def require_rows(self) -> None:
-        """Call this at the end."""
+    def check_end(self) -> None:
+        """Call this after the last batch."""
+        if self._fault:
+            raise self._fault
         if not self.labels.rows:
             raise ValueError("the file has a header but no rows")
         if self.labels.rows == self.labels.skipped:
@@ -175,13 +178,22 @@ class TrainingStream:
         rows, progress, source = self._rows, self.progress, self._table.source
         progress.skip(rows, progress.base)
         if progress.seed is not None:
-            arrived = stop.until_stopped(rows) if source.piped and not progress.part.rows else rows
+            arrived = self._arrived(rows) if source.piped and not progress.part.rows else rows
             order = shuffled(self._watched(arrived), progress.seed, progress.spawn_key)
             rows = BatchStream(map(source.unless_stopped, order))
         progress.skip(rows, progress.part)
-        for clean in rows:
-            coded = encoded(clean.remove_column(0) if self.labels.number else clean, self._coders)
-            yield Batch(clean, coded.remove_column(len(self._coders) - 1), coded[-1])
+        yield from up_to_fault(self._encoded, rows)
+
+    def _encoded(self, clean: pa.RecordBatch) -> Batch:
+        coded = encoded(clean.remove_column(0) if self.labels.number else clean, self._coders)
+        return Batch(clean, coded.remove_column(len(self._coders) - 1), coded[-1])
+
+    def _arrived(self, rows: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        """A pipe's rows up to a signal or a bad one, which are then shuffled as if they were all."""
+        try:
+            yield from stop.until_stopped(rows)
+        except ValueError as error:
+            self._fault = error
 
     def _watched(self, rows: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         """The rows on their way into the shuffle."""
