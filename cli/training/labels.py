@@ -44,7 +44,7 @@ class LabelChecker:
             self.skipped += batch[-1].null_count
             yield labelled(batch)
 
-    def _checked(self, batch: pa.RecordBatch) -> tuple[pa.RecordBatch, list[str]]:
+    def _checked(self, batch: pa.RecordBatch) -> tuple[pa.RecordBatch, list[Any]]:
         """The batch, and its new labels."""
         labels, name = batch[-1], batch.schema.names[-1]
         new = [label for label in labels.unique().to_pylist() if label not in self.seen]
