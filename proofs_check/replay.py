@@ -1,7 +1,8 @@
 """Holding a model against the rows that it learned.
 
 *Recounting* routes them through the deployed splits, and trusts nothing of the learner. *Relearning* gives
-them to a new learner, which must make the same splits from the same evidence, and raise the same alarms.
+them to a new learner, which must make the same splits from the same evidence, raise the same alarms, and
+predict alike.
 """
 
 from __future__ import annotations
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     from ..tree.learner import Learner
 
 Array = np.ndarray
+ROUNDING = (
+    0.01  # of a probability; Bayes weights are tuned in single precision, which processors sum differently
+)
 
 
 def _first_values(model: Learner, X: Any, order: Array) -> Array:
@@ -85,6 +89,11 @@ def relearning_faults(
                 "learning the rows again gives other splits from here on",
             )
             break
+    else:
+        twin.class_weight = model.class_weight
+        found, expected = model.probabilities(X), twin.probabilities(X)
+        if found.shape != expected.shape or not np.allclose(found, expected, rtol=0, atol=ROUNDING):
+            yield None, "learning the rows again gives other predictions for them"
     if view.changes != again.changes:
         yield None, "learning the rows again gives other drift alarms"
     if again.dependent and not view.dependent:

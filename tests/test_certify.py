@@ -250,6 +250,15 @@ def test_river_takes_a_frame_with_other_columns():
         model.learn_one(row, label)
     found = model.certify(frame[1500:][list("dcba")].assign(new=1), pd.Series(y[1500:]))
     assert found[0].feature == "a" and found[0].gain_low > 0
+    X, y = mixed(2000, 1)
+    assert model.certify(pd.DataFrame(X, columns=list("abcd")).to_dict("records"), y)[0].n > found[0].n
+
+
+def test_the_rows_of_a_first_batch_are_refused():
+    (X, y), model = mixed(2000, 0), McDiarmidTreeClassifier()
+    model.prequential(X, y)
+    with pytest.raises(ValueError, match="has learned these rows"):
+        model.certify(X, y)
 
 
 def test_one_column_has_no_rival():

@@ -178,6 +178,10 @@ def test_the_rows_show_what_a_forger_made_agree():
     split.rival = ({3, 4} - {split.rival}).pop()
     assert not complaints(model)
     assert "learning the rows again gives other splits" in complaints(model, *LOANS)
+    model = lender()
+    model.store.tree.totals[:, :2] = model.store.tree.totals[:, 1::-1].copy()
+    assert not complaints(model)
+    assert "other predictions" in complaints(model, *LOANS)
 
 
 @pytest.mark.parametrize("name", ["default", "dtfs"])

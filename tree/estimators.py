@@ -56,7 +56,6 @@ class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
         with learner.lock.writing():  # so that a fork waits
             try:
                 self._learn(learner, table, labels, classes, order=self._order(table.rows))
-                learner.holdout = with_learned(learner.holdout, learner.schema, table, labels)
             finally:
                 if learner.schema.attributes:  # the batch was accepted, though it may have been interrupted
                     self.learner_ = learner
@@ -171,8 +170,11 @@ class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
 
     def _learn(self, learner: Learner, X: Any, y: Coded, classes: Any, **options: Any) -> np.ndarray:
         threads(self.n_jobs)  # only prediction uses it, but a mistake should show at once
-        learner.class_weight = self.class_weight
-        return learner.learn(X, y, classes, **options)
+        learner.class_weight, first = self.class_weight, not learner.rows
+        found = learner.learn(X, y, classes, **options)
+        if first:
+            learner.holdout = with_learned(learner.holdout, learner.schema, X, y)
+        return found
 
     def _order(self, rows: int) -> np.ndarray | None:
         if not isinstance(self.shuffle, bool | np.bool_):

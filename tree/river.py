@@ -93,13 +93,17 @@ class _RiverClassifier(RecordModel, TreeClassifierMixin, base.Classifier):  # py
 
     def _table(self, X: Any, learner: Learner, grows: bool = False) -> InputTable:
         """X with the model's columns, missing where it lacks one, and then its new ones if wanted."""
-        keys, table = dataframe.into_frame(X).columns, read_table(X)
-        given = dict(zip(table.names or map(str, keys), table.source, strict=True))
+        if isinstance(X, list):  # of records
+            keys = dict.fromkeys(key for x in X for key in x)
+            rows, given = len(X), {str(key): np.fromiter((x.get(key) for x in X), object) for key in keys}
+        else:
+            keys, table = dataframe.into_frame(X).columns, read_table(X)
+            rows, given = table.rows, dict(zip(table.names or map(str, keys), table.source, strict=True))
         names = learner.schema.names or []
         if grows:
             names = [*names, *sorted(given.keys() - set(names))]
-        absent = np.broadcast_to(np.nan, table.rows)
-        return InputTable([given.get(name, absent) for name in names], names, table.rows, len(names), grows)
+        absent = np.broadcast_to(np.nan, rows)
+        return InputTable([given.get(name, absent) for name in names], names, rows, len(names), grows)
 
 
 @dataclass(eq=False, repr=False)
