@@ -50,7 +50,8 @@ class Learner:
         with ExitStack() as turn:
             with self.lock.reading():
                 turn.enter_context(self._saving.writing())  # so that no older state replaces a newer one
-                notes = self.notes | {"weights": to_data(self._weights())}
+                notes = {} if exact else {"inexact_at": self.rows}  # no replay can go past the first such row
+                notes |= self.notes | {"weights": to_data(self._weights())}
                 others = self.holdout | {"splits.checksum": checksums.stamped(self.view(previews=False))}
                 contents = saving.contents(self.schema, self.store, notes, others, exact)
             saving.write(path, contents)

@@ -26,14 +26,16 @@ _UNBOUND = (
 _ALONE = (
     "The file agrees with itself. Whether its counts are true takes the rows that it learned: see --data."
 )
-_RELEARNED = "The rows give the same counts, and learning them again gives the same splits and alarms."
+_RELEARNED = (
+    "The rows give the same counts, and learning them again gives the same splits, alarms and predictions."
+)
 _RECOUNTED = (
     "The rows give the same counts. Rivals, votes and alarms were NOT replayed, "
     "as the model is from release 0.1 or gained columns on the way."
 )
 _UNREPLAYED = (
-    "An honest model also fails --data if its memory limit was raised, or if Python taught it on a cluster "
-    "or went on from a save that was not exact."
+    "An honest model also fails --data if its memory limit was raised, or if Python's `fit` shuffled "
+    "without a whole-number seed, or was followed by more rows."
 )
 
 
@@ -85,13 +87,12 @@ def verify(
 
 
 def _unreplayable(tree: "Learner") -> str | None:
-    """What the notes of `fit` show that no replay can follow."""
-    from ..reading.model_notes import remembered
+    """What its notes show that no replay can follow."""
     from ..training.history import tables_of
 
-    if remembered(tree, "on_cluster", False):
+    if tree.notes.get("on_cluster"):
         return "was learned on a cluster"
-    if remembered(tree, "inexact_at", tree.rows) < tree.rows:
+    if tree.notes.get("inexact_at", tree.rows) != tree.rows:
         return "went on from a save that was not exact"
     if any(t.seed is not None and (t.seed >= 2**32 or t.rows != tree.rows) for t in tables_of(tree)):
         return "was shuffled in one of several runs"

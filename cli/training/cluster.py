@@ -119,7 +119,7 @@ def learn_on_cluster(
     training.model, training.progress = model, replace(training.progress, seed=progress.seed)
     training.seconds = time.perf_counter() - began
     for path, exact in outputs.last(training.finished):
-        outputs.save(model, path, exact, notes | {"on_cluster": True})
+        outputs.save(model, path, exact, notes)
         training.saved = path
     model.warn_if_dependent("use one machine, with --in-order")
     return {

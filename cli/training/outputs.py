@@ -10,7 +10,7 @@ from typing import Any
 
 from ...tree.learner import Learner
 from ...tree.settings import Settings
-from ..reading.model_notes import NOTES, remembered
+from ..reading.model_notes import NOTES
 from ..reading.pipes import is_pipe
 from .history import Checksum, tables_of
 
@@ -72,9 +72,7 @@ class Outputs:
         return model
 
     def save(self, model: Learner, path: Path, exact: bool, notes: dict[str, Any]) -> None:
-        """With these notes, and those that tell `verify` why it cannot replay the model."""
-        kept = {key: value for key in ("inexact_at", "on_cluster") if (value := remembered(model, key, 0))}
-        model.notes[NOTES] = ({} if exact else {"inexact_at": model.rows}) | kept | notes
+        model.notes[NOTES] = notes
         model.save(path, exact=exact)
 
     @property

@@ -80,7 +80,7 @@ def fit(
             report(step)
     learner.warn_if_dependent("use one machine, with shuffle=False or the command's --in-order")
     if isinstance(model, Learner):
-        model.schema, model.store = learner.schema, learner.store
+        model.schema, model.store, model.notes = learner.schema, learner.store, learner.notes
     else:
         model.learner_ = learner
     return model
@@ -117,6 +117,7 @@ def steps(
     def count(request: bytes) -> Sequence[bytes]:
         return scheduler.reduce(count_shards, merge_replies, request, scheduler.groups(shards))
 
+    learner.notes["on_cluster"] = True
     yield from driver.steps(count, warm_up, growth, done)
 
 
