@@ -4,6 +4,7 @@ import multiprocessing
 import pickle
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -81,6 +82,22 @@ def test_records_are_learned_as_if_alone(kind, tmp_path):
         for x, y in zip(RECORDS[900:1000], Y[900:], strict=False):
             model.learn_one(x, y)
     assert model.predict_proba_many(X).equals(alone.predict_proba_many(X))
+
+
+def test_a_thread_that_is_switched_out_inside_a_record_keeps_its_row():
+    class Key(str):
+        def __hash__(self):
+            time.sleep(0)
+            return super().__hash__()
+
+    alone, model = river.McDiarmidTreeClassifier(), river.McDiarmidTreeClassifier()
+    rows = [{"a": i % 7, Key("b"): i % 2} for i in range(600)]
+    for x in rows:
+        alone.learn_one(x, x["a"] > 2)
+    with meanwhile(*[lambda: model.predict_proba_one({Key("b"): 9, Key("a"): 9})] * 2, model.pending):
+        for x in rows:
+            model.learn_one({Key(key): value for key, value in x.items()}, x["a"] > 2)
+    assert [model.predict_proba_one(x) for x in rows[:14]] == [alone.predict_proba_one(x) for x in rows[:14]]
 
 
 def test_threads_that_start_one_model_together_lose_no_row():

@@ -1,61 +1,85 @@
 """A lock that readers share and a writer holds alone, and that a fork leaves free."""
 
 import os
-from collections.abc import Iterator
+import sys
+import time
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from threading import Lock, RLock, get_ident, local
 from typing import Any
 from weakref import WeakValueDictionary
+
+import numpy as np
+
+from .core.dicts import LEARNS, OWNER, PREDICTS
+
+_has_gil = getattr(sys, "_is_gil_enabled", lambda: True)
 
 
 class SharedLock:
     """A thread may read while it reads or writes, but may not begin to write while it reads, nor make
     a new lock while it does either.
 
-    Where a context manager is too slow, a short read holds `mutex`; so does a write, and calls `wait`.
+    The kernels of `core.dicts` pass through its `gate` instead, one at a time. Whoever takes the lock closes
+    that, and only `opening` opens it again. With no GIL it stays closed.
     """
 
     def __init__(self) -> None:
-        self.mutex = RLock()
-        self.readers: dict[int, Any] = {}  # by thread: a lock that it holds until it has read
+        self.gate = np.zeros(3, np.int64)
+        self._mutex = RLock()
         self._queue = RLock()  # held by the next in line, so that a thread in a loop cannot overtake it
+        self._readers: dict[int, Any] = {}  # by thread: a lock that it holds until it has read
         with _CREATING:
             _LOCKS[id(self)] = self
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
-        with self.mutex if self.mutex._is_owned() else self._queue:  # pyright: ignore
-            self.mutex.acquire()
+        """Keep out all but the threads that are already reading."""
+        with self._mutex if self._mutex._is_owned() else self._queue:  # pyright: ignore
+            self._mutex.acquire()
         try:
+            gate = self.gate.data
+            gate[PREDICTS] = gate[LEARNS] = 0
+            while gate[OWNER] not in (0, get_ident()):  # a kernel has called Python, as for a key's hash
+                time.sleep(1e-5)
             yield
         finally:
-            self.mutex.release()
+            self._mutex.release()
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        if (me := get_ident()) in self.readers:
+        if (me := get_ident()) in self._readers:
             yield
             return
         with (busy := Lock()):
             try:
                 with self._turn():
-                    self.readers[me] = busy
+                    self._readers[me] = busy
                 yield
             finally:
-                self.readers.pop(me, None)
+                self._readers.pop(me, None)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         with self._turn():
-            self.wait()
+            for thread, busy in self._readers.copy().items():
+                if thread != get_ident():
+                    with busy:
+                        pass
             yield
 
-    def wait(self) -> None:
-        """With the mutex held, wait for the other threads that are reading."""
-        for thread, busy in self.readers.copy().items():
-            if thread != get_ident():
-                with busy:
-                    pass
+    @contextmanager
+    def opening(self, writes: bool, stamp: Callable[[], int]) -> Iterator[None]:
+        """Admit this thread's kernels, and afterwards any thread's whose reader has the stamp."""
+        with self.writing() if writes else self._turn():
+            gate = self.gate.data
+            try:
+                gate[OWNER] = get_ident()
+                yield
+            finally:
+                gate[OWNER] = 0
+            gate[PREDICTS] = stamp() if _has_gil() else 0
+            gate[LEARNS] = 0 if self._readers else gate[PREDICTS]
 
 
 _LOCKS: WeakValueDictionary[int, SharedLock] = WeakValueDictionary()

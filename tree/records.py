@@ -2,7 +2,7 @@
 
 A *record* maps keys to values, and a column's name is `str(key)`. The kernels of `core.dicts` take the usual
 record. One that they decline goes to the schema, which decides whether it is wrong or merely new.
-Each call holds the learner's mutex throughout, so the pinned row is one thread's at a time.
+Only that, or a closed gate, needs the learner's lock.
 """
 
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .core.dicts import DECLINED, NEEDS_ROOM
+from .core.dicts import CLOSED, DECLINED, NEEDS_ROOM
 from .learner import Learner
 from .state.pinning import PinnedModel
 
@@ -31,66 +31,61 @@ class RecordModel:
 
     def learn_one(self, x: Record, y: Any) -> None:
         """Learn one example. Keys may appear and vanish; None, NaN and an absent key all mean missing."""
-        learner = self.learner_
-        lock = learner.lock
-        with lock.mutex:
-            if lock.readers:
-                lock.wait()
-            pinned = self._pinned
-            if pinned.state is not learner.store.state:
-                pinned.refresh(learner.store, learner.schema)
-            if outcome := pinned.kernels.learn(pinned.address, x, y):
-                if outcome == DECLINED:
-                    outcome = self._learn_declined(x, y)
-                if outcome == NEEDS_ROOM:
-                    learner.store.make_room()
-                if learner.evict():
-                    self._pinned = PinnedModel()
+        pinned = self._pinned
+        if outcome := pinned.kernels.learn(pinned.address, x, y):
+            self._learn_locked(x, y, outcome)
 
     def predict_one(self, x: Record) -> Any:
         """The likeliest label, or None before any learning."""
-        if self.class_weight is not None:
-            probabilities = self.predict_proba_one(x)
-            return max(probabilities, key=probabilities.__getitem__, default=None)
-        learner = self.learner_
-        with learner.lock.mutex:
-            pinned = self._pinned
-            if pinned.state is not learner.store.state:
-                pinned.refresh(learner.store, learner.schema)
-            code = pinned.kernels.predict(pinned.address, x, False)
-            if code < 0 and (code := self._predict_declined(x)[0]) < 0:
-                return None
-            return learner.schema.classes[code]
+        pinned = self._pinned
+        if self.class_weight is None and (code := pinned.kernels.predict(pinned.address, x, None)) >= 0:
+            return self.learner_.schema.classes[code]
+        probabilities = self.predict_proba_one(x)
+        return max(probabilities, key=probabilities.__getitem__, default=None)
 
     def predict_proba_one(self, x: Record) -> dict[Any, float]:
         """The probability of each known label; empty before any learning."""
+        pinned, found = self._pinned, {}
+        if self.class_weight is None and pinned.kernels.predict(pinned.address, x, found) >= 0:
+            return found
         learner = self.learner_
-        with learner.lock.mutex:
-            pinned = self._pinned
-            if pinned.state is not learner.store.state:
-                pinned.refresh(learner.store, learner.schema)
-            code, probabilities = pinned.kernels.predict(pinned.address, x, True), pinned.probabilities
-            if code < 0:
-                code, probabilities = self._predict_declined(x)
-            if pinned.probabilities is not probabilities or self.class_weight is not None:
-                learner.class_weight = self.class_weight
-                probabilities = learner.weighted(probabilities)
-            return dict(zip(learner.schema.classes, probabilities.tolist()[0])) if code >= 0 else {}  # noqa: B905
+        with learner.lock.opening(False, self._stamp):
+            pinned, store, learner.class_weight = self._current(), learner.store, self.class_weight
+            if pinned.kernels.predict(pinned.address, x, found := {}) >= 0:
+                probabilities = np.array([list(found.values())])
+            else:
+                row, probabilities = (
+                    self._row(*learner.schema.encode_record(x)),
+                    np.empty((1, store.n_classes)),
+                )
+                store.predict(row, probabilities=probabilities)
+            weighted = learner.weighted(probabilities)[0].tolist()
+            return dict(zip(learner.schema.classes, weighted, strict=True)) if store.rows else {}
 
-    def _learn_declined(self, x: Record, y: Any) -> int:
-        store, schema, pinned = self.learner_.store, self.learner_.schema, self._pinned
-        columns, values, code = schema.admit_record(x, y)
-        pinned.refresh(store, schema, zip(x, columns, strict=True))
-        outcome = pinned.kernels.learn(pinned.address, x, y)
-        if outcome == DECLINED:  # it is unusual as well as new, or the arrays have no room for it
-            store.learn(self._row(columns, values), np.array([code], np.int32), schema.categorical)
-        return outcome
+    def _stamp(self) -> int:
+        return self._pinned.address if self._pinned.state is self.learner_.store.state else 0
 
-    def _predict_declined(self, x: Record) -> tuple[int, np.ndarray]:
-        store = self.learner_.store
-        code, probabilities = np.empty(1, np.int32), np.empty((1, store.n_classes))
-        store.predict(self._row(*self.learner_.schema.encode_record(x)), code, probabilities=probabilities)
-        return int(code[0]), probabilities
+    def _current(self) -> PinnedModel:
+        if not self._stamp():
+            self._pinned.refresh(self.learner_.store, self.learner_.schema, self.learner_.lock.gate)
+        return self._pinned
+
+    def _learn_locked(self, x: Record, y: Any, outcome: int) -> None:
+        learner = self.learner_
+        with learner.lock.opening(True, self._stamp):
+            store, schema, pinned = learner.store, learner.schema, self._pinned
+            if outcome == CLOSED:
+                outcome = self._current().kernels.learn(pinned.address, x, y)
+            if outcome == DECLINED:
+                columns, values, code = schema.admit_record(x, y)
+                pinned.refresh(store, schema, learner.lock.gate, zip(x, columns, strict=True))
+                outcome = pinned.kernels.learn(pinned.address, x, y)
+                if outcome == DECLINED:  # it is unusual as well as new, or the arrays have no room for it
+                    store.learn(self._row(columns, values), np.array([code], np.int32), schema.categorical)
+            if outcome == NEEDS_ROOM:
+                store.make_room()
+            if learner.evict():
+                self._pinned = PinnedModel()
 
     def _row(self, columns: list[int], values: list[float]) -> np.ndarray:
         row = np.full((1, len(self.learner_.schema.attributes)), np.nan)

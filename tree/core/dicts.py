@@ -2,6 +2,9 @@
 
 They take the address of pinned bundles: a tree, its scratch and workspace, and a `Reader`. A kernel
 *declines* any record that holds something new or unusual, having changed nothing but the reader's row.
+
+A lock would cost as much as the rest of a call. So a kernel goes through the *gate* of `locking`, which it
+reads and takes while it holds the GIL.
 """
 
 import math
@@ -20,12 +23,16 @@ from ..jit.cpython import (
     is_instance,
     look_up,
     next_item,
+    put,
+    thread,
     type_of,
 )
 from . import dtfs, forgetting
 from .layout import DONE, Array, Scratch, Tree, int64
 
-DECLINED, LEARNED, NEEDS_ROOM = -1, 0, 1  # after the last, the row is learned too
+CLOSED, DECLINED, LEARNED, NEEDS_ROOM = -2, -1, 0, 1  # after the last, the row is learned too
+# Words of a gate: the thread that uses the reader, and the stamp of the reader that may predict, or learn.
+OWNER, PREDICTS, LEARNS = range(3)
 NEVER, IN_PREDICTION, ALWAYS = range(3)  # when a string with no code may count as the unknown category
 _NUMBERS = (int, np.float32, np.int64, np.int32)  # read besides float; np.integer would admit durations
 
@@ -34,6 +41,8 @@ _NUMBERS = (int, np.float32, np.int64, np.int32)  # read besides float; np.integ
 class Reader(NamedTuple):
     """What turns a dict into a row. An int here is the `id` of an object."""
 
+    gate: Array
+    stamp: int
     row: Array  # NaN, but for the columns in the scratch's keys
     X: Array  # the row again, read-only as the core takes it
     code: Array  # one class code
@@ -45,9 +54,9 @@ class Reader(NamedTuple):
     unknown_allowed: Array  # by column
     columns: int  # dict from key to column
     classes: int  # dict from label to code
+    labels: int  # list by code
     unknown: int  # the code of every category without one of its own
     none: int = id(None)
-    true: int = id(True)
     mapping: int = id(dict)
     text: int = id(str)
     real: int = id(float)
@@ -119,31 +128,57 @@ def _outcome(at: int) -> int:
     return NEEDS_ROOM if at else DECLINED
 
 
+@inline
+def _enter(reader: Reader, purpose: int) -> int:
+    """Take the reader, and return the owner to restore afterwards; or CLOSED."""
+    owner = reader.gate[OWNER]
+    if owner != thread() and (owner or reader.gate[purpose] != reader.stamp):
+        return CLOSED
+    reader.gate[OWNER] = thread()
+    return owner
+
+
+@inline
+def _leave(reader: Reader, owner: int, result: int) -> int:
+    reader.gate[OWNER] = owner
+    return result
+
+
 @holding_gil
 def learn_mcdiarmid(address: Any, x: Any, y: Any) -> int:
     tree, scratch, workspace, r = pinned_at(address)
+    owner = _enter(r, LEARNS)
+    if owner == CLOSED:
+        return CLOSED
     usual = _read_example(tree, scratch, r, address_of(x), address_of(y))
-    return _outcome(usual and forgetting.learn(tree, scratch, workspace, *_example(r)))
+    return _leave(r, owner, _outcome(usual and forgetting.learn(tree, scratch, workspace, *_example(r))))
 
 
 @holding_gil
 def learn_dtfs(address: Any, x: Any, y: Any) -> int:
     tree, scratch, workspace, r = pinned_at(address)
+    owner = _enter(r, LEARNS)
+    if owner == CLOSED:
+        return CLOSED
     usual = _read_example(tree, scratch, r, address_of(x), address_of(y))
-    return _outcome(usual and dtfs.learn(tree, scratch, workspace, *_example(r)))
+    return _leave(r, owner, _outcome(usual and dtfs.learn(tree, scratch, workspace, *_example(r))))
 
 
 @holding_gil
-def predict(address: Any, x: Any, scored: Any) -> int:
-    """A class code, or DECLINED. If `scored` is True, the reader gets the probabilities."""
+def predict(address: Any, x: Any, out: Any) -> int:
+    """A class code, DECLINED or CLOSED. `out` is None, or a dict that gets each label's probability."""
     tree, scratch, _, r = pinned_at(address)
-    ready = tree.head[0].rows and tree.head[0].classes == r.probabilities.shape[1]
-    if not ready or not _read(tree, scratch, r, address_of(x), IN_PREDICTION):
-        return _outcome(0)
-    forgetting.predict(
-        tree, scratch, r.X, r.code, r.code[:0], r.probabilities[: int(address_of(scored) == r.true)]
-    )
-    return r.code[0]
+    owner = _enter(r, PREDICTS)
+    if owner == CLOSED:
+        return CLOSED
+    classes, scored = tree.head[0].classes, int(address_of(out) != r.none)
+    usual = tree.head[0].rows > 0 and classes == r.probabilities.shape[1]
+    usual = usual and _read(tree, scratch, r, address_of(x), IN_PREDICTION)
+    if usual:
+        forgetting.predict(tree, scratch, r.X, r.code, r.code[:0], r.probabilities[:scored])
+    for k in range(classes * scored):
+        usual = usual and put(address_of(out), r.labels, k, r.probabilities[0, k])
+    return _leave(r, owner, r.code[0] if usual else _outcome(0))
 
 
 @holding_gil

@@ -59,8 +59,9 @@ def _sparse_cell(tree: Tree, leaf: int, a: int, x: float) -> int:
 def _evidence_cell(tree: Tree, column: Record, x: float) -> int:
     """In a prediction, a rare category stands for an unknown one. So a saved model need not name it."""
     cell, head = _categorical_cell(column, x), tree.head[0]
-    rare = (tree.occurrences[0, cell] < head.common) & (x == x)
-    return where(rare, _categorical_cell(column, head.codes - 1.0), cell)
+    if tree.occurrences[0, cell] < head.common and x == x:
+        return _categorical_cell(column, head.codes - 1.0)
+    return cell
 
 
 @inline
@@ -118,36 +119,36 @@ def add_sparse(tree: Tree, leaf: int, histogram: Vector, row: Vector, present: A
 
 
 @inline
-def _add_codes(tree: Tree, histogram: Vector, row: Vector, amount: float, flags: bool) -> None:
-    """The part of `add_dense` that needs no bins."""
-    head, one = tree.head[0], histogram.dtype.type(amount)
-    dense = head.dense if flags else 0
-    histogram[0] += one
+def _add_flags(histogram: Vector, row: Vector, dense: int, one: float) -> None:
     for a in range(0, dense, LANES):
         ones = load(histogram, 1 + a, dense - a)
         store(histogram, 1 + a, dense - a, where(load(row, a, dense - a) == 1, ones + one, ones))
-    for position in range(unsigned(head.numeric), head.wide):
-        a = tree.order[position]
-        histogram[_categorical_cell(tree.columns[a], float(row[a]))] += one
-        note_category(tree.columns[a], row[a])
 
 
 @inline
-def add_dense(tree: Tree, leaf: int, histogram: Vector, row: Vector, amount: float) -> None:
-    """Add a row that fits the columns to one of a leaf's histograms, or to its priors."""
-    edges, one = tree.edges[leaf], histogram.dtype.type(amount)
-    _add_codes(tree, histogram, row, amount, tree.head[0].n_flags > 0)
-    for position in range(tree.head[0].numeric):
+def add_dense(tree: Tree, leaf: int, histogram: Vector, row: Vector, amount: float, new: bool) -> None:
+    """Add a row that fits the columns to a leaf's histogram or priors; and if `new`, to the occurrences."""
+    head, edges, occurrences = tree.head[0], tree.edges[leaf], tree.occurrences[0]
+    one = histogram.dtype.type(amount)
+    histogram[0] += one
+    occurrences[0] += new
+    _add_flags(histogram, row, head.dense if head.n_flags else 0, one)
+    _add_flags(occurrences, row, head.dense if new and head.categorical_flags else 0, 1.0)
+    for position in range(head.numeric):
         a = tree.order[position]
         histogram[_numeric_cell(tree.columns[a], edges, position * BINS, row[a])] += one
+    for position in range(unsigned(head.numeric), head.wide):
+        column, x = tree.columns[tree.order[position]], float(row[tree.order[position]])
+        cell = _categorical_cell(column, x)
+        histogram[cell] += one
+        occurrences[cell] += new
+        note_category(column, x)
 
 
 @inline
 def count_row(tree: Tree, scratch: Scratch, leaf: int, row: Vector, k: int) -> None:
-    """Count a row in a leaf, and among the occurrences."""
     histogram, occurrences = tree.histograms[histogram_for(tree, leaf, k)], tree.occurrences[0]
-    add_dense(tree, leaf, histogram, row, 1)
-    _add_codes(tree, occurrences, row, 1, tree.head[0].categorical_flags)
+    add_dense(tree, leaf, histogram, row, 1, True)
     if has_sparse(tree):
         present = scratch.present[: list_present(tree, scratch, row)]
         add_sparse(tree, leaf, histogram, row, present, 1)

@@ -104,7 +104,7 @@ def _start_priors(tree: Tree, workspace: Workspace, old: int, new: int, branch: 
     for j in range(tree.leaves[new].sampled):
         row, listed = tree.sample[new, j], workspace.ranked
         priors = tree.priors[histogram_for(tree, new, tree.sample_classes[new, j])]
-        add_dense(tree, new, priors, row, REPLAYED)
+        add_dense(tree, new, priors, row, REPLAYED, False)
         if has_sparse(tree):
             add_sparse(
                 tree, new, priors, row, listed[: find_present(tree, row, listed[:0], listed)], REPLAYED

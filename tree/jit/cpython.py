@@ -37,6 +37,10 @@ is_instance = _function("PyObject_IsInstance", types.intc, 2)
 as_float = _function("PyFloat_AsDouble", types.float64, 1)
 error = _function("PyErr_Occurred", types.int64, 0)
 clear_error = _function("PyErr_Clear", types.none, 0)
+thread = _function("PyThread_get_thread_ident", types.int64, 0)
+_set_item = _function("PyDict_SetItem", types.intc, 3)
+_list_item = types.ExternalFunction("PyList_GetItem", types.int64(types.voidptr, types.intp))
+_from_float = types.ExternalFunction("PyFloat_FromDouble", types.int64(types.float64))
 _get_item = _function("PyDict_GetItemWithError", types.int64, 2)
 _as_int = _function("PyLong_AsSsize_t", types.int64, 1)
 _type = _function("PyObject_Type", types.int64, 1)
@@ -58,3 +62,12 @@ def look_up(codes: int, key: int) -> int:
         return _as_int(found)
     clear_error()
     return -1
+
+
+@inline
+def put(out: int, keys: int, j: int, x: float) -> bool:
+    """out[keys[j]] = x, for a dict and a list. Returns whether that worked."""
+    value = _from_float(x)
+    done = value != 0 and _set_item(out, _list_item(keys, j), value) == 0
+    _release(value)
+    return done

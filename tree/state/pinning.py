@@ -18,7 +18,7 @@ from .store import Store
 
 
 class Kernels:
-    """`learn(address, x, y)` and `predict(address, x, scored)` of `core.dicts`. These two decline everything.
+    """`learn(address, x, y)` and `predict(address, x, out)` of `core.dicts`. These two decline everything.
 
     The compiled ones are in classes too, because River measures a model by following every reference but to
     a class.
@@ -58,7 +58,9 @@ class PinnedModel:
     def __reduce__(self) -> Any:
         return PinnedModel, ()
 
-    def refresh(self, store: Store, schema: Schema, changed: Iterable[tuple[Any, int]] = ()) -> None:
+    def refresh(
+        self, store: Store, schema: Schema, gate: Any, changed: Iterable[tuple[Any, int]] = ()
+    ) -> None:
         """Catch up with the store, the schema's new columns, and these keys' columns."""
         self.state, keys, attributes = None, self._keys, schema.attributes
         known, columns = len(keys), len(attributes)
@@ -76,14 +78,13 @@ class PinnedModel:
             categories[j] = 0 if item.kind == "number" else id(item.codes)
             if item.kind == "text":
                 allowed[j] = dicts.ALWAYS if item.full else dicts.IN_PREDICTION
-        row, self.probabilities = self._row[:columns], np.empty((1, len(schema.classes)))
-        arrays = row, frozen(row[None]), self._code, self.probabilities, self._cursor, schema.categorical
-        reader = dicts.Reader(
-            *arrays, *by_column, id(schema.columns), id(schema.target.codes), MAX_CATEGORIES
-        )
+        row, probabilities = self._row[:columns], np.empty((1, len(schema.classes)))
+        arrays = row, frozen(row[None]), self._code, probabilities, self._cursor, schema.categorical
+        objects = id(schema.columns), id(schema.target.codes), id(schema.classes)
+        reader = dicts.Reader(gate, self.address, *arrays, *by_column, *objects, MAX_CATEGORIES)
         tree, scratch, workspace = state = store.state
         self._bundles = tree, scratch._replace(**self._listed), workspace, reader
         usable = not DISABLED and tree.histograms.dtype == np.uint32
-        self.kernels = _kernels(store.settings.learner == "dtfs", self._bundles) if usable else Kernels
-        self.kernels.pin(self.address, self._bundles)
-        self.state = state
+        kernels = _kernels(store.settings.learner == "dtfs", self._bundles) if usable else Kernels
+        kernels.pin(self.address, self._bundles)
+        self.kernels, self.state = kernels, state
