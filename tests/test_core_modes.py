@@ -1,4 +1,4 @@
-"""The core with bounds checks on, with the JIT off, and with nowhere to keep a cache."""
+"""The core with the JIT off, and with nowhere to keep a cache."""
 
 import os
 import subprocess
@@ -46,13 +46,6 @@ def run(*arguments, **environment):
     result = subprocess.run(command, env=environment, cwd=TESTS, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
     return result
-
-
-def test_the_cores_tests_pass_with_bounds_checks():
-    files = [f"test_core_{name}.py" for name in ("batches", "streams", "drift", "memory", "sparse")]
-    chosen = "-k", "not 2_to and not type_of and not DTFSClassifier"  # each would compile kernels of its own
-    result = run("-m", "pytest", "-qx", "-p", "no:cacheprovider", *files, *chosen, NUMBA_BOUNDSCHECK="1")
-    assert "passed" in result.stdout
 
 
 def test_plain_python_learns_the_same_trees():

@@ -13,7 +13,6 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
-from .certification.holdout import with_learned
 from .classifier import Path, TreeClassifierMixin, labels_by_code
 from .data.columns import Coded
 from .data.matching import by_position, read_declaration
@@ -170,11 +169,8 @@ class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
 
     def _learn(self, learner: Learner, X: Any, y: Coded, classes: Any, **options: Any) -> np.ndarray:
         threads(self.n_jobs)  # only prediction uses it, but a mistake should show at once
-        learner.class_weight, first = self.class_weight, not learner.rows
-        found = learner.learn(X, y, classes, **options)
-        if first:
-            learner.holdout = with_learned(learner.holdout, learner.schema, X, y)
-        return found
+        learner.class_weight = self.class_weight
+        return learner.learn(X, y, classes, note=True, **options)
 
     def _order(self, rows: int) -> np.ndarray | None:
         if not isinstance(self.shuffle, bool | np.bool_):

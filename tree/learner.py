@@ -13,6 +13,7 @@ import numpy as np
 from .certification import checksums, holdout
 from .data.blocks import EncodedRows
 from .data.schema import Schema
+from .data.tables import read_labels
 from .data.targets import distinct_labels
 from .locking import SharedLock
 from .settings import Settings
@@ -103,16 +104,20 @@ class Learner:
         order: Array | None = None,
         shuffled: bool = False,
         proba: bool = False,
+        note: bool = False,
     ) -> Array:
         """Learn the rows, shuffled by `order` if given. A batch that is rejected changes nothing.
 
         `shuffled` says that the caller has shuffled them, and has looked at their own order.
         With `predict`, returns each row's class code from before it was learned; -1 for the first ever.
         With `proba`, returns the probabilities instead: 0 for a class that it did not know yet.
+        With `note`, a first batch leaves a checksum by which `certify` knows it.
         """
         self._weights()
         self.require_classes(classes)
-        rows, codes = self.schema.admit(X, y, classes, order)
+        rows, codes = self.schema.admit(X, y := read_labels(y), classes, order)
+        if note and not self.rows:
+            self.holdout = holdout.with_learned(self.holdout, self.schema, rows, y)
         self.declare_classes()
         self.store.expect(ordered=order is None and not shuffled)
         if order is not None and self.settings.rule == "certified":

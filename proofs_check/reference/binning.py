@@ -8,7 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, Decimal
-from math import floor, inf, log10
+from math import inf
 from typing import Any
 
 Row = dict[str, Any]
@@ -110,7 +110,7 @@ def quantiles(values: list[float]) -> list[float]:
 
 def rounded(x: float, limit: float) -> float:
     """x rounded up, but below a limit, to the first digit of their gap or the one before; else x itself."""
-    place = floor(log10(min(max(limit - x, 1e-299), 1e299)))
+    place = Decimal(str(min(max(limit - x, 1e-299), 1e299))).adjusted()
     steps = [Decimal(10) ** power for power in (place + 1, place)]
     edges = [float((Decimal(str(x)) / step).to_integral_value(ROUND_CEILING) * step) for step in steps]
     return next((edge for edge in edges if edge < limit), x)

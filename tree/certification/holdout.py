@@ -6,6 +6,7 @@ What it keeps is the members `holdout.*`. A split is known there by its round, w
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..data.blocks import EncodedRows
 from ..data.columns import Coded
 from ..data.errors import DataError
 from ..data.schema import Schema
-from ..data.tables import InputTable, read_labels
+from ..data.tables import read_labels
 from ..data.targets import Target
 from ..state.format import Members, group
 from ..state.label_order import dependent_table
@@ -32,6 +33,7 @@ _SEED = 0x63657274  # keeps the draws apart from `default_rng(0)`, which may hav
 _WIDEST = 0.5, 0.0, 0.5, 0.5  # a two-way split's Gini gain is from 0 to 1/2
 
 
+@cache
 def blank() -> Members:
     """The members before any row."""
     names = "round", "n", "columns", "rival", "checksum", "rows"
@@ -48,18 +50,15 @@ def require_certifiable(view: Snapshot) -> None:
         raise ValueError("certify needs criterion 'gini': its bound holds for no other measure")
 
 
-def with_learned(state: Members, schema: Schema, X: InputTable, y: Coded) -> Members:
+def with_learned(state: Members, schema: Schema, rows: EncodedRows, y: Coded) -> Members:
     """The members, with a note that a table which begins as this one does has been learned.
 
     Rows that often repeat get none, since another sample could well begin with the same.
     """
-    if X.rows < OPENING:
+    if len(rows) < OPENING:
         return state
-    whole = isinstance(X.source, np.ndarray)
-    first = X.source[:OPENING] if whole else [getattr(part, "iloc", part)[:OPENING] for part in X.source]
-    rows = schema.encode(replace(X, source=first, rows=OPENING))
     hashed = hashes(schema, rows, y.positions[:OPENING], y.values)
-    return noted(state, hashed, learned=True) if len(set(hashed)) > 0.75 * OPENING else state
+    return noted(state, hashed, learned=True) if len(set(hashed.tolist())) > 0.75 * OPENING else state
 
 
 def _read(schema: Schema, X: Any, y: Any) -> tuple[EncodedRows, Array, list[Any]]:

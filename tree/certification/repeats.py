@@ -1,11 +1,11 @@
-"""Knowing rows again: those that an earlier call has counted, and the first that `fit` has learned.
+"""Knowing rows again: those that an earlier call has counted, and the first that were learned.
 
 A *checksum* is the sum of some rows' hashes, in any order. It guards against accidents, and no more.
 """
 
 import zlib
 from collections.abc import Iterable
-from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,11 +24,21 @@ def _numbers(values: Iterable[Any]) -> Array:
     return np.array([zlib.crc32(ascii(str(value)).encode()) for value in values], float)
 
 
+def _by_value(positions: Array, values: list[Any]) -> tuple[Array, Array]:
+    return positions, _numbers(values[: int(positions.max(initial=0)) + 1])
+
+
+@lru_cache(4)
+def _factors(columns: int) -> Array:
+    return np.random.PCG64(0).random_raw(columns) | np.uint64(1)
+
+
 def hashes(schema: Schema, rows: EncodedRows, y: Array, classes: list[Any]) -> Array:
-    """Each row's, with its label. They go by values, since codes change as a model learns."""
-    coded = {j: (rows.sources[j][0], _numbers(v)) for j, v in rows.values.items() if schema.categorical[j]}
-    rows, found = replace(rows, sources=rows.sources | coded), []
-    factors = np.random.PCG64(0).random_raw(rows.shape[1]) | np.uint64(1)
+    """Of each of the table's first rows, with its label in y. They go by values, since codes change."""
+    n, factors, found, categorical = len(y), _factors(rows.shape[1]), [], schema.categorical
+    coded = {j: _by_value(rows.sources[j][0][:n], v) for j, v in rows.values.items() if categorical[j]}
+    matrix = None if rows.matrix is None else rows.matrix[:n]
+    rows = EncodedRows((n, rows.shape[1]), None, matrix, rows.sources | coded, rows.flips)
     for span in rows.spans():
         bits = rows.block(span).view(np.uint64) ^ _MISSING
         found.append((bits ^ bits >> 32) @ factors)

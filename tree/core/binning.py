@@ -10,12 +10,13 @@ import math
 import numpy as np
 
 from ..jit.compilation import helper, inline
-from ..jit.lanes import LANES, load, total
+from ..jit.lanes import LANES, load, total, where
 from .histogram import bin_of, count_in
 from .layout import BINS, CERTIFIED, COMMON, NONE, SAMPLE, WIDE, Array, Tree, unsigned
 
 WORTH_A_ROUND = 256  # examples that spare edges or slots could tell apart
-_POWERS = np.array([float(10**power) for power in range(301)])
+_UNITS = 301
+_POWERS = np.array([float(f"1e{place - _UNITS}") for place in range(2 * _UNITS)])
 
 
 @inline
@@ -30,16 +31,21 @@ def _sort(values: Array, out: Array, count: int) -> None:
 
 
 @inline
+def _rounded_to(x: float, place: int) -> float:
+    """x rounded up to a multiple of 10 ** place. Dividing by a power of 10 gives the float nearest to it."""
+    steps = x * _POWERS[_UNITS - place]
+    whole = np.ceil(steps - abs(steps) * 4e-16)
+    return whole * _POWERS[_UNITS + max(place, 0)] / _POWERS[_UNITS - min(place, 0)] + 0.0
+
+
+@inline
 def _rounded(x: float, limit: float) -> float:
     """x rounded up, but below a limit, to the first digit of their gap or the one before; else x itself."""
-    first = -math.floor(math.log10(min(max(limit - x, 1e-299), 1e299))) - 1
-    for digits in range(first, first + 2):
-        up, down = _POWERS[max(digits, 0)], _POWERS[max(-digits, 0)]
-        whole = np.floor(x * up / down + 0.5)
-        edge = (whole + (whole * down / up < x)) * down / up
-        if x <= edge < limit:
-            return edge + 0.0
-    return x
+    gap = min(max(limit - x, 1e-299), 1e299)
+    place = ((np.float64(gap).view(np.int64) >> 52) - 1023) * 78913 >> 18  # its exponent, times log10(2)
+    place += gap >= _POWERS[_UNITS + place + 1]
+    coarse, fine = _rounded_to(x, place + 1), _rounded_to(x, place)
+    return where((x <= coarse) & (coarse < limit), coarse, where((x <= fine) & (fine < limit), fine, x))
 
 
 @helper
@@ -68,7 +74,7 @@ def quantiles(keys: Array, count: int, edges: Array) -> int:
         if chosen < BINS - 1 and (few_left or running * (BINS - 1) >= (chosen + 0.5) * whole):
             x, below = values[j], values[j - 1] if j else 0.0
             limit = values[j + 1] if j + 1 < distinct else x + abs(x - below)
-            edges[chosen] = x if repeats[j] >= COMMON or not x < limit else _rounded(x, limit)
+            edges[chosen] = x if repeats[j] >= COMMON or x == -math.inf else _rounded(x, limit)
             chosen += 1
     return chosen
 
