@@ -43,7 +43,7 @@ def class_totals(table: Table) -> list[int]:
 
 def gain(table: Table, criterion: Any) -> Fraction:
     """The Gini gain exactly; or to within 1e-57, the information gain in bits or that of a user's measure."""
-    impurity = {"gini": gini, "gain": entropy}.get(criterion, criterion)
+    impurity: Any = {"gini": gini, "gain": entropy}.get(criterion, criterion)
     return max(fraction(impurity([class_totals(table)]) - impurity(table)), Fraction(0))
 
 

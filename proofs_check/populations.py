@@ -58,7 +58,7 @@ class Population:
             branch = np.array(onward)[inverse]
             yield int(c.feature), branch >= 0, exact.gain(self.table(branch >= 0, branch), c.criterion)
 
-    def best_rival(self, column: int, among: np.ndarray, criterion: str) -> Fraction:
+    def best_rival(self, column: int, among: np.ndarray, criterion: Any) -> Fraction:
         """The highest true gain of another column. They must be bits, which have one candidate each."""
         others = (self.rows[:, a] for a in range(self.rows.shape[1]) if a != column)
         return max(exact.gain(self.table(among, bits), criterion) for bits in others)

@@ -41,7 +41,7 @@ class ReferenceTree:
     """`rule` is "paper", "sharp", "hoeffding" or a bound object, and `tolerance` the tie-break's tau."""
 
     def __init__(
-        self, attributes: int, rule: Any, criterion: str, delta: float, tolerance: float | None = None
+        self, attributes: int, rule: Any, criterion: Any, delta: float, tolerance: float | None = None
     ) -> None:
         self.rule, self.criterion, self.delta, self.tau = rule, criterion, delta, tolerance or 0
         self.root = Node({a: Counter() for a in range(attributes)})
