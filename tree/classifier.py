@@ -104,8 +104,8 @@ class TreeClassifierMixin:
     def save(self, path: Path, *, exact: bool = False) -> None:
         """Write the model atomically, in a format that `load` reads without running any code.
 
-        The file holds no training row and no rare category. With `exact` it holds those that the model
-        still needs, and continues bit for bit.
+        The file holds no training row, and no rare category unless a split names it. With `exact` it holds
+        those that the model still needs, and continues bit for bit.
         """
         self._note_parameters(learner := self._fitted())
         learner.save(path, exact)

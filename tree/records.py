@@ -50,15 +50,13 @@ class RecordModel:
             return found
         learner = self.learner_
         with learner.lock.opening(False, self._stamp):
-            pinned, store, learner.class_weight = self._current(), learner.store, self.class_weight
+            learner.class_weight = self.class_weight
+            pinned, store = self._current(), learner.store
             if pinned.kernels.predict(pinned.address, x, found := {}) >= 0:
                 probabilities = np.array([list(found.values())])
             else:
-                row, probabilities = (
-                    self._row(*learner.schema.encode_record(x)),
-                    np.empty((1, store.n_classes)),
-                )
-                store.predict(row, probabilities=probabilities)
+                probabilities = np.empty((1, store.n_classes))
+                store.predict(self._row(*learner.schema.encode_record(x)), probabilities=probabilities)
             weighted = learner.weighted(probabilities)[0].tolist()
             return dict(zip(learner.schema.classes, weighted, strict=True)) if store.rows else {}
 
