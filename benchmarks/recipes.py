@@ -40,7 +40,7 @@ def defined(page, name):
 class ValidTree:
     """The manual's learner, with a column of 0 and 1 for each value of a text column."""
 
-    kind = defined("valid-learner.md", "ValidTree")
+    kind = defined("other-learners.md", "ValidTree")
 
     def __init__(self, data):
         self.data, self.X = data, pd.get_dummies(pd.DataFrame(data.X)).to_numpy(float)

@@ -1,7 +1,7 @@
 """The bound behind `certify`: how far a forecast's mean Brier loss exceeds a partition's Gini impurity.
 
 Let D be the forecast's loss on a row, less that of the sample shares in the row's part. At each *stake*, the
-excess is at most the mean of D + weight * D**2, plus the margin. `docs/certifying.md` has the argument.
+excess is at most the mean of D + weight * D**2, plus the margin. `docs/argument.md` has the argument.
 """
 
 import sympy

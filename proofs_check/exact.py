@@ -1,4 +1,4 @@
-"""The numbers of `docs/guarantee.md`, typed again and computed to 40 digits.
+"""The numbers of `docs/argument.md`, typed again and computed to 40 digits.
 
 The reference learners and the certificate checker rest on this module. On purpose it takes no formula
 from `bounds` or the core, so that a slip there cannot vouch for itself. A *table* has a row for each

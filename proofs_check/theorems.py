@@ -134,5 +134,5 @@ abstract_learner = argued(
     "abstract-learner",
     "The compiled learners and certify are instances of the theorems' abstract learners, and the theorems "
     "extend to endless streams, shuffled tables and a few corollaries.",
-    "docs/proofs.md, under 'What is not proved'; docs/verification.md has the tests",
+    "docs/proofs.md, under 'What is not proved'; the tests follow there",
 )

@@ -54,8 +54,9 @@ def test_claims_are_distinct_and_stated():
 
 
 def test_the_manual_names_each_claim():
-    page = (Path(__file__).parents[1] / "docs" / "proofs.md").read_text(encoding="utf-8")
-    assert set(CLAIMS) <= set(re.findall(r"`([a-z-]+)`", page))
+    docs = Path(__file__).parents[1] / "docs"
+    pages = "".join((docs / f"{name}.md").read_text("utf-8") for name in ("bounds", "argument", "proofs"))
+    assert set(CLAIMS) <= set(re.findall(r"`([a-z-]+)`", pages))
 
 
 def test_a_check_that_crashes_has_failed():

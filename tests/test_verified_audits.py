@@ -102,7 +102,7 @@ def test_true_gains_are_those_worked_out_by_hand():
 
 
 def test_the_manual_names_each_claim():
-    page = (Path(__file__).parents[1] / "docs" / "verification.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[1] / "docs" / "proofs.md").read_text(encoding="utf-8")
     topics = "agreement", "forgeries", "audits", "time_order"
     names = {claim.name for topic in topics for claim in registry.claims_of(topic)}
     assert names <= set(re.findall(r"`([a-z0-9-]+)`", page))

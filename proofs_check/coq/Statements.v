@@ -4,7 +4,7 @@
     1 Probability      3 The paper       5 The whole tree   7 Drift alarms   9 Examples
     2 Split measures   4 Single tests    6 The swap test    8 Certify
 
-    Equation numbers are those of Rutkowski, Pietruczuk, Duda and Jaworski (IEEE TKDE, 2013). docs/guarantee.md
+    Equation numbers are those of Rutkowski, Pietruczuk, Duda and Jaworski (IEEE TKDE, 2013). docs/argument.md
     describes the rule of sections 4 to 7. A level alpha is given as ln (1 / alpha) nats. A stream has n rows, for any
     n. In Coq, INR makes a natural number real, Nat.b2n makes a boolean 0 or 1, and x / 0 = ln 0 = 0. *)
 From Coq Require Export Reals List.

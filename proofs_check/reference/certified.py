@@ -1,4 +1,4 @@
-"""The certified rule of `docs/guarantee.md`: each column's best candidate, and the test of the leader.
+"""The certified rule of `docs/argument.md`: each column's best candidate, and the test of the leader.
 
 A *histogram* counts a round's examples by one column: a row for each slot, a column for each class.
 """

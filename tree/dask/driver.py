@@ -1,4 +1,4 @@
-"""The driver's part in learning from shards. `docs/dask.md` explains why the guarantee holds.
+"""The driver's part in learning from shards. `docs/argument.md` explains why the guarantee holds.
 
 A *step* is a range of keys, fixed before any row is looked at. The driver learns the first step itself, as a
 stream: the *warm-up*. In each later one the tree is frozen, the workers count, and then leaves are checked.
