@@ -82,6 +82,11 @@ class Settings:
             raise ValueError(f"the certified rule's tolerance is proved for 'gini' and 'gain', not {measure}")
 
     @property
+    def memory_limit(self) -> int:
+        """In bytes."""
+        return int(min(self.max_memory_mb * 2**20, 2**62))
+
+    @property
     def bayes(self) -> bool:
         """Whether the leaves predict with naive Bayes."""
         return self.leaves != "majority" and self.learner != "dtfs"

@@ -17,7 +17,7 @@ import numpy as np
 from ..jit.compilation import helper, inline
 from ..jit.lanes import LANES, Lanes, convert, gather, indices, load, reinterpret, spread, store, total, where
 from .histogram import has_sparse, list_present, locate, locate_sparse
-from .layout import NONE, Array, Records, Scratch, Tree, Vector, unsigned
+from .layout import NONE, NUMERIC_FLAG, Array, Records, Scratch, Tree, Vector, unsigned
 
 FIRST_WEIGHT = 0.6
 SHRINK = 0.4  # examples added to a count and to its expectation, so that a rare slot says little
@@ -80,7 +80,7 @@ def _copy_counts(tree: Tree, scratch: Scratch, h: int, row: Vector, option: int)
             if head.categorical_flags:
                 met = load(tree.occurrences[0], 1 + a, count)
                 met = where(x == 0, tree.occurrences[0, 0] - met, met)
-                flags = flags & ((load(tree.flags, a, LANES) == 1) | (met >= head.common))
+                flags = flags & ((load(tree.flags, a, LANES) == NUMERIC_FLAG) | (met >= head.common))
             found = where(flags & (x == 0), where(ones < mass, mass - ones, 0), found)
             found = where(flags & (x == 1), ones, found)
         store(scratch.ratios[option], a, LANES, where(indices() < count, found, 0))

@@ -9,11 +9,15 @@ A *round* is the time for which a leaf's candidate splits stay fixed; it starts 
 is one look at those counts. Nodes, statistics and so on are taken from *pools*. Any array may have room
 beyond the sizes that the head gives.
 
+Each array of a bundle is annotated with its type and its shape. An axis is a product of numbers and of the
+sizes that `state.allocation` works out. A size that is 0 or 1, such as `bayes`, says whether the tree has
+the array at all. The first axis may be a pool.
+
 Columns that appear in mid-stream, beyond the first DENSE, are *sparse*: they cost nothing in a row that lacks
 them. Their missing values are not counted, but worked out when needed.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -56,7 +60,10 @@ UNOPENED, RETIRED = -1, -2
 SINGLE, ORDERED, SUBSETS = range(3)
 # Split.reason
 WAITING, BY_GAP, BY_TIE_BREAK, BY_INFORMATION, BY_GAIN_RATIO, BY_EXACT_TEST = range(6)
+# Tree.flags
+NUMERIC_FLAG, CATEGORICAL_FLAG = 1, 2
 # Tree.pools
+POOLS = "nodes", "leaves", "histograms", "routes", "splits", "counts", "changes"
 NODES, LEAVES, HISTOGRAMS, ROUTES, SPLITS, COUNTS, CHANGES = range(7)
 
 
@@ -137,8 +144,8 @@ RECENT = record(
     looked="i4",  # ... and the latest that was looked at
     ring="i4",  # centroids that are kept of each class,
     columns="i4",  # ... and their columns
-    returned="?",  # a class has come back after another
-    awake="?",
+    returned="u1",  # a class has come back after another
+    awake="u1",
 )
 WANTED = record(**SIZES)  # what a row needs, if the arrays are too small for it
 POOL = record(
@@ -272,84 +279,84 @@ COUNTED = record(n="f8", purity="f8", classes="i4")  # of a leaf's examples in t
 class Tree(NamedTuple):
     """All that a model has learned."""
 
-    head: Records  # one HEAD
-    wanted: Records  # one WANTED
-    epoch: Records  # one EPOCH
-    recent: Records  # one RECENT
-    pools: Records  # POOL
-    columns: Records  # COLUMN
-    order: Array  # the dense WIDE columns, grouped as HEAD says
-    flags: Array  # by dense column: 0, or if it is a FLAG, 1 for numbers and 2 for categories
-    limits: Array  # by column: the least value that is too high to store; NaN if none is
-    class_counts: Array  # of the whole stream
-    occurrences: Array  # one histogram, of the whole stream, that is kept for the categorical columns
-    nodes: Records  # NODE; a parent comes before its children
-    ids: Array  # by node: how many nodes were made before it
-    values: Array  # by node: the value on the edge that leads to it
-    totals: Array  # by node and class: examples seen or inherited; for prediction only
-    monitors: Records  # MONITOR, by node
-    windows: Records  # WINDOW, by node and length
-    leaves: Records  # STATISTICS
-    label_counts: Array  # by leaf: rows by class that show whether labels cluster in time
-    votes: Array  # by leaf: rows by column for the swap test
-    histogram_of: Array  # by leaf and class
-    n_slots: Array  # by leaf and column: edges or categories fixed for the round; NONE if it is removed
-    edges: Array  # by leaf: bin edges padded with infinity, or DTFS's edge values
-    sample: Array  # by leaf: its latest rows
-    sample_classes: Array  # by leaf: their classes
-    weights: Array  # by leaf and dense column: how far naive Bayes trusts the column
-    histograms: Array  # counts of this round, the only thing that a test reads
-    priors: Array  # by histogram: inherited counts; for prediction only
-    voting: Array  # by histogram: an earlier copy, from which the swap test votes
-    routes: Array
-    splits: Records  # SPLIT, oldest first
-    counts: Array
-    changes: Records  # CHANGE, oldest first
-    turnover: Records  # TURNOVER, by column; empty unless the tree adapts and has a crowded column
-    last_met: Array  # likewise, one histogram: by code of a crowded column, its clock when it was last met
-    # The rest serve `order` and `forgetting`, for prediction only. Their columns are the dense ones.
-    column_trends: Array  # rows by column
-    class_trends: Array  # rows by class
-    highs: Array  # by class, ever or lately, and column: the share of values above a pivot
-    trust: Array  # by expert: its weight
-    neighbours: Array  # by column: a ring of each class's latest centroids; empty while asleep
-    forming: Array  # by class: the size of its next centroid so far, and then that centroid
-    slopes: Array  # fresh or stale, by class and input: the linear expert
+    head: Annotated[Records, HEAD, "1"]
+    wanted: Annotated[Records, WANTED, "1"]
+    epoch: Annotated[Records, EPOCH, "1"]
+    recent: Annotated[Records, RECENT, "1"]
+    pools: Annotated[Records, POOL, "7"]
+    columns: Annotated[Records, COLUMN, "columns"]
+    order: Annotated[Array, "u4", "dense"]  # the WIDE columns, grouped as HEAD says
+    flags: Annotated[Array, "u1", "padded_dense"]  # 0 unless the column is a FLAG
+    limits: Annotated[Array, "f8", "padded_columns"]  # the least value that is too high to store, or NaN
+    class_counts: Annotated[Array, "f8", "classes"]  # of the whole stream
+    occurrences: Annotated[Array, "f8", "1, cells"]  # a histogram of the whole stream's categories
+    nodes: Annotated[Records, NODE, "nodes"]  # a parent comes before its children
+    ids: Annotated[Array, "i4", "nodes"]  # how many nodes were made before it
+    values: Annotated[Array, "f8", "nodes"]  # the value on the edge that leads to it
+    totals: Annotated[Array, "f8", "nodes, classes"]  # examples seen or inherited; for prediction only
+    monitors: Annotated[Records, MONITOR, "nodes"]
+    windows: Annotated[Records, WINDOW, "nodes, lengths * adapt"]
+    leaves: Annotated[Records, STATISTICS, "leaves"]
+    label_counts: Annotated[Array, "f8", "leaves, label_rows * certified, classes"]  # see `dependence`
+    votes: Annotated[Array, "f8", "leaves, vote_rows * swapping, columns"]  # of the swap test
+    histogram_of: Annotated[Array, "i4", "leaves, classes"]
+    n_slots: Annotated[Array, "i4", "leaves, columns"]  # edges or categories of the round; NONE if removed
+    edges: Annotated[Array, "f8", "leaves, edges"]  # of bins, padded with infinity; or DTFS's edge values
+    sample: Annotated[Array, "f8", "leaves, sample, columns"]  # its latest rows
+    sample_classes: Annotated[Array, "u2", "leaves, sample"]
+    weights: Annotated[Array, "f4", "leaves, padded_dense * bayes"]  # how far naive Bayes trusts a column
+    histograms: Annotated[Array, "counter", "histograms, cells"]  # of this round: all that a test reads
+    priors: Annotated[Array, "f4", "histograms, cells * bayes"]  # inherited counts; for prediction only
+    voting: Annotated[Array, "f4", "histograms, cells * swapping"]  # an earlier copy, for the swap test
+    routes: Annotated[Array, "i4", "routes"]
+    splits: Annotated[Records, SPLIT, "splits"]  # oldest first
+    counts: Annotated[Array, "i8", "counts"]  # the splits' tables
+    changes: Annotated[Records, CHANGE, "changes"]  # oldest first
+    turnover: Annotated[Records, TURNOVER, "columns * crowded"]
+    last_met: Annotated[Array, "f8", "crowded, cells * crowded"]  # by code: its column's clock at the time
+    # The rest serve `order` and `forgetting`, for prediction only.
+    column_trends: Annotated[Array, "f8", "column_rows, dense * watched"]
+    class_trends: Annotated[Array, "f8", "class_rows, classes * watched"]
+    highs: Annotated[Array, "f8", "classes * watched, 2, dense"]  # share above a pivot, ever and lately
+    trust: Annotated[Array, "f8", "7"]  # each expert's weight
+    neighbours: Annotated[Array, "f4", "dense * awake, centroids"]  # a ring of each class's latest
+    forming: Annotated[Array, "f8", "classes * awake, inputs"]  # the next centroid's size, and then itself
+    slopes: Annotated[Array, "f4", "2, classes * awake, padded_inputs"]  # the linear expert, fresh and stale
 
 
 @bundled
 class Scratch(NamedTuple):
     """Working space for routing and predicting, one for each thread."""
 
-    used: Records  # one USED
-    where: Array  # by row of a block: its node
-    active: Array  # rows of a block that have not reached a leaf
-    keys: Array  # if any are used: all the columns in which the one row at hand has values
-    present: Array  # the sparse columns in which a row has values
-    cells: Array  # by dense column: where a row falls in a histogram; 0 unless the column is WIDE
-    options: Records  # OPTION
-    queries: Records  # QUERY, at the index of its first option
-    ratios: Array  # by option and dense column: counts, and then log likelihood ratios
-    inputs: Array  # of the linear expert
-    distances: Array  # from a row to each neighbour
-    opinions: Array  # by expert and class: log probabilities
-    chances: Array  # two rows by class: the leaf's probabilities, and the experts' pool
+    used: Annotated[Records, USED, "1"]
+    where: Annotated[Array, "u4", "block"]  # each row's node
+    active: Annotated[Array, "u4", "block"]  # the rows that have not reached a leaf
+    keys: Annotated[Array, "u4", "0"]  # if any are used: the columns in which the row at hand has values
+    present: Annotated[Array, "u4", "sparse"]  # the sparse columns in which a row has values
+    cells: Annotated[Array, "u4", "padded_dense"]  # where a row falls in a histogram; 0 unless WIDE
+    options: Annotated[Records, OPTION, "options"]
+    queries: Annotated[Records, QUERY, "options"]  # each at the index of its first option
+    ratios: Annotated[Array, "f4", "options, padded_dense"]  # counts, and then log likelihood ratios
+    inputs: Annotated[Array, "f4", "padded_inputs"]  # of the linear expert
+    distances: Annotated[Array, "f4", "centroids"]  # from a row
+    opinions: Annotated[Array, "f4", "7 * awake, classes"]  # each expert's log probabilities
+    chances: Annotated[Array, "f8", "2 * awake, classes"]  # the leaf's probabilities, and the pool's
 
 
 @bundled
 class Workspace(NamedTuple):
     """Working space for checks, splits and widening."""
 
-    split: Records  # one SPLIT: the latest to be evaluated
-    counted: Records  # one COUNTED
-    classes: Array  # those counted, the commonest first
-    totals: Array  # by such class: its examples,
-    left: Array  # ... and the part of them on the left
-    table: Array  # by such class and slot; the last row adds the classes up
-    merged: Array  # likewise, by branch
-    side: Array  # by slot: its branch
-    ranked: Array  # slots, rows or columns, in some order
-    keys: Array  # two rows of numbers
-    gains: Array  # two rows, by column: the best gain found, and a bound on the best there is
-    columns: Records  # COLUMN: as they will be after widening
-    cells: Array  # a copy of one histogram
+    split: Annotated[Records, SPLIT, "1"]  # the latest to be evaluated
+    counted: Annotated[Records, COUNTED, "1"]
+    classes: Annotated[Array, "u4", "classes"]  # those counted, the commonest first
+    totals: Annotated[Array, "f8", "classes"]  # in that order: each one's examples,
+    left: Annotated[Array, "f8", "classes"]  # ... and the part of them on the left
+    table: Annotated[Array, "f8", "table_rows, sides"]  # by such class and slot; the last row adds them up
+    merged: Annotated[Array, "f8", "table_rows, branches"]
+    side: Annotated[Array, "i4", "sides"]  # each slot's branch
+    ranked: Annotated[Array, "u4", "ranks"]  # slots, rows or columns, in some order
+    keys: Annotated[Array, "f8", "2, longest"]
+    gains: Annotated[Array, "f8", "2, columns"]  # the best gain found, and a bound on the best there is
+    columns: Annotated[Records, COLUMN, "columns"]  # as they will be after widening
+    cells: Annotated[Array, "f8", "cells"]  # a copy of one histogram

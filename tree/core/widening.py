@@ -14,12 +14,14 @@ from .bayes import FIRST_WEIGHT
 from .histogram import count_in, list_present
 from .layout import (
     BINS,
+    CATEGORICAL_FLAG,
     DENSE,
     EMPTY,
     FLAG,
     HISTOGRAMS,
     LEAVES,
     NONE,
+    NUMERIC_FLAG,
     PER_TEST,
     SAMPLE,
     WIDE,
@@ -186,9 +188,10 @@ def _adopt(tree: Tree, columns: Array, start: int) -> None:
     if start < head.dense:
         head.numeric = head.wide = head.n_flags = head.categorical_flags = 0
         for a in range(head.dense):
-            tree.flags[a] = (tree.columns[a].state == FLAG) * (1 + tree.columns[a].categorical)
+            kind = CATEGORICAL_FLAG if tree.columns[a].categorical else NUMERIC_FLAG
+            tree.flags[a] = kind if tree.columns[a].state == FLAG else 0
             head.n_flags += tree.flags[a] > 0
-            head.categorical_flags |= tree.flags[a] > 1
+            head.categorical_flags |= tree.flags[a] == CATEGORICAL_FLAG
         for categorical in range(2):
             head.numeric = head.wide
             for a in range(head.dense):

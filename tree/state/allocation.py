@@ -1,4 +1,4 @@
-"""Making the core's arrays, and remaking them when the data or the tree outgrows them.
+"""Making the arrays that `core.layout` declares, and remaking them when the data or the tree outgrows them.
 
 Nothing here changes a tree in place, so an interrupt leaves either the old one or the new one.
 """
@@ -18,31 +18,17 @@ from ..jit.lanes import LANES
 from ..settings import Settings
 
 Shape = tuple[int, ...]
-Specs = dict[str, tuple[Shape, Any]]  # by array: its shape and its type
+State = tuple[Tree, Scratch, Workspace]
 
 SPARE = 1 << 16  # bytes that a pool gains besides, so that a small tree seldom asks for room
 BATCH = 1 << 11  # counts that Bayes leaves score at once
 # While a tree meets its classes and categories, it gets at least these sizes, and so is seldom remade.
 YOUNG, YOUNG_SIZES = 4096, {"classes": 4, "cells": 512, "edges": 256, "slots": 257, "sample": L.SAMPLE}
-POOLED = {
-    L.NODES: ("nodes", "ids", "values", "totals", "monitors", "windows"),
-    L.LEAVES: (
-        "leaves",
-        "histogram_of",
-        "n_slots",
-        "edges",
-        "sample",
-        "sample_classes",
-        "weights",
-        "label_counts",
-        "votes",
-    ),
-    L.HISTOGRAMS: ("histograms", "priors", "voting"),
-    L.ROUTES: ("routes",),
-    L.SPLITS: ("splits",),
-    L.COUNTS: ("counts",),
-    L.CHANGES: ("changes",),
-}
+
+_AXES = {name: hint.__metadata__[1].split(", ") for name, hint in Tree.__annotations__.items()}
+POOLED = [[name for name, axes in _AXES.items() if axes[0] == pool] for pool in L.POOLS]
+_UNPOOLED = [name for name, axes in _AXES.items() if axes[0] not in L.POOLS and not axes[-1].isdigit()]
+_SETTINGS = "rule", "bayes", "dtfs", "entropy", "adapt", "experts"
 
 
 def fields(record: L.Record) -> dict[str, Any]:
@@ -58,93 +44,64 @@ def _doubled(size: int) -> int:
     return size and 1 << (size - 1).bit_length()
 
 
-def _tree_specs(size: dict[str, Any]) -> Specs:
-    """For a pooled array, the shape is that of one item."""
-    columns, dense, classes, bayes = size["columns"], size["dense"], size["classes"], size["bayes"]
-    certified, awake = size["rule"] == L.CERTIFIED, size["awake"]
-    crowded = int(size["adapt"] and size["slots"] > turnover.CROWDED + 1)
-    watched = size["adapt"] or size["experts"] > 0
+def _scratch_sizes(columns: int, dense: int, classes: int, awake: bool) -> dict[str, int]:
     return {
-        "columns": ((columns,), L.COLUMN),
-        "order": ((dense,), "u4"),
-        "flags": ((_padded(dense),), "u1"),
-        "limits": ((_padded(columns),), "f8"),
-        "class_counts": ((classes,), "f8"),
-        "occurrences": ((1, size["cells"]), "f8"),
-        "nodes": ((), L.NODE),
-        "ids": ((), "i4"),
-        "values": ((), "f8"),
-        "totals": ((classes,), "f8"),
-        "monitors": ((), L.MONITOR),
-        "windows": ((L.LENGTHS * size["adapt"],), L.WINDOW),
-        "leaves": ((), L.STATISTICS),
-        "histogram_of": ((classes,), "i4"),
-        "n_slots": ((columns,), "i4"),
-        "edges": ((size["edges"],), "f8"),
-        "sample": ((size["sample"], columns), "f8"),
-        "sample_classes": ((size["sample"],), "u2"),
-        "weights": ((_padded(dense) * bayes,), "f4"),
-        "label_counts": ((dependence.LABEL_ROWS * certified, classes), "f8"),
-        "votes": ((dependence.VOTE_ROWS * size["swapping"], columns), "f8"),
-        "histograms": ((size["cells"],), size["counter"]),
-        "priors": ((size["cells"] * bayes,), "f4"),
-        "voting": ((size["cells"] * size["swapping"],), "f4"),
-        "routes": ((), "i4"),
-        "splits": ((), L.SPLIT),
-        "counts": ((), "i8"),
-        "changes": ((), L.CHANGE),
-        "turnover": ((columns * crowded,), L.TURNOVER),
-        "last_met": ((crowded, size["cells"] * crowded), "f8"),
-        "column_trends": ((order.COLUMN_ROWS, dense * watched), "f8"),
-        "class_trends": ((order.CLASS_ROWS, classes * watched), "f8"),
-        "highs": ((classes * watched, 2, dense), "f8"),
-        "neighbours": ((dense * awake, awake * max(experts.NEIGHBOURS, experts.FEWEST * classes)), "f4"),
-        "forming": ((classes * awake, awake * (1 + dense)), "f8"),
-        "slopes": ((2, classes * awake, awake * _padded(1 + dense)), "f4"),
+        "classes": classes,
+        "awake": awake,
+        "block": L.BLOCK,
+        "sparse": columns - dense + 1,
+        "padded_dense": _padded(dense),
+        "options": classes + BATCH // max(_padded(dense), LANES),
+        "centroids": awake * max(experts.NEIGHBOURS, experts.FEWEST * classes),
+        "inputs": awake * (1 + dense),
+        "padded_inputs": awake * _padded(1 + dense),
     }
 
 
-def _scratch_specs(columns: int, dense: int, classes: int, neighbours: int) -> Specs:
-    awake = neighbours > 0
-    options = classes + BATCH // max(_padded(dense), LANES)
+def _sizes(size: dict[str, Any]) -> dict[str, Any]:
+    """All the sizes that `core.layout` names, from a head's sizes and settings. Each pool has one item."""
+    multiway = size["dtfs"] or (size["rule"] == L.PER_TEST and size["entropy"])
+    sides = size["slots"] + 2
+    longest = max(sides, size["classes"], size["sample"], L.SAMPLE + 2 * L.BINS + LANES)
     return {
-        "used": ((1,), L.USED),
-        "where": ((L.BLOCK,), "u4"),
-        "active": ((L.BLOCK,), "u4"),
-        "keys": ((0,), "u4"),
-        "present": ((columns - dense + 1,), "u4"),
-        "cells": ((_padded(dense),), "u4"),
-        "options": ((options,), L.OPTION),
-        "queries": ((options,), L.QUERY),
-        "ratios": ((options, _padded(dense)), "f4"),
-        "inputs": ((awake * _padded(1 + dense),), "f4"),
-        "distances": ((neighbours,), "f4"),
-        "opinions": ((awake * len(forgetting.FIRST_TRUST), classes), "f4"),
-        "chances": ((awake * 2, classes), "f8"),
+        **size,
+        **dict.fromkeys(L.POOLS, 1),
+        **_scratch_sizes(size["columns"], size["dense"], size["classes"], size["awake"]),
+        "certified": size["rule"] == L.CERTIFIED,
+        "crowded": size["adapt"] and size["slots"] > turnover.CROWDED + 1,
+        "watched": size["adapt"] or size["experts"] > 0,
+        "padded_columns": _padded(size["columns"]),
+        "lengths": L.LENGTHS,
+        "label_rows": dependence.LABEL_ROWS,
+        "vote_rows": dependence.VOTE_ROWS,
+        "column_rows": order.COLUMN_ROWS,
+        "class_rows": order.CLASS_ROWS,
+        "table_rows": size["classes"] + 1,
+        "sides": sides,
+        "branches": sides if multiway else 2,
+        "longest": longest,
+        "ranks": max(longest, size["columns"]),
     }
 
 
-def _workspace_specs(size: dict[str, int], branches: int) -> Specs:
-    columns, classes, slots = size["columns"], size["classes"], size["slots"] + 2
-    longest = max(slots, classes, size["sample"], L.SAMPLE + 2 * L.BINS + LANES)
+def _specs(bundle: Any, size: dict[str, Any]) -> dict[str, tuple[Shape, np.dtype[Any]]]:
+    """The shape and the type of each of a bundle's arrays."""
+
+    def length(axis: str) -> int:
+        return math.prod(int(size.get(factor, factor)) for factor in axis.split(" * "))
+
+    declared = {name: hint.__metadata__ for name, hint in bundle.__annotations__.items()}
     return {
-        "split": ((1,), L.SPLIT),
-        "counted": ((1,), L.COUNTED),
-        "classes": ((classes,), "u4"),
-        "totals": ((classes,), "f8"),
-        "left": ((classes,), "f8"),
-        "table": ((classes + 1, slots), "f8"),
-        "merged": ((classes + 1, branches), "f8"),
-        "side": ((slots,), "i4"),
-        "ranked": ((max(longest, columns),), "u4"),
-        "keys": ((2, longest), "f8"),
-        "gains": ((2, columns), "f8"),
-        "columns": ((columns,), L.COLUMN),
-        "cells": ((size["cells"],), "f8"),
+        name: (tuple(map(length, shape.split(", "))), np.dtype(size.get(kind, kind)))
+        for name, (kind, shape) in declared.items()
     }
 
 
-def _zeros(shape: Shape, dtype: Any) -> Array:
+def _bytes(shape: Shape, dtype: np.dtype[Any]) -> int:
+    return math.prod(shape) * dtype.itemsize
+
+
+def _zeros(shape: Shape, dtype: np.dtype[Any]) -> Array:
     """A table starts on a cache line, so that no vector load of a row straddles two."""
     if len(shape) != 2 or shape[1] < LANES or not shape[0]:
         return np.zeros(shape, dtype)
@@ -152,28 +109,32 @@ def _zeros(shape: Shape, dtype: Any) -> Array:
     return np.ndarray(shape, dtype, raw, -addressof(c_char.from_buffer(raw.data)) % 64)
 
 
-def _bytes(shape: Shape, dtype: Any) -> int:
-    return math.prod(shape) * np.dtype(dtype).itemsize
-
-
-def _made(specs: Specs) -> dict[str, Array]:
-    return {name: _zeros(*spec) for name, spec in specs.items()}
+def _made(specs: dict[str, Any]) -> list[Array]:
+    return [_zeros(*spec) for spec in specs.values()]
 
 
 def _resized(array: Array, rows: int, shape: Shape) -> Array:
     """An array of another shape, with the first rows of this one. Its unused pages cost no memory."""
     if array.shape == shape:
         return array
-    new, rows = _zeros(shape, array.dtype), min(rows, shape[0])
-    common = slice(rows), *map(slice, map(min, array.shape[1:], shape[1:]))
-    if rows:
+    new = _zeros(shape, array.dtype)
+    if array.size:
+        common = tuple(map(slice, map(min, (min(rows, len(array)), *array.shape[1:]), shape)))
         new[common] = array[common]
     return new
 
 
+_NO_SIZE = dict.fromkeys([*L.SIZES, *_SETTINGS, "awake", "swapping"], 0) | {"cells": 1, "counter": "u4"}
+_ROOT_ONLY = _specs(Tree, _sizes(_NO_SIZE) | dict.fromkeys(L.POOLS[1:], 0))
+# With these, a kernel asks for room before it learns a row.
+NO_SCRATCH = Scratch(*_made(_specs(Scratch, _sizes(_NO_SIZE))))
+NO_WORKSPACE = Workspace(*_made(_specs(Workspace, _sizes(_NO_SIZE))))
+
+
 def empty(settings: Settings) -> Tree:
     """A tree of one leaf, with no columns or classes, and no room yet."""
-    head, pools, dtfs = np.zeros(1, L.HEAD), np.zeros(len(POOLED), L.POOL), settings.learner == "dtfs"
+    tree, dtfs = Tree(*_made(_ROOT_ONLY)), settings.learner == "dtfs"
+    head, pools = tree.head, tree.pools
     head["rule"] = {None: L.UNTESTED, "certified": L.CERTIFIED}.get(settings.rule, L.PER_TEST)  # pyright: ignore
     head["dtfs"], head["bayes"], head["adapt"], head["stale"] = dtfs, settings.bayes, settings.adapts, L.NONE
     if settings.bayes and (settings.adapts or settings.leaves == "recent"):
@@ -186,32 +147,19 @@ def empty(settings: Settings) -> Tree:
     head["sample"] = settings.s * dtfs
     head["cells"] = head["created"] = pools["used"][L.NODES] = pools["live"][L.NODES] = 1
     pools["free"] = L.NONE
-    root = np.array([(np.inf, 0, 0, 0, L.UNOPENED, L.NONE, 0, L.LEAF, 0)], L.NODE)
-    nodes = {name: np.zeros((1, *_NOTHING[name].shape[1:]), _NOTHING[name].dtype) for name in POOLED[L.NODES]}
-    nodes |= {"nodes": root, "values": np.full(1, np.nan), "trust": np.array(forgetting.FIRST_TRUST)}
-    wanted, epoch, recent = (np.zeros(1, record) for record in (L.WANTED, L.EPOCH, L.RECENT))
-    return Tree(head=head, wanted=wanted, epoch=epoch, recent=recent, pools=pools, **_NOTHING | nodes)
+    tree.nodes[0] = np.inf, 0, 0, 0, L.UNOPENED, L.NONE, 0, L.LEAF, 0
+    tree.values[0], tree.trust[:] = np.nan, forgetting.FIRST_TRUST
+    return tree
 
 
-_SETTINGS = "rule", "bayes", "dtfs", "entropy", "adapt", "experts"
-_NO_SIZE: dict[str, Any] = dict.fromkeys([*L.SIZES, *_SETTINGS, "awake", "swapping"], 0) | {"counter": "u4"}
-_IN_POOLS = {name for names in POOLED.values() for name in names}
-_NOTHING = {
-    name: np.zeros((0, *shape) if name in _IN_POOLS else shape, dtype)
-    for name, (shape, dtype) in _tree_specs(_NO_SIZE).items()
-}
+@lru_cache
+def _scratch_specs(*sizes: Any) -> dict[str, Any]:
+    return _specs(Scratch, _scratch_sizes(*sizes))
 
 
 def scratch(tree: Tree) -> Scratch:
-    sizes = len(tree.columns), len(tree.order), tree.totals.shape[1], tree.neighbours.shape[1]
-    return Scratch(**_made(_scratch_specs(*sizes)))
-
-
-def no_workspace() -> Workspace:
-    return Workspace(**_NO_WORKSPACE)
-
-
-_NO_WORKSPACE = _made(_workspace_specs(_NO_SIZE, 0))
+    awake = len(tree.neighbours) > 0
+    return Scratch(*_made(_scratch_specs(len(tree.columns), len(tree.order), tree.totals.shape[1], awake)))
 
 
 class Plan:
@@ -225,43 +173,40 @@ class Plan:
             size["dense"] = size["columns"] if size["dtfs"] else size["dense"]
         if size["young"] and self.classes <= 16 and limit >= 1 << 26 and not size["dtfs"]:
             size |= {name: max(size[name], least) for name, least in YOUNG_SIZES.items()}
-        if _bytes(*_tree_specs(size)["neighbours"]) > limit / 4:  # the experts must not crowd out the tree
-            size["awake"] = False
-        slots, classes = size["slots"] + 2, size["classes"]
-        branches = slots if size["dtfs"] or (size["rule"] == L.PER_TEST and size["entropy"]) else 2
-        rivals = slots if size["tolerance"] else branches
+        if size["awake"]:  # the experts must not crowd out the tree
+            size["awake"] = _bytes(*_specs(Tree, _sizes(size))["neighbours"]) <= limit / 4
+        size = _sizes(size)
+        classes, sides, branches = size["classes"], size["sides"], size["branches"]
+        rivals = sides if size["tolerance"] else branches
         # The most that one row adds to each pool: a split with its children and certificate, and an alarm.
-        self._most = branches, 2, 2 * classes + 1, 2 * slots, 1, (branches + rivals) * classes, 1
-        self._tree, self._workspace = _tree_specs(size), _workspace_specs(size, branches)
-        working = _scratch_specs(size["columns"], size["dense"], classes, self._tree["neighbours"][0][1])
-        fixed = [spec for name, spec in self._tree.items() if name not in _IN_POOLS]
-        self.item_bytes = [sum(_bytes(*self._tree[name]) for name in names) for names in POOLED.values()]
-        self._fixed_bytes = sum(
-            _bytes(*spec) for spec in (*fixed, *working.values(), *self._workspace.values())
-        )
+        self._most = branches, 2, 2 * classes + 1, 2 * sides, 1, (branches + rivals) * classes, 1
+        self._tree, self._workspace = _specs(Tree, size), _specs(Workspace, size)
+        self.item_bytes = [sum(_bytes(*self._tree[name]) for name in names) for names in POOLED]
+        fixed = *map(self._tree.get, _UNPOOLED), *_specs(Scratch, size).values(), *self._workspace.values()
+        self._fixed_bytes = sum(_bytes(*spec) for spec in fixed if spec)
 
     def memory(self, items: list[int]) -> int:
         """The bytes that count towards the limit, with so many items in each pool."""
         return self._fixed_bytes + sum(map(int.__mul__, self.item_bytes, items))
 
-    def carry_out(self, tree: Tree) -> tuple[Tree, Scratch, Workspace]:
+    def carry_out(self, tree: Tree) -> State:
         """The tree in these shapes, with room in every pool for the most that one row can add."""
-        head, pools, safe = tree.head.copy(), tree.pools.copy(), []
-        new = {name: getattr(tree, name) for name in self._tree if name not in _IN_POOLS}
-        new = {name: _resized(array, len(array), self._tree[name][0]) for name, array in new.items()}
+        head, pools, arrays, safe = tree.head.copy(), tree.pools.copy(), tree._asdict(), []
+        for name in _UNPOOLED:
+            arrays[name] = _resized(arrays[name], len(arrays[name]), self._tree[name][0])
         for pool, (used, before) in enumerate(pools[["used", "bytes"]].tolist()):
-            capacity, size = min(len(getattr(tree, name)) for name in POOLED[pool]), self.item_bytes[pool]
+            capacity, size = min(len(arrays[name]) for name in POOLED[pool]), self.item_bytes[pool]
             margin = self._most[pool] + 1
             if used + margin > capacity or size != before:
                 capacity = min(3 * used + min(SPARE // size, 256), max(self.limit // size, used)) + margin
             for name in POOLED[pool]:
-                new[name] = _resized(getattr(tree, name), used, (capacity, *self._tree[name][0]))
+                arrays[name] = _resized(arrays[name], used, (capacity, *self._tree[name][0][1:]))
             safe.append(capacity - margin)
         pools["safe"], pools["bytes"] = safe, self.item_bytes
         head["spare"] = self.limit - self.memory(pools["live"].tolist())
         head["out_of_capacity"] = (head["stale"] != L.NONE) | (head["review_at"] == L.NONE)
-        tree = tree._replace(head=head, wanted=np.zeros(1, L.WANTED), pools=pools, **new)
-        return tree, scratch(tree), Workspace(**_made(self._workspace))
+        tree = Tree(**arrays | {"head": head, "wanted": np.zeros(1, L.WANTED), "pools": pools})
+        return tree, scratch(tree), Workspace(*_made(self._workspace))
 
 
 _plan = lru_cache(Plan)
@@ -278,6 +223,10 @@ def plan_for(tree: Tree, limit: int) -> Plan:
         swapping=head["swap_tests"] > 0,
         young=head["rows"] < YOUNG,
         tolerance=head["tolerance"] > 0,
-        awake=tree.recent["awake"].item() and head["experts"] > 0,
+        awake=tree.recent["awake"].item() > 0 and head["experts"] > 0,
         counter=tree.histograms.dtype,
     )
+
+
+def with_room(tree: Tree, limit: int) -> State:
+    return plan_for(tree, limit).carry_out(tree)

@@ -40,7 +40,7 @@ def freeze(store: Store, X: Array, y: Array, categorical: Array, rows: int) -> F
     store.run(kernels.widen_for, X, y, categorical)
     store.allow(rows)
     tree = store.tree
-    used = {name: tree.pools[pool].used for pool, names in allocation.POOLED.items() for name in names}
+    used = {name: tree.pools[pool].used for pool, names in enumerate(allocation.POOLED) for name in names}
     frozen = tree._replace(
         **{name: getattr(tree, name)[: n * (name in _FOR_COUNTING)] for name, n in used.items()}
     )

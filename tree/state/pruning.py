@@ -11,7 +11,7 @@ from .format import runs
 def _resized_pools(tree: Tree, arrays: dict[str, Array]) -> Tree:
     """The tree with these arrays, which fill their pools."""
     pools = tree.pools.copy()
-    for pool, names in POOLED.items():
+    for pool, names in enumerate(POOLED):
         if names[0] in arrays:
             pools[pool].used = pools[pool].live = len(arrays[names[0]])
             pools[pool].free = L.NONE

@@ -11,16 +11,16 @@ import numpy as np
 from ...bounds import generated
 from ..core import dtfs, forgetting, mcdiarmid, predictor, rules
 from ..core import layout as L
-from ..core.layout import Array, Scratch, Tree, Workspace
+from ..core.layout import Array, Tree, Workspace
 from ..jit.compilation import c_function, entry
 from ..jit.terms import term_address
 from ..settings import Settings
 from . import allocation, eviction, packing
+from .allocation import NO_SCRATCH, NO_WORKSPACE
 from .pruning import replace_stale
 from .retirement import MemoryLimitWarning, require_one_leaf, review
 
 NO_CODES, NO_PROBABILITIES = np.zeros(0, np.int32), np.zeros((0, 0))
-State = tuple[Tree, Scratch, Workspace]
 
 
 @cache
@@ -30,19 +30,11 @@ def _compiled(bound: Any) -> Any:
     return c_function(getattr(generated, bound) if shipped else bound.scalar, on_disk=shipped)
 
 
-def blank_state(tree: Tree) -> State:
-    """A state with no room: a kernel asks for some before it learns a row."""
-    return tree, _NO_SCRATCH, allocation.no_workspace()
-
-
-_NO_SCRATCH = allocation.scratch(allocation.empty(Settings()))
-
-
 @cache
 def _entry(kernel: Any, counter: np.dtype[Any], values: Any = None) -> Callable[..., Any]:
     """A kernel, compiled for one type of counter and one type of value in a row."""
-    blank = allocation.empty(Settings())
-    tree, scratch, workspace = map(numba.typeof, blank_state(_counting_in(blank, counter)))
+    blank = _counting_in(allocation.empty(Settings()), counter)
+    tree, scratch, workspace = map(numba.typeof, (blank, NO_SCRATCH, NO_WORKSPACE))
     if kernel is rules.preview:
         return entry(kernel, tree, workspace, numba.int64)
     rows, codes = numba.types.Array(numba.from_dtype(values), 2, "C", readonly=True), numba.int32[::1]
@@ -60,14 +52,15 @@ class Store:
     """A tree that learns from float64 or uint8 rows and int32 class codes, both contiguous."""
 
     def __init__(self, settings: Settings, tree: Tree | None = None) -> None:
-        self.settings, self.limit = settings, int(min(settings.max_memory_mb * 2**20, 2**62))
-        self.state = blank_state(allocation.empty(settings) if tree is None else tree)
+        self.settings, self.limit = settings, settings.memory_limit
+        if tree is None:
+            self.state = allocation.empty(settings), NO_SCRATCH, NO_WORKSPACE
+        else:
+            self.state = allocation.with_room(tree, self.limit)
         if settings.bound is not None:
             self.head.epsilon = _compiled(settings.bound).address
         if not isinstance(settings.criterion, str):
             self.head.term = term_address(settings.criterion)
-        if tree is not None:
-            self.state = allocation.plan_for(tree, self.limit).carry_out(tree)
 
     @property
     def tree(self) -> Tree:
@@ -140,7 +133,7 @@ class Store:
         if self.eviction_due:
             for a in np.flatnonzero(self.tree.turnover["due"]).tolist():
                 if found := eviction.evict(self.tree, a):
-                    self.state = allocation.plan_for(found[0], self.limit).carry_out(found[0])
+                    self.state = allocation.with_room(found[0], self.limit)
                     stays[a] = found[1]
             self.tree.head["eviction_due"] = False
         return stays
