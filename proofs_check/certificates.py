@@ -83,7 +83,7 @@ def verify(model: Learner, X: Any = None, y: Any = None, order: Any = None) -> V
     """Check every certificate and drift alarm of a model, and that every split that needs one has it.
 
     Given all the rows that it has learned, also count and learn them again. `order` is the permutation in
-    which it learned them, if it shuffled them.
+    which it learned the first of them, if it shuffled those. It learned any others in their own order.
     """
     settings, view, certificates = model.settings, model.view(previews=False), model.certificates()
     splits = {node.id for node in view.nodes.values() if node.children}

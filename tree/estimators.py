@@ -52,10 +52,14 @@ class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
         if self.class_weight is not None and classes is None:
             (target := Target()).admit(labels)
             checked(self.class_weight, target, complete=True)
+        order = self._order(table.rows)
+        seed = int(self.random_state) if isinstance(self.random_state, Integral) else None
         with learner.lock.writing():  # so that a fork waits
             try:
-                self._learn(learner, table, labels, classes, order=self._order(table.rows))
+                self._learn(learner, table, labels, classes, order=order)
             finally:
+                if order is not None:  # for `mcdiarmid verify --data`
+                    learner.notes["shuffle"] = {"seed": seed, "size": table.rows, "learned": learner.rows}
                 if learner.schema.attributes:  # the batch was accepted, though it may have been interrupted
                     self.learner_ = learner
         learner.warn_if_dependent("pass shuffle=False")

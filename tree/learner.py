@@ -115,7 +115,10 @@ class Learner:
         """
         self._weights()
         self.require_classes(classes)
+        undeclared = self.rows and not self.schema.declared
         rows, codes = self.schema.admit(X, y := read_labels(y), classes, order)
+        if undeclared and self.schema.declared:
+            self.notes["declared_late"] = True  # which no replay can follow
         if note and not self.rows:
             self.holdout = holdout.with_learned(self.holdout, self.schema, rows, y)
         self.declare_classes()
@@ -191,6 +194,8 @@ class Learner:
     def raise_limit(self, max_memory_mb: float) -> None:
         """Allow more memory, if this is more. No promise rests on the limit."""
         if max_memory_mb > self.settings.max_memory_mb:
+            if self.store.head["limited"]:
+                self.notes["limit_raised"] = True  # which no replay can follow
             self.store = Store(replace(self.settings, max_memory_mb=max_memory_mb), self.store.tree)
 
     @property
