@@ -85,7 +85,7 @@ class MoaRecipe(contestants.Moa):
 def compile_moa_recipe(folder):
     files = {
         folder / "McDiarmid.java": bounds.certified.split_test.source("java"),
-        folder / "CertifiedTree.java": blocks("other-learners.md", "java")[0],
+        folder / "CertifiedTree.java": (DOCS / "CertifiedTree.java").read_text("utf-8"),
     }
     for file, code in files.items():
         file.write_text(code, "utf-8")

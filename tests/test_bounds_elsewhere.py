@@ -4,7 +4,6 @@ import json
 import os
 import pickle
 import random
-import re
 import shutil
 import subprocess
 from importlib import metadata
@@ -207,9 +206,9 @@ def test_the_manuals_moa_tree_splits_when_the_test_says_and_not_on_noise(tmp_pat
     jars = [str(file.locate()) for file in installed if file.name == "moa.jar"]
     if not (jars and shutil.which("javac")):
         pytest.skip("needs javac, and MOA's jar from `pip install --no-deps capymoa`")
-    page = (Path(__file__).parents[1] / "docs" / "other-learners.md").read_text(encoding="utf-8")
+    recipe = Path(__file__).parents[1] / "docs" / "CertifiedTree.java"
     files = {
-        "CertifiedTree.java": re.search(r"```java\n(.*?)```", page, re.DOTALL)[1],
+        "CertifiedTree.java": recipe.read_text(encoding="utf-8"),
         "McDiarmid.java": split_test.source("java"),
         "Driver.java": DRIVER,
     }
