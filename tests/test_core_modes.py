@@ -77,10 +77,11 @@ def refuse(*args, **kwargs):
     raise OSError("the disk refuses")
 {refused} = refuse
 from mcdiarmid.tree.core.counting import choose_first
-from mcdiarmid.tree.state.store import _compiled
+from mcdiarmid.bounds.generated import paper_gini
+from mcdiarmid.tree.jit.addresses import bound_address, call_bound
 chosen = np.empty(3, bool)
 choose_first(np.zeros(3, int), np.array([2]), chosen)
-print(chosen.sum(), round(_compiled("paper_gini").ctypes(10_000, 0.05, 2), 4))
+print(chosen.sum(), round(call_bound(bound_address(paper_gini, True), 10_000, 0.05, 2), 4))
 """
     result = run("-c", script, NUMBA_CACHE_DIR=str(tmp_path))
     assert (result.stdout, result.stderr.count("compiling")) == ("2 0.0979\n", 1)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 from .. import bounds
+from ..bounds import generated
 
 if TYPE_CHECKING:
     from ..bounds import Bound, Measure
@@ -102,8 +104,10 @@ class Settings:
         return self.rule == "certified" and self.tolerance is not None
 
     @property
-    def bound(self) -> str | Bound | None:
-        """The bound of a rule that tests as Table 1 does: a shipped one's name, or the user's own."""
-        if self.rule in (None, "certified"):
+    def epsilon(self) -> Callable[[float, float, float], float] | None:
+        """For a rule that tests as Table 1 does: its bound, of n, delta and the number of classes."""
+        if self.rule is None or self.rule == "certified":
             return None
-        return f"{self.rule}_{self.criterion}" if isinstance(self.rule, str) else self.rule
+        if isinstance(self.rule, str):
+            return getattr(generated, f"{self.rule}_{self.criterion}")
+        return self.rule.scalar

@@ -16,7 +16,7 @@ import numpy as np
 
 from ..jit.compilation import helper, inline
 from ..jit.lanes import LANES, Lanes, convert, gather, indices, load, reinterpret, spread, store, total, where
-from .histogram import has_sparse, list_present, locate, locate_sparse
+from .histogram import examples_at, has_sparse, list_present, locate, locate_sparse
 from .layout import NONE, NUMERIC_FLAG, Array, Records, Scratch, Tree, Vector, unsigned
 
 FIRST_WEIGHT = 0.6
@@ -73,10 +73,8 @@ def _copy_counts(tree: Tree, scratch: Scratch, h: int, row: Vector, option: int)
         if total(flags) < min(count, LANES):
             found = convert(gather(counts, cells, a, count), _F) + gather(priors, cells, a, count)
         if total(flags):
-            x, ones = (
-                load(row, a, count),
-                convert(load(counts, 1 + a, count), _F) + load(priors, 1 + a, count),
-            )
+            x = load(row, a, count)
+            ones = convert(load(counts, 1 + a, count), _F) + load(priors, 1 + a, count)
             if head.categorical_flags:
                 met = load(tree.occurrences[0], 1 + a, count)
                 met = where(x == 0, tree.occurrences[0, 0] - met, met)
@@ -92,10 +90,8 @@ def _score_sparse(tree: Tree, scratch: Scratch, leaf: int, row: Vector, options:
         cell, pooled, everyone = locate_sparse(tree, leaf, a, float(row[a])), 0.0, 0.0
         for option in options:
             h = tree.histogram_of[leaf, option.k]
-            pooled, everyone = (
-                pooled + tree.histograms[h, cell] + tree.priors[h, cell],
-                everyone + option.mass,
-            )
+            pooled = pooled + tree.histograms[h, cell] + tree.priors[h, cell]
+            everyone = everyone + option.mass
         for option in options:
             h = tree.histogram_of[leaf, option.k]
             found, expected = tree.histograms[h, cell] + tree.priors[h, cell], pooled * option.mass / everyone
@@ -186,12 +182,10 @@ def _tune(tree: Tree, scratch: Scratch, leaf: int, start: int, end: int, y: int)
         missed, sparse = max(missed, residual), sparse + residual * scratch.options[j].sparse
     if missed <= 0.005:  # also if the row's class is no option
         return
-    state, weights, slopes, squares = (
-        tree.leaves[leaf],
-        tree.weights[leaf],
-        scratch.ratios[start],
-        spread(_F(0)),
-    )
+    state = tree.leaves[leaf]
+    weights = tree.weights[leaf]
+    slopes = scratch.ratios[start]
+    squares = spread(_F(0))
     for a in range(0, len(weights), LANES):
         slope = spread(_F(0))
         for j in range(start, end):
@@ -238,7 +232,7 @@ def predict_majority(tree: Tree, scratch: Scratch, node: int, i: int, labels: Ar
     if len(labels):
         labels[i] = label if started else NONE
     if len(chances) and started:
-        _write(tree, node, tree.totals[node].sum(), scratch.options[:0], label, chances[i])
+        _write(tree, node, examples_at(tree, node), scratch.options[:0], label, chances[i])
 
 
 @inline

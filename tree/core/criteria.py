@@ -7,9 +7,9 @@ impurity, up to a term that cancels in a gain. Only a user's term needs the grou
 import math
 from typing import Any
 
+from ..jit.addresses import call_term
 from ..jit.compilation import inline
 from ..jit.lanes import log2, where
-from ..jit.terms import call_term
 from .layout import Record
 
 GINI, ENTROPY = range(2)

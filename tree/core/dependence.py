@@ -130,10 +130,8 @@ def _odds(tree: Tree, leaf: int, a: int, x: float, first: Vector, second: Vector
 @inline
 def _vote(tree: Tree, leaf: int, row: Vector, k: int) -> None:
     state, votes = tree.leaves[leaf], tree.votes[leaf]
-    first, second = (
-        tree.voting[tree.histogram_of[leaf, state.last]],
-        tree.voting[histogram_for(tree, leaf, k)],
-    )
+    first = tree.voting[tree.histogram_of[leaf, state.last]]
+    second = tree.voting[histogram_for(tree, leaf, k)]
     for a in range(state.columns):
         x, y = votes[HELD, a], float(row[a])
         if tree.columns[a].state != EMPTY and x != y and (x == x or y == y):

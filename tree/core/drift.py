@@ -56,12 +56,10 @@ def _test(tree: Tree, node: int, window: Record, n: int) -> None:
     Rests on the claim drift-alarm.
     """
     head, monitor, change = tree.head[0], tree.monitors[node], tree.changes[tree.pools[CHANGES].used]
-    change.row, change.node, change.epoch, change.depth = (
-        head.rows + 1,
-        tree.ids[node],
-        tree.epoch[0].index - 1,
-        0,
-    )
+    change.row = head.rows + 1
+    change.node = tree.ids[node]
+    change.epoch = tree.epoch[0].index - 1
+    change.depth = 0
     change.window, change.n, change.wrong = monitor.n // n - 1, n, window.wrong
     change.n_before, change.wrong_before = monitor.n_before, monitor.wrong_before
     while node:

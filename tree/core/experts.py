@@ -71,11 +71,9 @@ def measure(tree: Tree, scratch: Scratch, row: Vector) -> None:
     distances, places = scratch.distances, tree.head[0].classes * _ring(tree)
     distances[:places] = 0.1
     for a in range(tree.head[0].dense):
-        x, scale, kept = (
-            _F(row[a]),
-            _F(where(tree.columns[a].categorical, CAP, _scale(tree, a))),
-            tree.neighbours[a],
-        )
+        x = _F(row[a])
+        scale = _F(where(tree.columns[a].categorical, CAP, _scale(tree, a)))
+        kept = tree.neighbours[a]
         for j in range(0, places if x == x else 0, LANES):
             gap = (load(kept, j, LANES) - x) * scale
             gap = where(gap < 0, 0 - gap, gap)

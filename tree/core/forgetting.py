@@ -34,10 +34,8 @@ def _pool(tree: Tree, scratch: Scratch, age: int) -> None:
         opinions[NEAREST, k] = pooled[k] + FLOOR / classes
     linear(tree, scratch, age)
     for k in range(classes):
-        opinions[LEAF, k], opinions[LINEAR, k] = (
-            scratch.chances[OWN, k] + FLOOR**2,
-            pooled[k] + FLOOR / classes,
-        )
+        opinions[LEAF, k] = scratch.chances[OWN, k] + FLOOR**2
+        opinions[LINEAR, k] = pooled[k] + FLOOR / classes
         for v in range(LATEST, tree.head[0].experts):
             opinions[v, k] = tree.class_trends[SHARES + v - LATEST, k] + SMOOTH / classes
         pooled[k] = 0.0
@@ -116,12 +114,10 @@ def learn(
     if not len(tree.neighbours):
         return mcdiarmid.learn(tree, scratch, workspace, X, y, categorical, out, chances, at)
     for i in range(at, len(X)):
-        row, tunes, repeated, classes = (
-            X[i : i + 1],
-            tuning(head.rows, RAREST),
-            y[i] == recent.previous,
-            head.classes,
-        )
+        row = X[i : i + 1]
+        tunes = tuning(head.rows, RAREST)
+        repeated = y[i] == recent.previous
+        classes = head.classes
         if tunes or len(out):
             _consult(tree, scratch, row, none)
         if len(out) and out[i] == UNPREDICTED:

@@ -6,6 +6,7 @@ from ..jit.compilation import helper, inline
 from .bayes import FIRST_WEIGHT
 from .binning import stale
 from .dependence import hand_over, stranded
+from .histogram import examples_at
 from .inheritance import WHOLE, inherit_leaf
 from .layout import (
     BELOW,
@@ -87,7 +88,7 @@ def reach_leaf(tree: Tree, node: int, row: Vector) -> int:
 @helper
 def add_child(tree: Tree, workspace: Workspace, parent: int, branch: int, value: float) -> int:
     """A leaf that predicts from its branch's counts, with one example's worth of its parent's shares."""
-    child, seen = new_node(tree, parent, value), tree.totals[parent].sum()
+    child, seen = new_node(tree, parent, value), examples_at(tree, parent)
     totals = tree.totals[child]
     for j in range(workspace.counted[0].classes):
         totals[workspace.classes[j]] = workspace.merged[j, branch]
@@ -112,12 +113,10 @@ def _deploy(tree: Tree, workspace: Workspace, leaf: int, split: Record, first: i
         node.threshold = edge if cut < codes else math.inf
         node.test, node.child, node.missing = BELOW, first, side[codes + 1]
         return
-    node.test, node.threshold, node.child, node.span = (
-        LOOKUP,
-        math.nan,
-        take(tree, ROUTES, split.slots),
-        codes,
-    )
+    node.test = LOOKUP
+    node.threshold = math.nan
+    node.child = take(tree, ROUTES, split.slots)
+    node.span = codes
     for j in range(split.slots):
         branch = side[codes + 1 - j if j < 2 else j - 2]
         tree.routes[node.child + j] = NONE if branch == NONE else first + branch

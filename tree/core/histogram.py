@@ -205,6 +205,14 @@ def keep_row(tree: Tree, leaf: int, row: Vector, k: int) -> None:
 
 
 @inline
+def examples_at(tree: Tree, node: int) -> float:
+    examples = 0.0
+    for k in range(tree.head[0].classes):
+        examples += tree.totals[node, k]
+    return examples
+
+
+@inline
 def count_class(tree: Tree, node: int, k: int) -> None:
     """Add an example of class k to a node, and label it with its majority class, or the first of equals."""
     totals = tree.totals[node]

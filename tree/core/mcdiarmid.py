@@ -1,7 +1,7 @@
 """The McDiarmid tree's loop over a stream: sort each example into a leaf, count it, and try to split."""
 
+from ..jit.addresses import prefetch
 from ..jit.compilation import helper, inline, kernel
-from ..jit.intrinsics import prefetch
 from ..jit.lanes import where
 from .bayes import RAREST, flush_predictions, queue_prediction, tuning
 from .dependence import follow

@@ -29,12 +29,10 @@ STEADY = 0.1  # a clock's mean is this close to the middle of its range, as a sh
 def _track_columns(tree: Tree, row: Vector, k: int) -> float:
     """Returns how much more the row is like its class's latest than like all: on average 0 if shuffled."""
     recent, trends, dense = tree.recent[0], tree.column_trends, tree.head[0].dense
-    ever, lately, rate, shift = (
-        tree.highs[k, 0],
-        tree.highs[k, 1],
-        1 / tree.class_trends[LOOKS, k],
-        spread(0.0),
-    )
+    ever = tree.highs[k, 0]
+    lately = tree.highs[k, 1]
+    rate = 1 / tree.class_trends[LOOKS, k]
+    shift = spread(0.0)
     gap = min(1 + tree.head[0].rows // FIRST, RAREST)
     recent.look_at, moves = tree.head[0].rows + gap, 1.0 if recent.looks > 1 else 0.0
     stands_for = gap / recent.look_at

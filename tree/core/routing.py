@@ -1,7 +1,7 @@
 """Sorting rows into leaves."""
 
+from ..jit.addresses import prefetch
 from ..jit.compilation import helper, inline
-from ..jit.intrinsics import prefetch
 from ..jit.lanes import LANES, first, load, where
 from .layout import (
     BELOW,

@@ -78,10 +78,8 @@ def _best_threshold(
             if greatest(purities) > best + ROUNDING * n:
                 best = greatest(purities)
                 lane = first(purities >= best - ROUNDING * n)
-                chosen, missing_left = (
-                    at + lane,
-                    with_missing == 1 if absent else first(cut[0] > n / 2) <= lane,
-                )
+                chosen = at + lane
+                missing_left = with_missing == 1 if absent else first(cut[0] > n / 2) <= lane
         if absent == 0 or absent == n:
             break
     return best, chosen, missing_left
@@ -147,10 +145,8 @@ def best_candidate(tree: Tree, workspace: Workspace, leaf: int, a: int) -> int:
             present += workspace.table[-1, slot] > 0
         exact = head.rule != CERTIFIED or not math.isnan(head.tolerance)
         if present > 1 and family == SINGLE:
-            best, branches = (
-                one_branch_each(workspace, present, criterion),
-                slots - 2 if head.dtfs else present,
-            )
+            best = one_branch_each(workspace, present, criterion)
+            branches = slots - 2 if head.dtfs else present
             for j in range(branches):
                 side[j if head.dtfs else workspace.ranked[j]] = j
         elif present > 1:

@@ -2,9 +2,8 @@
 
 import math
 
+from ..jit.addresses import call_bound, call_term
 from ..jit.compilation import inline
-from ..jit.intrinsics import call_bound
-from ..jit.terms import call_term
 from .formulas import step_gain, step_gini
 from .layout import BY_GAP, BY_TIE_BREAK, NONE, ROUNDING, Record, Tree, Workspace
 from .proposals import best_column, name_rival
@@ -13,7 +12,7 @@ from .splitting import FOUND
 
 @inline
 def _epsilon(head: Record, n: int) -> float:
-    return call_bound(head.epsilon, float(n), head.delta, float(max(head.classes, 2)))
+    return call_bound(head.epsilon, n, head.delta, max(head.classes, 2))
 
 
 @inline

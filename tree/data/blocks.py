@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from ..jit.addresses import load_at
 from ..jit.compilation import inline, kernel
-from ..jit.memory import load
 
 ColumnSource = tuple[np.ndarray, np.ndarray | None]  # numbers and None, or positions and each one's code
 
@@ -39,9 +39,9 @@ def _fill(
 ) -> None:
     base, stride, codes = source[2], source[3], source[4]
     for i in range(len(column)):
-        value = load(base + stride * (order[start + i] if len(order) else start + i), scalar)
+        value = load_at(base + stride * (order[start + i] if len(order) else start + i), scalar)
         if coded:
-            column[i] = load(codes + 8 * int(value), np.float64) if value >= 0 else np.nan
+            column[i] = load_at(codes + 8 * int(value), np.float64) if value >= 0 else np.nan
         else:
             column[i] = value
 

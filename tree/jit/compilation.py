@@ -25,7 +25,6 @@ _INNER = {
     "no_cpython_wrapper": True,
     "pipeline_class": HelperCompiler,
 }
-INLINED: Any = {"forceinline": True, "_nrt": False}  # for overloads
 
 
 @cache
@@ -63,10 +62,10 @@ def kernel(function: F, **options: Any) -> F:
     return cast(F, compiled)
 
 
-def c_function(function: Callable[[float, float, float], float], on_disk: bool) -> Any:
-    """A bound as a C function. Its `address` holds for as long as it is kept."""
-    signature = (numba.float64,) * 3, numba.float64
-    compiled = ccallback.CFunc(function, signature, {}, {"error_model": "numpy"})
+def c_function(function: Callable[..., Any], signature: Any, on_disk: bool) -> Any:
+    """As `numba.cfunc`, with our cache, and also with the JIT off."""
+    types = signature.args, signature.return_type
+    compiled = ccallback.CFunc(function, types, {}, {"error_model": "numpy"})
     if on_disk:
         _keep_on_disk(compiled, function)
     compiled.compile()

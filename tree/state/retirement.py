@@ -44,10 +44,8 @@ def review(tree: Tree, plan: Plan) -> Tree:
     histograms = (tree.totals[: len(owners)] >= 1).sum(axis=1)
     histograms[learning] = (tree.histogram_of[owners[learning], : head.classes] != L.NONE).sum(axis=1)
     sizes = plan.item_bytes[L.LEAVES] + histograms[nodes] * plan.item_bytes[L.HISTOGRAMS]
-    memory, now = (
-        plan.memory(_without_statistics(tree)) + sizes.cumsum(),
-        plan.memory(tree.pools["live"].tolist()),
-    )
+    memory = plan.memory(_without_statistics(tree)) + sizes.cumsum()
+    now = plan.memory(tree.pools["live"].tolist())
     budget = KEEP * plan.limit if now > plan.limit else max(now, KEEP * plan.limit)
     chosen = nodes[: max((memory <= budget).sum(), (memory[:1] <= plan.limit).sum())]
     tree = keep_statistics(tree, chosen[learning[chosen]])._replace(

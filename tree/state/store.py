@@ -8,12 +8,11 @@ from typing import Any
 import numba
 import numpy as np
 
-from ...bounds import generated
 from ..core import dtfs, forgetting, mcdiarmid, predictor, rules
 from ..core import layout as L
 from ..core.layout import Array, Tree, Workspace
-from ..jit.compilation import c_function, entry
-from ..jit.terms import term_address
+from ..jit.addresses import bound_address, term_address
+from ..jit.compilation import entry
 from ..settings import Settings
 from . import allocation, eviction, packing
 from .allocation import NO_SCRATCH, NO_WORKSPACE
@@ -21,13 +20,6 @@ from .pruning import replace_stale
 from .retirement import MemoryLimitWarning, require_one_leaf, review
 
 NO_CODES, NO_PROBABILITIES = np.zeros(0, np.int32), np.zeros((0, 0))
-
-
-@cache
-def _compiled(bound: Any) -> Any:
-    """A bound as a C function, kept for as long as the process lives."""
-    shipped = isinstance(bound, str)
-    return c_function(getattr(generated, bound) if shipped else bound.scalar, on_disk=shipped)
 
 
 @cache
@@ -57,10 +49,10 @@ class Store:
             self.state = allocation.empty(settings), NO_SCRATCH, NO_WORKSPACE
         else:
             self.state = allocation.with_room(tree, self.limit)
-        if settings.bound is not None:
-            self.head.epsilon = _compiled(settings.bound).address
+        if settings.epsilon is not None:
+            self.head.epsilon = bound_address(settings.epsilon, on_disk=isinstance(settings.rule, str))
         if not isinstance(settings.criterion, str):
-            self.head.term = term_address(settings.criterion)
+            self.head.term = term_address(settings.criterion.scalar)
 
     @property
     def tree(self) -> Tree:

@@ -5,7 +5,6 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Any
 
-from ...bounds import generated
 from ..settings import Settings
 from .evidence import against
 from .snapshot import NONE, LeafProgress, Node, Preview, Snapshot
@@ -108,8 +107,7 @@ def _certified(settings: Settings, state: LeafProgress, draft: Preview) -> tuple
 
 def _table_1_needs(settings: Settings, n: int, gap: float, classes: int) -> int | None:
     """The further examples after which epsilon is below the gap or the tie-break's tau."""
-    bound: Any = settings.bound
-    epsilon = getattr(generated, bound) if isinstance(bound, str) else bound.scalar
+    epsilon: Any = settings.epsilon
     sizes, goal = range(n + 1, 10**18), max(gap, settings.tolerance or 0.0)
     at = bisect_left(sizes, True, key=lambda m: epsilon(float(m), settings.delta, float(classes)) < goal)
     return at + 1 if at < len(sizes) else None
