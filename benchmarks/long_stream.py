@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from mcdiarmid import tree
 from mcdiarmid.paper_examples.concepts import ATTRIBUTES, Concept
-from mcdiarmid.tree.views.snapshot import Threshold
+from mcdiarmid.tree.state.format import THRESHOLD
 from report import row, seconds, spread, table
 
 BLOCK = 256
@@ -46,9 +46,9 @@ def _learn(concept, rows, model):
 
 
 def _floor(concept, rows, model):
-    nodes = list(model.learner_.view(previews=False).nodes.values())
+    nodes = list(model.learner_.view().nodes.values())
     place = {node.id: at for at, node in enumerate(nodes)}  # two siblings are adjacent
-    assert all(isinstance(node.test, Threshold) for node in nodes if node.children)
+    assert all(node.test == THRESHOLD for node in nodes if node.children)
     features = np.array([max(node.feature, 0) for node in nodes], np.uint32)
     children = np.array([place[node.children[0]] if node.children else 0 for node in nodes], np.uint32)
     inner = children > 0

@@ -105,7 +105,7 @@ class Experiments:
                     saved = time.monotonic()
                 if stopping:
                     return
-            limited = model.view(previews=False).limited
+            limited = bool(model.view().members["tree.limited"])
             self._record(run, concept, n, model.predict, model.n_nodes, costs, limited)
         if model.rows < run.reach:
             model.save(path, exact=True)

@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator
 
 from ..tree.certification.checksums import checksums
+from ..tree.state.format import NONE, SETS, THRESHOLD
 from ..tree.views.evidence import Certificate
-from ..tree.views.snapshot import NONE, Snapshot, Threshold
+from ..tree.views.snapshot import Snapshot
 
 
 def binding_faults(view: Snapshot) -> Iterator[tuple[int, str]]:
@@ -20,12 +21,12 @@ def binding_faults(view: Snapshot) -> Iterator[tuple[int, str]]:
 
 def _deployed(c: Certificate, view: Snapshot, cut: float, missing: int) -> Iterator[str]:
     """The tree's learner copies each threshold and side for missing values as it splits; 0.1 did not."""
-    test = view.nodes[c.node].test
+    node = view.nodes[c.node]
     if view.settings.learner == "dtfs" or (missing == NONE and c.test != "exact"):
         return
-    if missing != (side := getattr(test, "missing", None)):
+    if missing != (side := node.missing if node.test in (THRESHOLD, SETS) else None):
         yield f"missing values take branch {side}, but were tested on branch {missing}"
-    threshold = test.value if isinstance(test, Threshold) else math.nan
+    threshold = node.threshold if node.test == THRESHOLD else math.nan
     if threshold != cut and not (math.isnan(threshold) and math.isnan(cut)):
         yield f"the deployed threshold is {threshold!r}, but the tested one was {cut!r}"
 
@@ -36,7 +37,7 @@ def _columns(c: Certificate, view: Snapshot) -> Iterator[str]:
         return
     since, paid = view.members["columns.since"], c.spending.columns
     most = int((since <= c.spending.round).sum())
-    least = len(since) if view.schema.names is None else most - int((since == NONE).sum())
+    least = len(since) if view.names is None else most - int((since == NONE).sum())
     if not least <= paid <= most:
         yield f"its level pays for {paid:,} columns, but its round had {most if paid > most else least:,}"
     if c.tolerance is not None and c.rival is None and paid > 1 and view.settings.learner != "dtfs":

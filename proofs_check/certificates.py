@@ -14,7 +14,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from ..tree.views.snapshot import NONE, EdgeValues, Node, Snapshot, Threshold
+from ..tree.state.format import NONE, SETS, THRESHOLD
+from ..tree.views.snapshot import Node, Snapshot
 from . import exact
 from .bindings import binding_faults
 from .measures import Table
@@ -85,11 +86,11 @@ def verify(model: Learner, X: Any = None, y: Any = None, order: Any = None) -> V
     Given all the rows that it has learned, also count and learn them again. `order` is the permutation in
     which it learned the first of them, if it shuffled those. It learned any others in their own order.
     """
-    settings, view, certificates = model.settings, model.view(previews=False), model.certificates()
+    settings, view, certificates = model.settings, model.view(), model.certificates()
     splits = {node.id for node in view.nodes.values() if node.children}
     by_node, held = {c.node: c for c in certificates}, Counter(c.node for c in certificates)
     rounds = Counter(c.spending.round for c in certificates if c.spending)
-    rounds.update(node.progress.round for node in view.nodes.values() if node.progress)
+    rounds.update(view.members["leaves.round"].tolist())
     swaps = Counter([*(c.swap_id for c in certificates), *view.members["leaves.swap_id"].tolist()])
     columns = {name: j for j, name in enumerate(model.schema.names or range(len(model.schema.categorical)))}
     found: list[tuple[int | None, str]] = []
@@ -99,7 +100,7 @@ def verify(model: Learner, X: Any = None, y: Any = None, order: Any = None) -> V
         if c.node not in splits or held[c.node] > 1:
             own.append("it is not the one certificate of a split")
         elif not own:
-            own += _against_settings(c, view, columns)
+            own += _against_settings(c, model, columns)
             own += _against_node(c, view.nodes[c.node], view, columns)
             own += _against_history(c, view, before, by_node.get(view.nodes[c.node].parent))
         if c.spending and rounds[c.spending.round] > 1:
@@ -255,8 +256,8 @@ def _real_gain(c: Certificate, s: Spending, nats: Any) -> Faults:
     yield from _differs("threshold", c.threshold, threshold, rounded="up")
 
 
-def _against_settings(c: Certificate, view: Snapshot, columns: dict[Any, int]) -> Faults:
-    settings, schema = view.settings, view.schema
+def _against_settings(c: Certificate, model: Learner, columns: dict[Any, int]) -> Faults:
+    settings, schema = model.settings, model.schema
     wanted = {name: getattr(settings, name) for name in ("criterion", "delta", "tolerance")}
     for name, value in (wanted | {"rule": getattr(settings.rule, "name", settings.rule)}).items():
         yield from _unless(getattr(c, name) == value, f"its {name} is not the model's")
@@ -265,7 +266,7 @@ def _against_settings(c: Certificate, view: Snapshot, columns: dict[Any, int]) -
     )
     yield from _unless(c.rival is None or c.rival in columns, "its rival is not a column of the model")
     if s := c.spending:
-        yield from _unless((c.promise == "none") == view.dependent, "its promise is not the model's")
+        yield from _unless((c.promise == "none") == model.dependent, "its promise is not the model's")
         used = max(columns.get(name, 0) for name in (c.feature, c.rival))
         yield from _unless(used < s.columns <= len(columns), "its number of columns is not the model's")
         declared = schema.declared and len(c.classes) == len(schema.classes)
@@ -277,18 +278,17 @@ def _against_settings(c: Certificate, view: Snapshot, columns: dict[Any, int]) -
 
 def _against_node(c: Certificate, node: Node, view: Snapshot, columns: dict[Any, int]) -> Faults:
     """The deployed split must be a candidate of the kind that was tested and paid for."""
-    test, s, branches = node.test, c.spending, len(c.counts)
-    assert test is not None
+    s, branches = c.spending, len(c.counts)
     yield from _unless(columns.get(c.feature) == node.feature, "the split is on another column")
-    if isinstance(test, Threshold):
-        most = 3 if view.schema.categorical[node.feature] else 17
+    if node.test == THRESHOLD:
+        most = 3 if view.categorical[node.feature] else 17
         fits = branches == 2 and (
-            not s or (s.family == "ordered" and 2 + (test.value < math.inf) <= s.slots <= most)
+            not s or (s.family == "ordered" and 2 + (node.threshold < math.inf) <= s.slots <= most)
         )
-    elif isinstance(test, EdgeValues):
-        fits = branches == len(test.values)
+    elif node.test != SETS:
+        fits = branches == len(node.children)
     else:
-        routes = [test.missing, test.other, *test.branches]
+        routes = [node.missing, node.other, *node.routes]
         children = set(routes) - {NONE}
         if s:
             deployed = "subsets", len(routes), routes.count(0)
@@ -312,7 +312,9 @@ def _against_history(
     yield from _unless(begun, "its swap test was never begun")
     if c.spending:
         first = above.spending.round + 1 if above and above.spending else 0
-        yield from _unless(first <= c.spending.round < view.rounds, "its round is out of order")
+        yield from _unless(
+            first <= c.spending.round < view.members["tree.rounds"], "its round is out of order"
+        )
 
 
 def _alarms_against_model(changes: list[Change], view: Snapshot) -> Iterator[tuple[int, list[str]]]:

@@ -54,7 +54,7 @@ def coverage(population: Population, runs: int, rows: int, margins: float = 1.0)
         for call in 1, 2, 3:
             X, y = population.sample(rows, [seed, call])
             found = {q.node: q for q in model.certify(X, y)}
-            view = model.view(previews=False)
+            view = model.view()
             tighter = dict(zip(view.members["holdout.round"], bounds_from_sums(view, margins), strict=True))
             for c, (a, among, gain) in zip(model.certificates(), population.true_gains(model), strict=True):
                 q, shortfall = found[c.node], best_rival(a, among) - gain

@@ -52,7 +52,7 @@ class Population:
     def true_gains(self, model: Learner) -> Iterator[tuple[int, np.ndarray, Fraction]]:
         """For each split: its column, the rows that reach it, and its gain in the population."""
         ends, inverse = np.unique(model.apply(self.rows), return_inverse=True)
-        paths = list(map(model.view(previews=False).path, ends.tolist()))
+        paths = list(map(model.view().path, ends.tolist()))
         for c in model.certificates():
             onward = [dict(zip(path, [*path[1:], path[-1]], strict=True)).get(c.node, -1) for path in paths]
             branch = np.array(onward)[inverse]

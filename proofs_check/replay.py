@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..tree.certification.checksums import checksums
-from ..tree.views.snapshot import NONE, Snapshot
+from ..tree.state.format import NONE
+from ..tree.views.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from ..tree.learner import Learner
@@ -39,7 +40,7 @@ def _first_values(model: Learner, X: Any, order: Array) -> Array:
 
 def recount_faults(model: Learner, X: Any, y: Any, order: Array | None) -> Iterator[tuple[int, str]]:
     """A split's counts must be those of the last n rows that reached its node before it was made."""
-    view, ends, labels = model.view(previews=False), model.apply(X), model.schema.encode_labels(y)
+    view, ends, labels = model.view(), model.apply(X), model.schema.encode_labels(y)
     if not len(ends) == len(labels) == model.rows:
         found = f"{len(ends):,} rows and {len(labels):,} labels"
         raise ValueError(f"the model has learned {model.rows:,} rows, but the data has {found}")
@@ -48,10 +49,11 @@ def recount_faults(model: Learner, X: Any, y: Any, order: Array | None) -> Itera
     by_end = ends.argsort(kind="stable")
     ids, starts = np.unique(ends[by_end], return_index=True)
     reached = dict(zip(ids.tolist(), np.split(by_end, starts[1:]), strict=False))
+    certificates = {c.node: c for c in view.splits if c.tested}
     for node in reversed([node for node in view.nodes.values() if node.children]):  # children first
         parts = [reached.pop(at, by_end[:0]) for at in (*node.children, node.id)]
         rows = reached[node.id] = np.sort(np.concatenate(parts), kind="stable")
-        if not (c := node.split) or not c.tested:
+        if not (c := certificates.get(node.id)):
             continue
         counted = rows[: rows.searchsorted(c.row)][::-1][: c.n]
         start, stop = (counted[-1], counted[0] + 1) if len(counted) else (0, 0)
@@ -72,13 +74,13 @@ def relearning_faults(
     model: Learner, X: Any, y: Any, order: Array | None
 ) -> Iterator[tuple[int | None, str]]:
     """Only the first split that differs is named, since later ones follow from it."""
-    schema, view = model.schema, model.view(previews=False)
+    schema, view = model.schema, model.view()
     twin = type(model)(
         replace(model.settings, categorical=np.flatnonzero(schema.categorical).tolist() or None)
     )
     with warnings.catch_warnings(action="ignore"):  # they were given the first time
         twin.learn(X, y, schema.classes if schema.declared else None, order=order)
-    again = twin.view(previews=False)
+    again = twin.view()
     pairs = (
         zip(v.members["splits.node"].tolist(), checksums(v).tolist(), strict=True) for v in (view, again)
     )

@@ -25,7 +25,7 @@ def noise_audit(repeats: int, shuffled: bool = False, **settings: Any) -> Audit:
     for seed, (kind, classes, _) in enumerate(cases):
         rng, model = np.random.default_rng(seed), learner(delta=DELTA, leaves="majority", **settings)
         model.learn(*kind(rng, ROWS, classes), order=rng.permutation(ROWS) if shuffled else None)
-        errors += int(model.view(previews=False).members["tree.created"]) > 1  # also if the split has gone
+        errors += int(model.view().members["tree.created"]) > 1  # also if the split has gone
     return Audit(len(cases), errors, errors)
 
 

@@ -29,8 +29,7 @@ def learner(**settings: Any) -> Learner:
 
 
 def depth(model: Learner) -> int:
-    view = model.view(previews=False)
-    return max(len(view.path(node)) for node in view.nodes) - 1
+    return max(node.depth for node in model.view().nodes.values())
 
 
 def _examples(X: np.ndarray, y: np.ndarray) -> list[tuple[list[Any], int]]:
@@ -81,8 +80,8 @@ class TreeTwins:
         """The core's first branch against the rest. The reference follows it only if it is optimal."""
         from ..tree.views.branches import branches
 
-        view = self.core.view(previews=False)
-        first = branches(view, view.nodes[node])[0]
+        view = self.core.view()
+        first = branches(view, view.nodes[node])[view.nodes[node].children[0]]
         return lambda value: first.missing if value is None else (value in first.values) != first.others
 
 
@@ -110,7 +109,7 @@ class DTFSTwins:
             votes = [(c.swap_id, c.won, c.lost) for c in self.core.certificates()]
             _same_splits(votes, self.reference.votes)
         if rule is None:
-            made = [(s.row, s.feature, s.n) for s in self.core.view(previews=False).splits]
+            made = [(s.row, s.feature, s.n) for s in self.core.view().splits]
             _same_splits(made, [split[:3] for split in self.splits])
         else:
             _same_splits(_certified_splits(self.core), self.splits)
@@ -118,7 +117,7 @@ class DTFSTwins:
 
     def _looks(self, X: np.ndarray, y: np.ndarray) -> bool:
         """Which checks the core skips is its own choice: skipping only leaves shares of delta unused."""
-        view = self.stepper.view(previews=False)
-        leaf = view.nodes[int(self.stepper.apply(X)[0]) if view.rows else view.root].progress
+        view = self.stepper.view()
+        leaf = view.leaves.get(int(self.stepper.apply(X)[0]) if view.rows else view.root)
         self.stepper.learn(X, y, self.classes)
         return leaf is not None and leaf.n + 1 >= leaf.due

@@ -62,7 +62,7 @@ def refusals(seed):
     model, done, failed = learned(X[:33], y[:33], delta=DELTA, adapt=False), 33, []
     while not model.certificates():
         view = model.view()
-        state, check = view.nodes[view.root].progress, view.members["leaves.check"].item()
+        state, check = view.leaves[view.root], view.members["leaves.check"].item()
         model.learn(X[done : done + state.due - state.n], y[done : done + state.due - state.n])
         done += state.due - state.n
         if not model.certificates():

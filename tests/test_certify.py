@@ -217,7 +217,7 @@ def test_a_replaced_subtree_starts_again_though_its_node_keeps_its_id():
     model = learned(X[:25_000], y[:25_000])
     assert model.certify(X[25_000:][order], y[25_000:][order])[0].node == 0
     model.learn(X[25_000:40_000], y[25_000:40_000])
-    assert model.view().nodes[0].split.row > 30_000
+    assert model.view().certificate(0).row > 30_000
     assert model.qualities() == []
     assert model.certify(X[40_000:][order], y[40_000:][order])[0].n < 5000
     assert verify(model).ok

@@ -161,7 +161,7 @@ def test_a_row_is_predicted_before_the_memory_limit_acts_on_it():
         expected.append(single.predict(X[i : i + 1])[0])
         single.learn(X[i : i + 1], y[i : i + 1])
     assert whole.learn(X, y, predict=True).tolist() == expected
-    assert whole.view().limited
+    assert whole.view().members["tree.limited"]
 
 
 def test_a_new_round_costs_no_vote_while_the_label_stays_the_same():

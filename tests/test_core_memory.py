@@ -37,7 +37,7 @@ def test_a_reloaded_model_retires_the_same_leaves(settings):
     for start in range(0, len(y), 1000):
         model.learn(rows[start : start + 1000], y[start : start + 1000])
         model = pickle.loads(pickle.dumps(model))
-    assert whole.view().limited
+    assert whole.view().members["tree.limited"]
     assert (model.certificates(), model.pending()) == (whole.certificates(), whole.pending())
 
 

@@ -58,7 +58,7 @@ def serve(folder, pause_at):
 def test_a_service_that_is_stopped_and_resumed_loses_no_row(tmp_path):
     X, y = awkward(ROWS)
     whole = McDiarmidTreeClassifier(**SETTINGS).partial_fit(X, y)
-    assert whole.learner_.view().limited
+    assert whole.learner_.view().members["tree.limited"]
     for pause_at in 5000, 20_000:
         with subprocess.Popen(
             [sys.executable, __file__, tmp_path, str(pause_at)], stdout=subprocess.PIPE

@@ -32,14 +32,14 @@ def levels(tags):
 
 
 def test_hostile_text_makes_no_element(tmp_path):
-    tags = rendered(page.page(hostile().view()), tmp_path)
+    tags = rendered(page.page(hostile().report()), tmp_path)
     assert len(levels(tags)) == hostile().n_nodes
     assert [tag for tag, _ in tags if tag in ("script", "img")] == ["script", "script"]
 
 
 def scripted(script, folder):
     """The deep tree's page, after a script of ours has used it."""
-    source = re.sub(r'<meta http-equiv="Content-Security-Policy".*', "", page.page(deep().view()))
+    source = re.sub(r'<meta http-equiv="Content-Security-Policy".*', "", page.page(deep().report()))
     return rendered(f"{source}<script>{script}</script>", folder)
 
 

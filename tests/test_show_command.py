@@ -41,7 +41,7 @@ def saved(tmp_path):
 @pytest.mark.parametrize("name", SETTINGS)
 def test_text_and_page_hold_every_node_and_its_evidence(name):
     model = grown(name)
-    lines, nodes = list(text.lines(model.view())), data_of(page.page(model.view()))["nodes"]
+    lines, nodes = list(text.lines(model.report())), data_of(page.page(model.report()))["nodes"]
     assert numbers(lines) == [node["id"] for node in nodes]
     assert sorted(numbers(lines)) == list(range(model.n_nodes))
     bare = [line.lstrip("│ ") for line in lines]
@@ -58,7 +58,7 @@ def test_text_and_page_hold_every_node_and_its_evidence(name):
 
 
 def test_a_deep_tree_prints_in_narrow_lines_with_distinct_thresholds():
-    lines = list(text.lines(deep().view()))
+    lines = list(text.lines(deep().report()))
     assert "depth 2,000" in lines[0]
     assert sorted(numbers(lines)) == list(range(4001))
     assert max(map(len, lines)) < 180
@@ -67,55 +67,55 @@ def test_a_deep_tree_prints_in_narrow_lines_with_distinct_thresholds():
     }
     assert limits == set(np.datetime64("2024-01-01T00:00:00.5") + 2000 * np.arange(2000))
     assert len(explain(deep(), [2e9]).steps) == 2000
-    assert len(data_of(page.page(deep().view()))["nodes"]) == 4001
+    assert len(data_of(page.page(deep().report()))["nodes"]) == 4001
 
 
 def test_users_text_cannot_act_on_a_terminal():
-    for shown in "\n".join(text.lines(hostile().view())), str(explain(hostile(), HOSTILE)):
+    for shown in "\n".join(text.lines(hostile().report())), str(explain(hostile(), HOSTILE)):
         assert shown.replace("\n", "").isprintable()
         assert repr(HOSTILE[2]) in shown
 
 
 def test_users_text_adds_no_markup():
-    source = page.page(hostile().view())
+    source = page.page(hostile().report())
     assert [tag for tag, _ in Markup(source).tags] == [
-        tag for tag, _ in Markup(page.page(deep().view(), 0)).tags
+        tag for tag, _ in Markup(page.page(deep().report(), 0)).tags
     ]
     assert HOSTILE[0] in data_of(source)["classes"]
     assert not any({"src", "href"} & set(attributes) for _, attributes in Markup(source).tags)
 
 
 def test_a_notebook_gets_one_sandboxed_frame_of_bounded_size(monkeypatch):
-    framed = page.frame(hostile().view())
+    framed = page.frame(hostile().report())
     (tag, attributes), *inside = Markup(framed).tags
     assert inside in ([], [("pre", {})]) and "<pre>McDiarmid tree" in framed and framed.count("<") == 4
     assert (tag, attributes["sandbox"], attributes["srcdoc"]) == (
         "iframe",
         "allow-scripts",
-        page.page(hostile().view()),
+        page.page(hostile().report()),
     )
     monkeypatch.setattr(page, "FRAMED", 100)
-    assert len(data_of(Markup(page.frame(deep().view())).tags[0][1]["srcdoc"])["nodes"]) == 99
+    assert len(data_of(Markup(page.frame(deep().report())).tags[0][1]["srcdoc"])["nodes"]) == 99
 
 
 def test_a_long_set_is_shortened_unless_exact():
     X = [[f"v{i * 7 % 40:02}"] for i in range(4000)]
     model = learned(X, [value < "v15" for (value,) in X], rule="paper")
-    assert "'v07', … 7 more}" in "".join(text.lines(model.view()))
-    assert "'v13', 'v14'}" in "".join(text.lines(model.view(), exact=True))
+    assert "'v07', … 7 more}" in "".join(text.lines(model.report()))
+    assert "'v13', 'v14'}" in "".join(text.lines(model.report(), exact=True))
 
 
 def test_empty_and_retired_leaves_are_shown():
-    assert "no class yet" in "".join(text.lines(Learner(Settings()).view()))
-    assert data_of(page.page(Learner(Settings()).view()))["nodes"][0]["label"] is None
+    assert "no class yet" in "".join(text.lines(Learner(Settings()).report()))
+    assert data_of(page.page(Learner(Settings()).report()))["nodes"][0]["label"] is None
     with pytest.warns(UserWarning, match="max_memory_mb"):
         model = learned(*mixed(8000, 0), max_memory_mb=0.05)
-    assert "retired" in "".join(text.lines(model.view())) and "retired" in page.page(model.view())
+    assert "retired" in "".join(text.lines(model.report())) and "retired" in page.page(model.report())
 
 
 def test_show(saved, capsys):
     assert main(["show", saved]) == 0
-    assert capsys.readouterr().out.splitlines() == list(text.lines(grown("certified").view()))
+    assert capsys.readouterr().out.splitlines() == list(text.lines(grown("certified").report()))
     assert main(["show", saved, "--depth", "1", "--brief"]) == 0
     out = capsys.readouterr().out
     assert numbers(out.splitlines()) in ([0, 1, 2], [0, 2, 1]) and "not shown" in out and "Fisher" not in out

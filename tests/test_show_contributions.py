@@ -12,7 +12,6 @@ from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.state import usage
 from mcdiarmid.tree.views import contributions, text
 from mcdiarmid.tree.views.explanation import explain
-from mcdiarmid.tree.views.outline import Outline
 from test_show_models import SETTINGS, grown, learned, mixed
 
 
@@ -31,7 +30,7 @@ def checked(model, X):
 
 
 def importances(model):
-    return Outline(model.view()).importances()
+    return model.importances()
 
 
 def weak(rows, seed):
@@ -139,7 +138,7 @@ def test_sparse_columns_contribute_one_by_one():
     one, without = model.explain({"good": 1.0, "any": 1.0}), model.explain({"good": 1.0})
     change = sum(one.contributions.values()) - sum(without.contributions.values())
     assert one.contributions["any"] == pytest.approx(change, abs=0.01)
-    ranked = dict(Outline(model.learner_.view()).ranking())
+    ranked = dict(model.learner_.report().ranking())
     assert ranked["good"] + ranked["bad"] > 0.95 and ranked["any"] > 0
 
 
@@ -229,4 +228,4 @@ def test_a_file_without_its_rare_categories_explains_as_before(name, tmp_path):
     loaded = Learner.load(tmp_path / "model")
     for one, other in zip(checked(loaded, X[:10]), checked(model, X[:10]), strict=True):
         assert str(one) == str(other)
-    assert list(text.lines(loaded.view(), brief=True)) == list(text.lines(model.view(), brief=True))
+    assert list(text.lines(loaded.report(), brief=True)) == list(text.lines(model.report(), brief=True))

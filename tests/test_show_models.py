@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
-from mcdiarmid.tree.state.format import FAMILIES
-from mcdiarmid.tree.views.snapshot import EdgeValues, Sets, Threshold
+from mcdiarmid.tree.state.format import EQUAL, FAMILIES, NEAREST, SETS, THRESHOLD
 
 SETTINGS = {
     "certified": {},
@@ -76,14 +75,14 @@ def test_the_models_make_every_kind_of_split():
         view = model.view()
         for split, family in zip(view.splits, view.members["splits.family"], strict=True):
             node = view.nodes[split.node]
-            presence = isinstance(node.test, Threshold) and node.test.value == np.inf
-            found.add((type(node.test), FAMILIES[family], model.schema.categorical[node.feature], presence))
+            presence = node.test == THRESHOLD and node.threshold == np.inf
+            found.add((node.test, FAMILIES[family], model.schema.categorical[node.feature], presence))
     assert found >= {
-        (Threshold, "ordered", False, False),
-        (Threshold, "ordered", False, True),
-        (Threshold, "ordered", True, False),
-        (Sets, "subsets", True, False),
-        (Sets, "single", True, False),
-        (EdgeValues, "single", False, False),
-        (EdgeValues, "single", True, False),
+        (THRESHOLD, "ordered", False, False),
+        (THRESHOLD, "ordered", False, True),
+        (THRESHOLD, "ordered", True, False),
+        (SETS, "subsets", True, False),
+        (SETS, "single", True, False),
+        (NEAREST, "single", False, False),
+        (EQUAL, "single", True, False),
     }

@@ -15,8 +15,8 @@ from mcdiarmid.tree.data.schema import MAX_CATEGORIES
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
 from mcdiarmid.tree.views.explanation import explain
-from mcdiarmid.tree.views.outline import Outline
 from mcdiarmid.tree.views.spelling import compared, number, percent, shortened
+from mcdiarmid.tree.views.table import table
 from test_show_models import SETTINGS, grown, learned, mixed
 
 SIGNS = {
@@ -43,9 +43,13 @@ def holds(condition, row):
     return all(SIGNS[sign](row[name], ast.literal_eval(operand)) for sign, operand in parts)
 
 
+def table_of(model):
+    return table(model.report())
+
+
 def follow(model, X):
     """The node that each row reaches by the table's conditions alone."""
-    table, children, ends = Outline(model.view()).table(), {}, []
+    table, children, ends = table_of(model), {}, []
     for node, parent in zip(table["node"], table["parent"], strict=True):
         children.setdefault(parent, []).append(node)
     for row in X.to_dict("records"):
@@ -59,9 +63,7 @@ def follow(model, X):
 @pytest.mark.parametrize("name", SETTINGS)
 def test_conditions_lead_where_the_model_goes(name):
     model, (X, _), rng = grown(name), mixed(1500, 1), np.random.default_rng(2)
-    conditions = " ".join(
-        text for text in Outline(model.view()).table()["condition"][1:] if text.startswith("size")
-    )
+    conditions = " ".join(text for text in table_of(model)["condition"][1:] if text.startswith("size"))
     limits = np.array(re.findall(r"[<>]=? (\S+)", conditions), float)
     X.loc[:700, "size"] = rng.choice([*limits, *np.nextafter(limits, np.inf), np.inf, -np.inf], 701)
     X = X.astype({"member": object, "flag": float})
@@ -88,7 +90,7 @@ def test_conditions_hold_for_values_past_the_limit_on_categories(name):
 @pytest.mark.parametrize("name", SETTINGS)
 def test_rows_and_shares_account_for_the_stream(name):
     model = grown(name)
-    table = pd.DataFrame(Outline(model.view()).table())
+    table = pd.DataFrame(table_of(model))
     assert table.rows[0] == model.rows
     assert table.share[table.is_leaf].sum() == pytest.approx(1)
     reached = np.bincount(model.apply(mixed(8000, 0)[0]), minlength=len(table)) / 8000
@@ -100,28 +102,25 @@ def test_rows_and_shares_account_for_the_stream(name):
 def test_importances_are_the_shares_of_the_true_gain():
     """For y = a and b, with P(a) = 0.2 and P(b) = 0.5, Gini gains 0.08 at a and then 0.2 * 0.5 at b."""
     X = np.random.default_rng(0).random((200_000, 3)) < [0.5, 0.2, 0.5]
-    found = Outline(learned(X, X[:, 1] & X[:, 2], rule="paper", delta=1e-9).view()).importances()
+    found = learned(X, X[:, 1] & X[:, 2], rule="paper", delta=1e-9).importances()
     assert found == pytest.approx([0, 0.08 / 0.18, 0.1 / 0.18], abs=0.02)
     assert found[0] < 1e-4
 
 
 @pytest.mark.parametrize("name", SETTINGS)
 def test_importances_sum_to_one(name):
-    found = Outline(grown(name).view()).importances()
+    found = grown(name).importances()
     assert found.sum() == pytest.approx(1) and found.min() >= 0 and found[1] > 0.1
 
 
 def test_a_single_majority_leaf_has_no_importance():
-    assert Outline(learned([[1, 2], [3, 4]], [0, 1], leaves="majority").view()).importances().tolist() == [
-        0,
-        0,
-    ]
-    assert Outline(Learner(Settings()).view()).table()["label"] == [None]
+    assert learned([[1, 2], [3, 4]], [0, 1], leaves="majority").importances().tolist() == [0, 0]
+    assert table_of(Learner(Settings()))["label"] == [None]
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_the_table_suits_each_library(make):
-    assert len(make(Outline(grown("certified").view()).table())) == grown("certified").n_nodes
+    assert len(make(table_of(grown("certified")))) == grown("certified").n_nodes
 
 
 @pytest.mark.parametrize("name", SETTINGS)

@@ -8,8 +8,9 @@ import pytest
 from mcdiarmid.proofs_check.certificates import verify
 from mcdiarmid.tree.state import packing
 from mcdiarmid.tree.views import page, text
+from mcdiarmid.tree.views.branches import outline
 from mcdiarmid.tree.views.explanation import explain
-from mcdiarmid.tree.views.outline import Outline
+from mcdiarmid.tree.views.table import table
 from test_show_command import data_of
 from test_show_models import SETTINGS, grown, learned, mixed
 
@@ -17,14 +18,14 @@ from test_show_models import SETTINGS, grown, learned, mixed
 @pytest.mark.parametrize("name", SETTINGS)
 def test_learning_does_not_change_a_snapshot(name):
     model = learned(*mixed(5000, 0), **SETTINGS[name])
-    view, expected = model.view(), page.page(model.view())
+    report, expected = model.report(), page.page(model.report())
     X, y = mixed(5000, 1)
     model.learn(X.replace({"grey": "new"}), np.where(y == "mid", "novel", y))
     model.schema.attributes[1].keep([False, True] * 4)  # as an eviction does
     model.schema.admit_record({"another column": "a"}, "low")
-    assert page.page(view) == expected
+    assert page.page(report) == expected
     with pytest.raises(ValueError, match="read-only"):
-        view.nodes[view.root].totals[0] = 1
+        report.view.nodes[report.view.root].totals[0] = 1
 
 
 @pytest.mark.parametrize("name", SETTINGS)
@@ -36,7 +37,7 @@ def test_ids_need_not_be_positions(name, monkeypatch):
         return re.sub(r"#(\d+)", lambda found: f"#{spread(int(found[1]))}", str(shown))
 
     model, row = copy.copy(grown(name)), mixed(1, 4)[0]
-    view, explained, verdict, end = model.view(), explain(model, row), verify(model), model.apply(row)
+    report, explained, verdict, end = model.report(), explain(model, row), verify(model), model.apply(row)
     members, previews = packing.structure(model.store.tree), model.store.previews()
     members |= {
         key: spread(members[key]) for key in ("nodes.id", "nodes.parent", "splits.node", "leaves.node")
@@ -47,14 +48,14 @@ def test_ids_need_not_be_positions(name, monkeypatch):
     )
     model.apply = lambda _: spread(end)
 
-    assert list(text.lines(model.view())) == list(map(renamed, text.lines(view)))
+    assert list(text.lines(model.report())) == list(map(renamed, text.lines(report)))
     assert str(explain(model, row)) == renamed(explained)
     assert verify(model) == verdict
-    table = Outline(view).table()
-    table["evidence"] = list(map(renamed, table["evidence"]))
-    assert Outline(model.view()).table() == table | {
-        key: spread(table[key]).tolist() for key in ("node", "parent")
+    columns = table(report)
+    columns["evidence"] = list(map(renamed, columns["evidence"]))
+    assert table(model.report()) == columns | {
+        key: spread(columns[key]).tolist() for key in ("node", "parent")
     }
-    assert [node["id"] for node in data_of(page.page(model.view()))["nodes"]] == spread(
-        Outline(view).walk()
+    assert [node["id"] for node in data_of(page.page(model.report()))["nodes"]] == spread(
+        list(outline(report.view))
     ).tolist()

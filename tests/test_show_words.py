@@ -17,8 +17,8 @@ from test_show_command import data_of
 from test_show_models import HOSTILE, SETTINGS, grown, learned, mixed
 
 
-def shown(view, **options):
-    return "\n".join(text.lines(view, **options))
+def shown(report, **options):
+    return "\n".join(text.lines(report, **options))
 
 
 def test_the_words_give_the_rates_that_were_counted():
@@ -33,9 +33,9 @@ def test_the_words_give_the_rates_that_were_counted():
 
 @pytest.mark.parametrize("name", SETTINGS)
 def test_only_the_certified_rule_promises_anything(name):
-    promised = "pure noise is at most 1%" in " ".join(shown(grown(name).view()).split())
+    promised = "pure noise is at most 1%" in " ".join(shown(grown(name).report()).split())
     assert promised == (grown(name).settings.rule == "certified")
-    assert promised != ("promises nothing" in data_of(page.page(grown(name).view()))["promises"][0])
+    assert promised != ("promises nothing" in data_of(page.page(grown(name).report()))["promises"][0])
 
 
 @pytest.mark.parametrize("settings", [{}, {"tolerance": 0.02}, SETTINGS["dtfs with a rule"]])
@@ -53,21 +53,21 @@ def test_a_runner_up_with_a_higher_gain_comes_with_the_reason():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"code": rng.integers(300, size=4000).astype(str), "x": rng.random(4000)})
     model = learned(X, rng.random(4000) < 0.42 + 0.16 * (X.x > 0.5))
-    sent = {node["id"]: node for node in data_of(page.page(model.view()))["nodes"]}
+    sent = {node["id"]: node for node in data_of(page.page(model.report()))["nodes"]}
     outscored = [split for split in model.certificates() if split.rival_gain > split.gain]
     assert outscored and all("stronger evidence" in sent[split.node]["rival"] for split in outscored)
-    assert not data_of(page.page(grown("certified").view()))["nodes"][0]["rival"]
+    assert not data_of(page.page(grown("certified").report()))["nodes"][0]["rival"]
 
 
 def test_each_leaf_shows_the_rare_class_s_rate():
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(200_000, 1))
-    view = learned(X, np.where(rng.random(len(X)) < 0.0005 + 0.04 * X[:, 0], "fraud", "fine")).view()
-    rates = re.findall(r"class fine \(.*; fraud: ([\d.]+)%\)", shown(view))
+    report = learned(X, np.where(rng.random(len(X)) < 0.0005 + 0.04 * X[:, 0], "fraud", "fine")).report()
+    rates = re.findall(r"class fine \(.*; fraud: ([\d.]+)%\)", shown(report))
     assert list(map(float, rates)) == pytest.approx([0.05, 4.05], rel=0.25)
-    sent = [float(node["rare"][1][:-1]) for node in data_of(page.page(view))["nodes"]]
+    sent = [float(node["rare"][1][:-1]) for node in data_of(page.page(report))["nodes"]]
     assert sent[1:] == list(map(float, rates)) and sent[0] == pytest.approx(2.05, rel=0.1)
-    assert not any(node["rare"] for node in data_of(page.page(learned(X, X[:, 0]).view()))["nodes"])
+    assert not any(node["rare"] for node in data_of(page.page(learned(X, X[:, 0]).report()))["nodes"])
 
 
 @pytest.mark.parametrize("settings", [{}, SETTINGS["dtfs"]])
@@ -75,7 +75,7 @@ def test_the_root_has_the_stream_s_true_shares(settings):
     X = np.random.default_rng(0).normal(size=(5000, 3))
     score = X.sum(axis=1)
     model = learned(X[:, :2], np.where(score > np.quantile(score, 0.98), "fraud", "fine"), **settings)
-    root = data_of(page.page(model.view()))["nodes"][0]
+    root = data_of(page.page(model.report()))["nodes"][0]
     assert model.n_nodes > 1 and sorted(share for _, share, _ in root["mix"]) == [0.02, 0.98]
 
 
@@ -138,4 +138,4 @@ def test_a_split_that_is_proved_not_the_best_says_so(tmp_path):
 def test_a_user_s_measure_is_named():
     cubic = bounds.Measure("tsallis3", (bounds.p - bounds.p**3) / 2)
     model = Learner(Settings(criterion=cubic))
-    assert "criterion tsallis3" in shown(model.view()) and "criterion tsallis3" in page.page(model.view())
+    assert "criterion tsallis3" in shown(model.report()) and "criterion tsallis3" in page.page(model.report())

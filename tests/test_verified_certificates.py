@@ -178,7 +178,7 @@ def test_a_tree_whose_replaced_node_has_split_again_passes(rows):
     model.learn(X[:rows], y[:rows])
     change, view, verdict = model.changes()[-1], model.view(), verify(model)
     assert (change.depth > 0) == (rows == 29_000)
-    assert view.nodes[change.node].split.row > change.row
+    assert view.certificate(change.node).row > change.row
     assert max(view.nodes) >= len(view.nodes)
     assert verdict.ok
     assert verdict.alarms == len(model.changes())
@@ -304,7 +304,7 @@ def test_a_deployed_set_must_be_of_the_size_that_was_paid_for():
 
 def test_the_checker_imports_no_arithmetic_from_the_core():
     allowed = {"K", "N", "Certificate", "Change", "Spending", "Learner"}
-    allowed |= {"NONE", "EdgeValues", "Node", "Snapshot", "Threshold"}
+    allowed |= {"NONE", "SETS", "THRESHOLD", "Node", "Snapshot"}
     for name in "exact", "certificates", "measures":
         source = ast.parse(Path(exact.__file__).with_name(f"{name}.py").read_text(encoding="utf-8"))
         outside = [node for node in ast.walk(source) if isinstance(node, ast.ImportFrom) and node.level > 1]

@@ -115,7 +115,7 @@ def diary(name):
 
 def recount(model, c, X, y):
     """The table of those examples that reach a certificate's node, by the deployed split."""
-    view = model.view(previews=False)
+    view = model.view()
     children = view.nodes[c.node].children
     table = np.zeros((len(children), len(c.classes)), int)
     for end, label in zip(model.apply(X).tolist(), y.tolist(), strict=True):
@@ -202,7 +202,7 @@ def test_with_a_tolerance_every_candidate_of_every_other_column_is_a_rival():
     """This is what a certificate cannot show: that its rival was the runner-up."""
     (X, y), book = stream(), diary("tolerance")
     model, codes = book.model, book.model.schema.encode(X).block()
-    paths = list(map(model.view(previews=False).path, model.apply(X).tolist()))
+    paths = list(map(model.view().path, model.apply(X).tolist()))
     for c in model.certificates():
         first = book.rounds[c.spending.round][0]
         rows = [i for i in range(first.row, c.row) if c.node in paths[i]]
@@ -420,7 +420,7 @@ def test_an_alarm_counts_one_frozen_rules_errors_on_rows_chosen_beforehand(at_ro
             if index == c.epoch + 1:
                 break
             if index == c.epoch:
-                view, ends = model.view(previews=False), model.apply(X)
+                view, ends = model.view(), model.apply(X)
                 rule = np.array([model.schema.classes[view.nodes[end].label] for end in ends.tolist()])
                 reaches = np.isin(ends, [node for node in view.nodes if c.node in view.path(node)])
                 assert c.node in view.nodes

@@ -12,13 +12,12 @@ from .data.matching import read_declaration
 from .data.values import TEXT
 from .learner import Learner
 from .settings import Settings
-from .views import explanation, page, text
+from .views import explanation, page, table, text
 from .views.evidence import Certificate, Change
 from .views.explanation import Explanation
-from .views.outline import Outline
 from .views.pending import Pending
 from .views.quality import Quality
-from .views.snapshot import Snapshot
+from .views.report import Report
 
 Path = str | os.PathLike[str]
 _SETTINGS = tuple(field.name for field in dataclasses.fields(Settings))
@@ -47,9 +46,9 @@ class TreeClassifierMixin:
         with learner.lock.reading():
             yield learner
 
-    def _view(self) -> Snapshot:
+    def _report(self) -> Report:
         with self._reading() as learner:
-            return learner.view()
+            return learner.report()
 
     def _table(self, X: Any, learner: Learner) -> Any:
         """X as this library's users expect its columns to be matched."""
@@ -119,7 +118,8 @@ class TreeClassifierMixin:
 
         They sum to 1, or are all 0 if no column is used.
         """
-        return Outline(self._view()).importances()
+        with self._reading() as learner:
+            return learner.importances()
 
     def explain(self, row: Any) -> Explanation:
         """One row's prediction: its path, the evidence for each split on it, and each column's part.
@@ -131,15 +131,15 @@ class TreeClassifierMixin:
 
     def nodes(self) -> dict[str, list[Any]]:
         """The nodes as columns of a table, for `pandas.DataFrame`, `polars.DataFrame` or `pyarrow.table`."""
-        return Outline(self._view()).table()
+        return table.table(self._report())
 
     def to_text(self, depth: int | None = None, *, exact: bool = False, brief: bool = False) -> str:
         """The tree down to `depth`. `exact` shortens no number or set; `brief` leaves the evidence out."""
-        return "\n".join(text.lines(self._view(), depth, exact, brief))
+        return "\n".join(text.lines(self._report(), depth, exact, brief))
 
     def to_html(self, depth: int | None = None) -> str:
         """The tree down to `depth`, as one self-contained web page."""
-        return page.page(self._view(), depth)
+        return page.page(self._report(), depth)
 
     @property
     def _repr_html_(self) -> Callable[[], str]:
@@ -147,7 +147,7 @@ class TreeClassifierMixin:
         library: Any = super()
         usual = library._repr_html_
         learned = hasattr(self, "learner_") and self.learner_.rows
-        return (lambda: page.frame(self._view())) if learned else usual
+        return (lambda: page.frame(self._report())) if learned else usual
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         rich = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}

@@ -24,7 +24,9 @@ from .state.store import NO_PROBABILITIES, Store
 from .views.evidence import Certificate, Change
 from .views.pending import Pending, pending
 from .views.quality import Quality, qualities
+from .views.report import Report
 from .views.snapshot import Snapshot
+from .views.traffic import Traffic
 from .weighting import checked, from_data, reweigh, to_data
 
 Array = np.ndarray
@@ -53,7 +55,7 @@ class Learner:
                 turn.enter_context(self._saving.writing())  # so that no older state replaces a newer one
                 notes = {} if exact else {"inexact_at": self.rows}  # no replay can go past the first such row
                 notes |= self.notes | {"weights": to_data(self._weights())}
-                others = self.holdout | {"splits.checksum": checksums.stamped(self.view(previews=False))}
+                others = self.holdout | {"splits.checksum": checksums.stamped(self.view())}
                 contents = saving.contents(self.schema, self.store, notes, others, exact)
             saving.write(path, contents)
 
@@ -251,31 +253,37 @@ class Learner:
             reweigh(probabilities, weights, self.schema.target, self.store.class_counts(classes))
         return probabilities
 
-    def view(self, previews: bool = True) -> Snapshot:
-        """The tree as it is now, read-only. `previews` looks into each leaf, which decides nothing."""
-        store, members = self.store, packing.structure(self.store.tree) | self.holdout
-        drafts, used = (store.previews(), usage.usage(store)) if previews else ({}, None)
-        return Snapshot(self.settings, self.schema, members, drafts, store.awake, used)
+    def view(self) -> Snapshot:
+        """The tree as it is now."""
+        return Snapshot(self.settings, self.schema, packing.structure(self.store.tree) | self.holdout)
+
+    def report(self) -> Report:
+        """What the text, the page and the table show. Its look into each leaf decides nothing."""
+        return Report(self.view(), self.store)
+
+    def importances(self) -> Array:
+        return Traffic(self.view()).importances(usage.usage(self.store))
 
     def certify(self, X: Any, y: Any) -> list[Quality]:
         """Bound each split's gain and shortfall on unlearned rows. A refused batch changes nothing."""
-        self.holdout = holdout.certify(self.view(previews=False), self.schema, self.store, X, y)
+        self.holdout = holdout.certify(self.view(), self.schema, self.store, X, y)
         return self.qualities()
 
     def qualities(self) -> list[Quality]:
-        return list(qualities(self.view(previews=False)).values())
+        return list(qualities(self.view()).values())
 
     def certificates(self) -> list[Certificate]:
         """The evidence for each tested split, oldest first."""
-        return [split for split in self.view(previews=False).splits if split.tested]
+        return [split for split in self.view().splits if split.tested]
 
     def changes(self) -> list[Change]:
         """The drift alarms, oldest first."""
-        return list(self.view(previews=False).changes)
+        return self.view().changes
 
     def pending(self) -> list[Pending]:
         """What each leaf has seen, and how far it is from splitting. Looking decides nothing."""
-        return pending(self.view())
+        view, previews = self.view(), self.store.previews()
+        return [pending(view, previews, node) for node in view.nodes.values() if not node.children]
 
     def _predict(self, rows: EncodedRows, n_jobs: int | None, **output: Array) -> Array:
         ((name, result),) = output.items()

@@ -37,7 +37,7 @@ def certify(
 
     spare_pandas()
     tree = Learner.load(model)
-    require_certifiable(tree.view(previews=False))
+    require_certifiable(tree.view())
     if remembered(tree, "cluster", {}):
         raise ValueError("the model was stopped part of the way through its files; finish them first")
     X, y, met = read_labelled(tree, file, target, ignore, missing, decimal, encoding, header, skip_unlabelled)

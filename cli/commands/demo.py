@@ -49,7 +49,7 @@ def _tree(X: Any, y: Any, rule: str) -> None:
     right = model.learn(X, y, predict=True) == model.schema.encode_labels(y)
     _say(f"Predicting each row before learning it, the tree got {right.mean():.1%} right.")
     sys.stdout.buffer.writelines(
-        f"{line}\n".encode() for line in ("", *text.lines(model.view(), brief=True), "")
+        f"{line}\n".encode() for line in ("", *text.lines(model.report(), brief=True), "")
     )
     _say("A split is made only when the evidence that branch and class are related passes a threshold:")
     for certificate in model.certificates():

@@ -28,7 +28,7 @@ def show(
         raise ValueError(f"{page} exists and is not a web page, so it is not overwritten")
     tree = Learner.load(model)
     if page:
-        page.write_bytes(web_page(tree.view(), depth).encode())
+        page.write_bytes(web_page(tree.report(), depth).encode())
     else:
-        parts = [web_page(tree.view(), depth)] if html else text.lines(tree.view(), depth, exact, brief)
+        parts = [web_page(tree.report(), depth)] if html else text.lines(tree.report(), depth, exact, brief)
         sys.stdout.buffer.writelines(f"{part}\n".encode() for part in parts)  # UTF-8, whatever the locale

@@ -9,8 +9,9 @@ import json
 import numpy as np
 
 from ..data.values import to_json
+from ..state.format import NEAREST, SETS, THRESHOLD
 from ..views.evidence import Certificate
-from ..views.snapshot import Sets, Snapshot, Threshold
+from ..views.snapshot import Snapshot
 
 _NUMBERS = "node", "row", "n", "round", "columns", "slots", "subset", "swap_id", "won", "lost"
 
@@ -18,24 +19,23 @@ _NUMBERS = "node", "row", "n", "round", "columns", "slots", "subset", "swap_id",
 def _test(view: Snapshot, c: Certificate, values: dict[int, list[object]]) -> list[object]:
     """Which values take which of the branches that were tested. A multiway split may gain others later."""
     node = view.nodes[c.node]
-    test, known = node.test, values[node.feature]
-    if isinstance(test, Threshold):
-        return [test.value, test.missing, known[:1] if test.value < np.inf else []]
-    if isinstance(test, Sets):
-        listed = [*zip(known, test.branches, strict=False), (None, test.missing)]
-        apart = [
-            json.dumps(pair) for pair in listed if test.other != pair[1] and 0 <= pair[1] < len(c.counts)
-        ]
-        return [test.other, *sorted(apart)]
-    assert test is not None
+    known = values[node.feature]
+    if node.test == THRESHOLD:
+        return [node.threshold, node.missing, known[:1] if node.threshold < np.inf else []]
+    if node.test == SETS:
+        routes = [*zip(known, node.routes, strict=False), (None, node.missing)]
+        apart = [(value, j) for value, j in routes if j != node.other and 0 <= j < len(c.counts)]
+        return [node.other, *sorted(map(json.dumps, apart))]
+    edges = view.edge_values(node)
     by_code: dict[float, object] = dict(enumerate(known))
-    return [*test.values] if test.nearest else [*map(by_code.get, test.values)]
+    return [*edges] if node.test == NEAREST else [*map(by_code.get, edges)]
 
 
 def checksums(view: Snapshot) -> np.ndarray:
     """By split, oldest first: the checksum that it should have, above 0; or 0 if it has no certificate."""
-    values, found = {a: attribute.to_data()["values"] for a, attribute in view.schema.attributes.items()}, []
+    values = {a: attribute.to_data()["values"] for a, attribute in view.attributes.items()}
     numbers = np.column_stack([view.members[f"splits.{name}"] for name in _NUMBERS]).tolist()
+    found = []
     for c, own in zip(view.splits, numbers, strict=True):
         names = str(c.feature), str(c.rival), list(map(to_json, c.classes))
         text = json.dumps([own, names, c.counts, c.rival_counts, _test(view, c, values)])

@@ -5,14 +5,17 @@ one's values. The branches of a split never overlap, and say where the tree send
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from numbers import Integral
 from typing import Any
 
 from ..data.attributes import MAX_CATEGORIES
-from .snapshot import NONE, EdgeValues, Node, Sets, Snapshot, Threshold
-from .spelling import literal, number, title
+from ..state.format import NONE, SETS, THRESHOLD
+from .snapshot import Node, Snapshot
+from .spelling import literal, number, shortened, title
 
 LISTED = 8  # values that a shortened set shows
 
@@ -53,25 +56,57 @@ class Branch:
         return self.text()
 
 
-def branches(view: Snapshot, node: Node) -> list[Branch]:
-    """The branch to each of a split's children."""
-    found, time = _branches(view, node), view.schema.attributes[node.feature].time
-    return [replace(branch, time=time) for branch in found] if time else found
+Outline = dict[int, dict[int, Branch]]  # by node, each followed by its descendants: its `branches`
 
 
-def _branches(view: Snapshot, node: Node) -> list[Branch]:
-    feature, test = view.column_name(node.feature), node.test
-    if isinstance(test, Threshold) and test.value == math.inf:
-        return [Branch(feature, not test.missing, others=True), Branch(feature, bool(test.missing))]
-    if not view.schema.categorical[node.feature]:
-        if isinstance(test, EdgeValues):
-            return _intervals(feature, test.values)
-        if isinstance(test, Threshold):
-            return [Branch(feature, test.missing == j, ((s, test.value),)) for j, s in enumerate(("<=", ">"))]
-    return _sets(view, node)
+def outline(view: Snapshot, depth: int | None = None) -> Outline:
+    """The nodes down to `depth`, where the splits are cut off without branches."""
+    if depth is not None and (not isinstance(depth, Integral) or depth < 0):
+        raise ValueError(f"depth must be None or an integer from 0 up, not {depth!r}")
+    found, stack = {}, [view.root]
+    while stack:
+        node = view.nodes[stack.pop()]
+        found[node.id] = {} if node.depth == depth else branches(view, node)
+        stack += reversed(found[node.id])
+    return found
 
 
-def _intervals(feature: str | int, edges: tuple[float, ...]) -> list[Branch]:
+def short_limits(shown: Outline) -> dict[Any, dict[float, str]]:
+    """By column: the short spelling of each limit."""
+    limits: dict[tuple[Any, str | None], list[float]] = defaultdict(list)
+    for below in shown.values():
+        for branch in below.values():
+            limits[branch.feature, branch.time] += [x for _, x in branch.limits]
+    return {feature: shortened(numbers, time) for (feature, time), numbers in limits.items()}
+
+
+def branches(view: Snapshot, node: Node) -> dict[int, Branch]:
+    """The branch to each child, in reading order: intervals from low to high, then sets, then the rest."""
+    if not node.children:
+        return {}
+    feature = view.column_name(node.feature)
+    if node.test == THRESHOLD and node.threshold == math.inf:
+        found = [Branch(feature, node.missing == 0, others=True), Branch(feature, node.missing == 1)]
+    elif view.categorical[node.feature]:
+        found = _sets(view, node)
+    elif node.test == THRESHOLD:
+        found = [
+            Branch(feature, node.missing == j, ((s, node.threshold),)) for j, s in enumerate(("<=", ">"))
+        ]
+    else:
+        found = _intervals(feature, view.edge_values(node))
+    if time := view.attributes[node.feature].time:
+        found = [replace(branch, time=time) for branch in found]
+    return dict(sorted(zip(node.children, found, strict=True), key=lambda pair: _place(pair[1])))
+
+
+def _place(branch: Branch) -> tuple[bool, bool, list[float], bool]:
+    only_missing = branch.missing and not branch.also_missing
+    above = bool(branch.limits) and branch.limits[0][0].startswith(">")
+    return only_missing, above, [x for _, x in branch.limits], branch.others
+
+
+def _intervals(feature: str | int, edges: list[float]) -> list[Branch]:
     """The values nearest to each edge. A midpoint goes to the earlier branch."""
     limits: list[list[tuple[str, float]]] = [[] for _ in edges]
     for low, high in pairwise(sorted(range(len(edges)), key=edges.__getitem__)):
@@ -84,24 +119,25 @@ def _intervals(feature: str | int, edges: tuple[float, ...]) -> list[Branch]:
 
 def _sets(view: Snapshot, node: Node) -> list[Branch]:
     """Route every learned value, and one that is not, and group them by branch."""
-    values, test = view.schema.attributes[node.feature].codes, node.test
-    assert test is not None
+    attribute = view.attributes[node.feature]
+    values = attribute.codes
     codes = [*range(len(values)), MAX_CATEGORIES]
-    if isinstance(test, Threshold):
-        taken, missing = [int(code > test.value) for code in codes], test.missing
-    elif isinstance(test, Sets):
-        by_code = dict(enumerate(test.branches))
-        taken, missing = [by_code.get(code, test.other) for code in codes], test.missing
+    if node.test == THRESHOLD:
+        taken, missing = [int(code > node.threshold) for code in codes], node.missing
+    elif node.test == SETS:
+        by_code = dict(enumerate(node.routes))
+        taken, missing = [by_code.get(code, node.other) for code in codes], node.missing
     else:
-        by_value = {code: j for j, code in enumerate(test.values)}
+        by_value = {code: j for j, code in enumerate(view.edge_values(node))}
         taken, missing = [by_value.get(code, 0) for code in codes], 0
     *known, unknown = taken
     listed: dict[int, list[Any]] = {j: [] for j in range(NONE, len(node.children))}
     for value, j in zip(values, known, strict=True):
         listed[j].append(value)
     listed[unknown] = [value for value, j in zip(values, known, strict=True) if j != unknown]
-    if view.schema.attributes[node.feature].kind == "boolean":  # it has no third value
-        listed[unknown], unknown = [value for value in (False, True) if value not in listed[unknown]], NONE
+    if attribute.kind == "boolean":  # it has no third value
+        listed[unknown] = [value for value in (False, True) if value not in listed[unknown]]
+        unknown = NONE
     feature = view.column_name(node.feature)
     return [
         Branch(feature, j == missing, (), tuple(sorted(listed[j], key=_rank)), j == unknown)

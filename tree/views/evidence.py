@@ -26,7 +26,7 @@ def against(test: str | None, statistic: float, threshold: float) -> str:
 
 @dataclass(frozen=True)
 class Spending:
-    """What fixes a certified test's share of delta; see `docs/guarantee.md`."""
+    """What fixes a certified test's share of delta; see `docs/argument.md`."""
 
     round: int  # index of the leaf's set of candidates, in the whole tree
     check: int  # index of the check, in that round

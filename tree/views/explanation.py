@@ -13,23 +13,24 @@ from ..data.tables import read_table
 from ..data.values import plain
 from ..state import usage
 from ..state.store import Store
+from .branches import branches
 from .contributions import log_odds
 from .evidence import Certificate
-from .outline import Outline
 from .snapshot import Snapshot
 from .spelling import counted, literal, percent, printable, title
+from .traffic import Traffic
 
 LISTED, SLIGHT = 8, 0.05  # the text lists at most so many columns, whose contributions are at least so large
 
 
-class Predictor(Protocol):
-    """What an explanation needs of a learner."""
+class Explainable(Protocol):
+    """What an explanation needs of a `Learner`, which imports this folder and so cannot be named here."""
 
     schema: Schema
     store: Store
     class_weight: Any
 
-    def view(self, previews: bool) -> Snapshot: ...
+    def view(self) -> Snapshot: ...
     def apply(self, X: Any) -> np.ndarray: ...
     def predict(self, X: Any) -> np.ndarray: ...
     def probabilities(self, X: Any) -> np.ndarray: ...
@@ -71,7 +72,8 @@ class Explanation:
     weighted: bool  # whether the base includes a `class_weight`
 
     def __repr__(self) -> str:
-        place, label = "leaf" if self.is_leaf else "no branch for the row's value", printable(self.prediction)
+        place = "leaf" if self.is_leaf else "no branch for the row's value"
+        label = printable(self.prediction)
         end = f"#{self.node} {place}: predicts {label} with probability "
         end += percent(self.probabilities[self.prediction])
         if self.prediction != self.majority:
@@ -90,16 +92,17 @@ class Explanation:
         return "\n".join([*map(str, self.steps), end, *lines])
 
 
-def explain(model: Predictor, row: Any) -> Explanation:
+def explain(model: Explainable, row: Any) -> Explanation:
     """Follow one row: a sequence of values, a mapping or pandas Series by name, or a table of one row."""
-    view = model.view(previews=False)
+    view = model.view()
     if not view.rows:
         raise ValueError("the model has learned nothing, so it has no prediction to explain")
-    table = read_table(_as_table(row, view.schema.names))
+    table = read_table(_as_table(row, view.names))
     if table.rows != 1:
         raise ValueError(f"row must be one row, but it holds {table.rows:,}")
-    outline, classes, name = Outline(view), view.schema.classes, view.column_name
-    path, predicted = view.path(int(model.apply(table)[0])), int(model.predict(table)[0])
+    classes, name = view.classes, view.column_name
+    path = list(map(view.node, view.path(int(model.apply(table)[0]))))
+    predicted = int(model.predict(table)[0])
     reading = usage.read(model.store, model.schema.encode(table).block()[0])
     probabilities = model.probabilities(table)[0]
     places: dict[Any, int] = {name: place for place, name in enumerate(table.names or ())}
@@ -111,19 +114,22 @@ def explain(model: Predictor, row: Any) -> Explanation:
 
     steps = []
     for node, child in pairwise(path):
-        a, split = view.nodes[node].feature, view.nodes[node].split
-        certificate = split if split and split.tested else None
-        steps.append(Decision(node, name(a), *value(a), str(outline.branch(child)), str(split), certificate))
+        a, split = node.feature, view.certificate(node.id)
+        condition = str(branches(view, node)[child.id])
+        steps.append(
+            Decision(node.id, name(a), *value(a), condition, str(split), split if split.tested else None)
+        )
+    mixes = Traffic(view).mixes
     unseen = 0.5 / len(classes) / view.rows  # so that no class is impossible
-    splits = [(view.nodes[at].feature, outline.mix(at) + unseen) for at in path if view.nodes[at].children]
+    splits = [(node.feature, mixes[node.at] + unseen) for node in path if node.children]
     terms = log_odds(splits, reading, probabilities[: len(reading.prior)], predicted)
     base, parts = float(terms[0]), terms[1:]
     ranked = np.argsort(-abs(parts), kind="stable").tolist()
     return Explanation(
         steps=tuple(steps),
-        node=path[-1],
-        is_leaf=not view.nodes[path[-1]].children,
-        majority=outline.majority(path[-1])[0],
+        node=path[-1].id,
+        is_leaf=not path[-1].children,
+        majority=view.majority(path[-1])[0],
         prediction=classes[predicted],
         probabilities=dict(zip(classes, probabilities.tolist(), strict=True)),
         base=base,

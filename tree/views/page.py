@@ -14,10 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from . import captions, text
+from . import text
+from .branches import Outline, outline, short_limits
 from .evidence import Certificate
-from .outline import Outline
-from .snapshot import Snapshot
+from .report import Report
+from .snapshot import Node
 from .spelling import percent, printable, title
 
 CLASSES = 6  # the commonest that a node's bar and table of counts tell apart
@@ -26,66 +27,68 @@ PLAIN = 40  # nodes in the text that stands in for the frame
 _UNTRUSTED = "For the evidence, trust this notebook or run the cell again."
 
 
-def page(view: Snapshot, depth: int | None = None) -> str:
+def page(report: Report, depth: int | None = None) -> str:
     """The page for a tree, down to `depth`."""
-    outline = Outline(view)
-    nodes = outline.walk(depth)
-    short = outline.short(nodes)
+    view = report.view
+    shown = outline(view, depth)
+    short = short_limits(shown)
     data = {
-        "heading": captions.heading(outline),
-        "classes": [printable(label) for label in view.schema.classes],
-        "importances": [(title(feature), share, percent(share)) for feature, share in outline.ranking()],
-        "promises": captions.promises(outline),
-        "alarms": captions.alarms(view),
-        "nodes": [_node(outline, node, short) for node in nodes],
+        "heading": report.heading(),
+        "classes": [printable(label) for label in view.classes],
+        "importances": [(title(feature), share, percent(share)) for feature, share in report.ranking()],
+        "promises": report.promises(),
+        "alarms": report.alarms(),
+        "nodes": [_node(report, view.nodes[node], shown, short) for node in shown],
     }
-    markup, style, script = (
-        Path(__file__).with_suffix(f".{kind}").read_text("utf-8") for kind in ("html", "css", "js")
-    )
-    return Template(markup).substitute(
-        style=style,
+    script = _source("js")
+    return Template(_source("html")).substitute(
+        style=_source("css"),
         script=script,
         digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
     )
 
 
-def frame(view: Snapshot) -> str:
+def frame(report: Report) -> str:
     """The page in a sandboxed frame, which shares no style, id or script with its host.
 
     A notebook that is not trusted removes the frame, and shows the text inside it instead.
     """
-    by_depth = np.bincount([*Outline(view).depths.values()]).cumsum()
+    by_depth = np.bincount(report.view.depths).cumsum()
     framed, plain = (int((by_depth <= most).sum()) - 1 for most in (FRAMED, PLAIN))
-    source = html.escape(page(view, framed))
-    inside = html.escape("\n".join([*text.lines(view, plain, brief=True), "", _UNTRUSTED]))
+    source = html.escape(page(report, framed))
+    inside = html.escape("\n".join([*text.lines(report, plain, brief=True), "", _UNTRUSTED]))
     style = "width:100%;height:560px;border:1px solid #8885;border-radius:8px;box-sizing:border-box"
     attributes = f'title="Decision tree" sandbox="allow-scripts" style="{style}" srcdoc="{source}"'
     return f"<iframe {attributes}><pre>{inside}</pre></iframe>"
 
 
-def _node(outline: Outline, node: int, short: dict[Any, dict[float, str]]) -> dict[str, Any]:
-    mix = outline.mix(node)
+def _source(kind: str) -> str:
+    return Path(__file__).with_suffix(f".{kind}").read_text("utf-8")
+
+
+def _node(report: Report, node: Node, shown: Outline, short: dict[Any, dict[float, str]]) -> dict[str, Any]:
+    mix, evidence = report.traffic.mixes[node.at], report.evidence(node)
     data: dict[str, Any] = {
-        "id": node,
-        "depth": outline.depths[node],
-        "reach": percent(outline.shares[node]),
+        "id": node.id,
+        "depth": node.depth,
+        "reach": percent(report.traffic.shares.item(node.at)),
         "mix": [(k, round(mix[k], 4), percent(mix[k])) for k in _commonest(mix)],
-        "rare": outline.rare(node),
-        "evidence": outline.evidence(node),
+        "rare": report.rare(node),
+        "evidence": evidence.evidence(),
     }
-    if node != outline.root:
-        branch = outline.branch(node)
-        test, exact = branch.test(short[branch.feature]), branch.test()
-        data |= {"test": test, "missing": branch.also_missing} | ({} if exact == test else {"exact": exact})
-    if split := outline.nodes[node].split:
-        return data | _split(outline, split)
-    label = outline.nodes[node].label if outline.view.rows else None
-    return data | {"label": label, "progress": round(outline.pending[node].progress, 3)}
+    if node.depth:
+        branch = shown[node.parent][node.id]
+        data |= {"test": branch.test(short[branch.feature]), "missing": branch.also_missing}
+        if (exact := branch.test()) != data["test"]:
+            data["exact"] = exact
+    if isinstance(evidence, Certificate):
+        return data | _split(report, node, evidence)
+    return data | {"label": node.label if report.view.rows else None, "progress": round(evidence.progress, 3)}
 
 
-def _split(outline: Outline, split: Certificate) -> dict[str, Any]:
-    node, counts = split.node, np.array(split.counts)
+def _split(report: Report, node: Node, split: Certificate) -> dict[str, Any]:
+    counts = np.array(split.counts)
     shown = _commonest(counts.sum(axis=0))
     rest = counts.sum(axis=1) - counts[:, shown].sum(axis=1)
     table = np.column_stack([counts[:, shown], rest]) if rest.any() else counts[:, shown]
@@ -95,15 +98,15 @@ def _split(outline: Outline, split: Certificate) -> dict[str, Any]:
         facts["Its gain" if split.shortfall is None else "Its gain, at most"] = f"{split.rival_gain:.4g}"
     return {
         "feature": title(split.feature),
-        "below": outline.sizes[node],
+        "below": report.descendants.item(node.at),
         "reason": split.verdict,
-        "quality": str(outline.qualities.get(node, "")),
-        "beaten": outline.beaten(node),
+        "quality": str(report.qualities.get(node.id, "")),
+        "beaten": report.beaten(node),
         "rival": _outscored(split),
         "n": split.n,
         "facts": facts,
         "shown": shown,
-        "counts": dict(zip(outline.nodes[node].children, table.tolist(), strict=False)),
+        "counts": dict(zip(split.children, table.tolist(), strict=False)),
     }
 
 

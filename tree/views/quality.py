@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
+from ..state.format import group
 from .snapshot import Snapshot
 from .spelling import counted, title
 
@@ -48,15 +49,19 @@ class Quality:
 
 def qualities(view: Snapshot) -> dict[int, Quality]:
     """By node, oldest first: the splits that existed at the latest call of `certify`, and still do."""
-    m, found = view.members, {}
-    if len(m.get("holdout.round", ())):
-        places = {round_: at for at, round_ in enumerate(m["holdout.round"].tolist())}
-        splits = zip(*(m[f"splits.{name}"].tolist() for name in ("node", "feature", "round")), strict=True)
-        for node, feature, round_ in splits:
-            if (at := places.get(round_)) is not None:
-                gain_high, loss, shortfall, lead = m["holdout.bounds"][at].tolist()
-                n, rival, columns = (m[f"holdout.{name}"].item(at) for name in ("n", "rival", "columns"))
-                bounds = 0 - loss, gain_high, 0 - lead, shortfall
-                others = view.column_name(rival), len(view.schema.categorical) - columns
-                found[node] = Quality(node, view.column_name(feature), n, *bounds, *others)
+    held = group(view.members, "holdout")
+    index = {round_: at for at, round_ in enumerate(held["round"].tolist())}
+    if not index:
+        return {}
+    found = {}
+    splits = (view.members[f"splits.{name}"].tolist() for name in ("node", "feature", "round"))
+    for node, column, round_ in zip(*splits, strict=True):
+        if (at := index.get(round_)) is not None:
+            gain_high, loss, shortfall, lead = held["bounds"][at].tolist()
+            bounds = 0 - loss, gain_high, 0 - lead, shortfall  # never -0.0
+            rival = view.column_name(held["rival"].item(at))
+            left_out = len(view.categorical) - held["columns"].item(at)
+            found[node] = Quality(
+                node, view.column_name(column), held["n"].item(at), *bounds, rival, left_out
+            )
     return found

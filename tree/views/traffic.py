@@ -1,0 +1,112 @@
+"""How the stream and its classes divide among the nodes, and from that each column's importance.
+
+A node's *rows* are the examples known to have taken its branch: those that its parent's split
+counted there, and all that have come since. Its *share* of the stream is its parent's share, divided
+among the branches in proportion to their rows. So a node is not thought rare for being young.
+The rows of a replaced subtree go with it, but an estimate of them still counts towards the shares.
+"""
+
+import numpy as np
+
+from ..state import format as F
+from ..state.format import NONE
+from ..state.usage import Usage
+from .snapshot import Snapshot
+
+Array = np.ndarray
+
+
+class Traffic:
+    """Its arrays are by node, in the order of the members: a node's entry is at `Node.at`."""
+
+    def __init__(self, view: Snapshot) -> None:
+        self._view = view
+        members, depths = view.members, np.array(view.depths)
+        self._levels = np.split(depths.argsort(kind="stable"), np.bincount(depths).cumsum())[1:-1]
+        restarts = np.zeros(len(depths))  # the row at which each node last started afresh, or 0
+        remaining = np.isin(members["changes.node"], members["nodes.id"])
+        np.maximum.at(
+            restarts, view.index(members["changes.node"][remaining]), members["changes.row"][remaining]
+        )
+
+        counted, totals = self._counted(), members["nodes.totals"]
+        examples = totals.sum(axis=1)
+        inherits = (counted != NONE) & (restarts == 0)
+        inherited = inherits * (
+            0.5 if view.settings.rule is None else counted + 1
+        )  # to predict with at first
+        self.rows = self.summed((examples - inherited).clip(0)).round().astype(np.int64) + inherits * counted
+        self.shares = self._divided(self.rows + self._lost(counted.clip(0), restarts))
+
+        # By class: a share of the stream. A split's own counts stopped, so it has its leaves'.
+        of_leaves = (self.shares + 1e-12) * (members["nodes.feature"] == NONE)
+        self._masses = self.summed(totals * (of_leaves / np.maximum(examples, 1e-12))[:, None])
+        self.mixes = _scaled(self._masses)  # each class's share of the rows at a node; all 0 if unknown
+        if not restarts[0]:
+            self.mixes[0] = _scaled(members["stream.classes"])
+
+    def summed(self, values: Array) -> Array:
+        """Add each node's value to all its ancestors', in place."""
+        for level in reversed(self._levels):
+            np.add.at(values, self._view.parents[level[::-1]], values[level[::-1]])
+        return values
+
+    def importances(self, usage: Usage) -> Array:
+        """By column: its Gini gains at splits and in Bayes leaves, each times the node's share, and its part
+        in the experts. They are scaled to sum to 1."""
+        members, mixes = self._view.members, _scaled(self._masses)
+        gains = self._masses.sum(axis=1) * ((mixes - mixes[self._view.parents]) ** 2).sum(axis=1)
+        result = np.zeros(len(self._view.categorical))
+        np.add.at(result, members["nodes.feature"][self._view.parents[1:]], gains[1:])
+        met = result[: len(usage.experts)]  # an interrupted batch may have named more columns
+        met += self.shares[self._view.index(members["leaves.node"])] @ usage.leaves
+        met += usage.experts * (met.sum() or 1.0)
+        return _scaled(result)
+
+    def _counted(self) -> Array:
+        """The examples that each node's parent counted on its branch; NONE for a child that came later."""
+        splits = F.group(self._view.members, "splits")
+        heights = splits["rival_branches"] + splits["branches"]
+        row_of_cell = np.arange(heights.sum()).repeat(splits["classes"].repeat(heights))
+        sums = np.bincount(row_of_cell, self._view.members["tables.counts"])
+        by_parent, first, children = self._view.siblings
+        at = self._view.index(splits["node"])
+        branches = np.minimum(splits["branches"], children[at])  # the same, unless the file was edited
+        rows = F.runs(heights.cumsum() - splits["branches"], branches)
+        counted = np.full(len(self._view.parents), NONE)
+        counted[by_parent[F.runs(first[at], branches)]] = sums[rows]
+        return counted
+
+    def _lost(self, counted: Array, restarts: Array) -> Array:
+        """The rows that went with subtrees. Their sum is known, and its parts are estimated."""
+        members, now = self._view.members, self._view.rows
+        lost = np.zeros(len(restarts))
+        replaced = 1 + np.flatnonzero(restarts[1:])
+        if not len(replaced):
+            return lost
+        split_at = np.zeros(len(restarts))
+        split_at[self._view.index(members["splits.node"])] = members["splits.row"]
+        row, count, first_share = restarts[replaced], counted[replaced], self._divided(counted)[replaced]
+        rates = _ratio(self.rows[replaced] + count, now - row + _ratio(count, first_share))
+        lost[replaced] = rates * (row - split_at[self._view.parents[replaced]])
+        scale = (now - restarts[0] - self.rows[0]) / (lost.sum() or 1)
+        scale = min(scale, 2)  # any more went with subtrees that were dropped without an alarm
+        lost = scale * self.summed(lost)
+        lost[replaced] += count
+        return lost
+
+    def _divided(self, weights: Array) -> Array:
+        """Divide each node's share among its children by their weights, from the root down."""
+        shares, totals = np.ones(len(weights)), np.bincount(self._view.parents[1:], weights[1:])
+        for level in self._levels:
+            parents = self._view.parents[level]
+            shares[level] = _ratio(shares[parents] * weights[level], totals[parents])
+        return shares
+
+
+def _ratio(parts: Array, wholes: Array) -> Array:
+    return parts / np.where(wholes, wholes, 1)
+
+
+def _scaled(parts: Array) -> Array:
+    return _ratio(parts, parts.sum(axis=-1, keepdims=True))
