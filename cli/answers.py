@@ -1,7 +1,5 @@
-"""A model's answers, for `predict` and `fit`: the weights that move them, and their cells in a CSV file."""
+"""A model's answers, for `predict` and `fit`, as cells of a CSV file."""
 
-import csv
-import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -10,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from .reading.arrow_tools import pc
-from .reading.column_names import listed
-from .reading.known_values import KnownValues, label_text
+from .reading.known_values import label_text
 
 
 def cell(text: str) -> str:
@@ -22,33 +19,9 @@ def cell(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if re.search(r'[",\r\n]|^$', text) else text
 
 
-def class_weight(given: Sequence[str], classes: Sequence[Any]) -> str | dict[Any, float] | None:
-    """What `--class-weight` asks for, with labels as a model of these classes knows them."""
-    if list(given) in (["balanced"], ["none"]):
-        return None if given[0] == "none" else given[0]
-    weights = {}
-    for item in (item for row in csv.reader(given, skipinitialspace=True) for item in row):
-        label, _, number = item.rpartition("=")
-        try:
-            weight = float(number)
-        except ValueError:
-            weight = math.nan
-        if not (label and 0 < weight < math.inf):
-            raise ValueError(f"--class-weight takes balanced, none, or LABEL=WEIGHT above 0, not {item!r}")
-        weights[KnownValues("--class-weight", classes).values([label.strip()])[0].as_py()] = weight
-    return weights
-
-
-def unknown_labels(weights: Any, classes: Sequence[Any]) -> str | None:
-    """A complaint, if there are weights for other labels."""
-    if unknown := isinstance(weights, dict) and [label for label in weights if label not in classes]:
-        return f"--class-weight names {listed(unknown)}, but the classes are {listed(classes)}"
-
-
 def likeliest(probabilities: np.ndarray) -> np.ndarray:
     """Each row's answer, as a class's code; -1 where the model knew no class."""
-    two = probabilities.shape[1] == 2  # `argmax` is slow on short rows
-    codes = (probabilities[:, 1] > probabilities[:, 0]).astype(np.int32) if two else probabilities.argmax(1)
+    codes = probabilities.argmax(axis=1)
     if len(codes) and not probabilities[0].any():
         codes[0] = -1
     return codes
@@ -58,6 +31,7 @@ class ClassCells:
     """The cells for these classes. Probabilities are sorted as `classes_` is."""
 
     def __init__(self, classes: Sequence[Any]) -> None:
+        self.classes = list(classes)
         texts = [label_text(label) for label in classes]
         self._labels = pa.array(["", *map(cell, texts)])
         self._order = sorted(range(len(texts)), key=classes.__getitem__)

@@ -17,7 +17,8 @@ PATIENCE = 2.0  # seconds that a stop waits, in all, for the readers of its outp
 _SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 _status = 0  # to exit with, once a stop is requested
-_deferred, _waited = False, 0.0
+_deferred = False
+_waited = 0.0  # seconds, since the request
 
 
 class Stopped(KeyboardInterrupt):
@@ -92,6 +93,7 @@ def handling_signals(otherwise: str | None = None) -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-        status, _status, _deferred, _waited = _status, 0, False, 0.0
+        status = _status
+        _status, _deferred, _waited = 0, False, 0.0
     if status:
         raise typer.Exit(status)

@@ -2,7 +2,7 @@
 
 *Recounting* routes them through the deployed splits, and trusts nothing of the learner. *Relearning* gives
 them to a new learner, which must make the same splits from the same evidence, raise the same alarms, and
-predict alike.
+predict alike. An `order` is a permutation of the first rows; any others were learned as they come.
 """
 
 from __future__ import annotations
@@ -23,15 +23,13 @@ if TYPE_CHECKING:
     from ..tree.learner import Learner
 
 Array = np.ndarray
-ROUNDING = (
-    0.01  # of a probability; Bayes weights are tuned in single precision, which processors sum differently
-)
+ROUNDING = 0.01  # of a probability: Bayes weights are single precision, which processors sum differently
 
 
 def _first_values(model: Learner, X: Any, order: Array) -> Array:
     """By column: the first row that has a value in it, or else the number of rows."""
-    rows, first = model.schema.encode(X), np.full(len(model.schema.attributes), len(order))
-    rows = replace(rows, order=order)
+    rows = replace(model.schema.encode(X), order=order)
+    first = np.full(len(model.schema.attributes), len(order))
     for span in rows.spans():
         present = ~np.isnan(rows.block(span))
         first = np.where(present.any(axis=0), np.minimum(first, span.start + present.argmax(axis=0)), first)
@@ -40,12 +38,15 @@ def _first_values(model: Learner, X: Any, order: Array) -> Array:
 
 def recount_faults(model: Learner, X: Any, y: Any, order: Array | None) -> Iterator[tuple[int, str]]:
     """A split's counts must be those of the last n rows that reached its node before it was made."""
-    view, ends, labels = model.view(), model.apply(X), model.schema.encode_labels(y)
+    view = model.view()
+    ends, labels = model.apply(X), model.schema.encode_labels(y)
     if not len(ends) == len(labels) == model.rows:
         found = f"{len(ends):,} rows and {len(labels):,} labels"
         raise ValueError(f"the model has learned {model.rows:,} rows, but the data has {found}")
-    order = np.arange(len(ends)) if order is None else np.asarray(order, np.int64)
-    ends, labels, first = ends[order], labels[order], _first_values(model, X, order)
+    shuffled = np.asarray([] if order is None else order, np.int64)
+    order = np.concatenate([shuffled, np.arange(len(shuffled), len(ends))])
+    ends, labels = ends[order], labels[order]
+    first = _first_values(model, X, order)
     by_end = ends.argsort(kind="stable")
     ids, starts = np.unique(ends[by_end], return_index=True)
     reached = dict(zip(ids.tolist(), np.split(by_end, starts[1:]), strict=False))
@@ -65,31 +66,45 @@ def recount_faults(model: Learner, X: Any, y: Any, order: Array | None) -> Itera
             yield node.id, "its level leaves out columns that these rows had before its round"
 
 
+def from_first_release(model: Learner) -> bool:
+    """Release 0.1 did not record when each column joined."""
+    return bool((model.view().members["columns.since"] == NONE).any())
+
+
 def can_relearn(view: Snapshot) -> bool:
     """Release 0.1 learned otherwise, and a table cannot say when a record first had a key."""
     return not view.members["columns.since"].any()
+
+
+def _relearned(model: Learner, X: Any, y: Any, order: Array | None) -> Learner:
+    schema = model.schema
+    twin = type(model)(
+        replace(model.settings, categorical=np.flatnonzero(schema.categorical).tolist() or None)
+    )
+    classes = schema.classes if schema.declared else None
+    shuffled = 0 if order is None else len(order)
+    with warnings.catch_warnings(action="ignore"):  # they were given the first time
+        if shuffled:
+            twin.learn(X[:shuffled], y[:shuffled], classes, order=order)
+        if shuffled < len(y):
+            twin.learn(X[shuffled:], y[shuffled:], classes)
+    return twin
 
 
 def relearning_faults(
     model: Learner, X: Any, y: Any, order: Array | None
 ) -> Iterator[tuple[int | None, str]]:
     """Only the first split that differs is named, since later ones follow from it."""
-    schema, view = model.schema, model.view()
-    twin = type(model)(
-        replace(model.settings, categorical=np.flatnonzero(schema.categorical).tolist() or None)
-    )
-    with warnings.catch_warnings(action="ignore"):  # they were given the first time
-        twin.learn(X, y, schema.classes if schema.declared else None, order=order)
+    twin = _relearned(model, X, y, order)
+    view = model.view()
     again = twin.view()
     pairs = (
         zip(v.members["splits.node"].tolist(), checksums(v).tolist(), strict=True) for v in (view, again)
     )
     for own, other in zip_longest(*pairs, fillvalue=(NONE, 0)):
         if own != other:
-            yield (
-                None if own[0] == NONE else own[0],
-                "learning the rows again gives other splits from here on",
-            )
+            node = None if own[0] == NONE else own[0]
+            yield node, "learning the rows again gives other splits from here on"
             break
     else:
         twin.class_weight = model.class_weight

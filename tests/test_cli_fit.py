@@ -1,56 +1,25 @@
 """`fit` and `predict`, from the command line to the saved model."""
+# ruff: noqa: F811
 
 import csv
 import gzip
 import io
-import json
 import os
 import signal
 import subprocess
 import sys
+import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from cli_tools import COMMAND, content, folder, frame, run  # noqa: F401
 from mcdiarmid.cli.answers import cell
-from mcdiarmid.cli.main import main
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("always")
-COMMAND = [sys.executable, "-c", "import sys; from mcdiarmid.cli.main import main; sys.exit(main())"]
-
-
-def frame(rows, seed=0):
-    rng = np.random.default_rng(seed)
-    x, colour = rng.normal(size=rows).round(3) + 0.0, rng.choice(["red", "green", "blue"], rows)
-    label = np.where(((x > 0) ^ (colour == "red")) ^ (rng.random(rows) < 0.05), "yes", "no")
-    return pd.DataFrame({"x": x, "class": label, "colour": colour, "noise": rng.integers(100, size=rows)})
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    frame(4000).to_csv("data.csv", index=False)
-
-
-@pytest.fixture
-def run(capsys):
-    def run(line, status=0):
-        code, (out, err) = main(line.split()), capsys.readouterr()
-        assert code == status, err
-        if status == 2:
-            assert err.splitlines()[-1].startswith("mcdiarmid: ")
-            return err.splitlines()[-1]
-        run.err = err
-        return json.loads(out) if "--json" in line else out
-
-    return run
-
-
-def content(path):
-    with open(path, "rb") as file:
-        return file.read()
 
 
 def test_fit_reports_what_the_learner_scores(run):
@@ -411,3 +380,35 @@ def test_a_label_comes_back_as_written(label):
 @pytest.mark.parametrize("label", ["=1+1", "@SUM(A1)", "-2+3", "+cmd|' /C calc'!A0", "\t=1"])
 def test_a_label_is_never_a_formula(label):
     assert next(csv.reader([cell(label)]))[0].startswith("'")
+
+
+def test_an_output_named_as_standard_output_is_refused(run):
+    assert "needs a file" in run("fit data.csv --target class --predictions -", 2)
+
+
+def test_a_table_is_known_whichever_way_its_accents_are_spelt(run):
+    text = frame(300).replace({"red": "doré", "no": "refusé"}).to_csv(index=False)
+    for form in "NFC", "NFD":
+        Path(form).write_text(unicodedata.normalize(form, text), encoding="utf-8")
+    run("fit NFC --target class --model m")
+    assert run("fit NFD --resume m --json")["new_rows"] == 0
+    assert run("predict m NFD --proba") == run("predict m NFC --proba")
+
+
+@pytest.mark.parametrize("spelling", ["RED", "ｒｅｄ"])
+def test_a_category_in_another_case_or_width_is_another_one_with_a_warning(run, spelling):
+    run("fit data.csv --target class --model m")
+    Path("a.csv").write_text(f"x,colour,noise\n1,red,1\n1,{spelling},1\n1,pink,1\n", encoding="utf-8")
+    known, spelt, unknown = run("predict m a.csv --proba").split()[1:]
+    assert spelt == unknown != known
+    assert f"{spelling!r} is not read as the model's 'red'" in run.err
+
+
+def test_a_spreadsheets_day_numbers_are_not_read_as_seconds(run):
+    Path("a.csv").write_text("day,class\n2024-01-01,a\n2024-12-01,b\n")
+    run("fit a.csv --target class --model m")
+    Path("b.csv").write_text("day,class\n45292,a\n45627.5,b\n")
+    for command in "predict m b.csv", "fit b.csv --resume m":
+        assert "'45292', as a spreadsheet counts days" in run(command, 2)
+    Path("b.csv").write_text("day\n1704067200\n")
+    assert len(run("predict m b.csv").split()) == 2

@@ -51,7 +51,7 @@ def bound(
 
     chosen = [known.get(name) or _read(name, list(known)) for name in dict.fromkeys(names or ())]
     if measure is not None:
-        chosen += _settled(measure, prove, wanted=asked or source is not None)
+        chosen += _measure_bounds(measure, prove, wanted=asked or source is not None)
         if not chosen:
             return
     if source is not None:
@@ -73,18 +73,22 @@ def bound(
         print("\n".join(answers))
 
 
-def _settled(term: str, constant: str | None, wanted: bool) -> list["Bound"]:
+def _measure_bounds(term: str, constant: str | None, wanted: bool) -> list["Bound"]:
     """Report on a measure's constant. If its bound is wanted, the report makes way for that, on stderr."""
     from ... import proofs_check
     from ..formulas import read_constant, read_measure
 
-    measure, out = read_measure(term), sys.stderr if wanted else sys.stdout
+    measure = read_measure(term)
+    out = sys.stderr if wanted else sys.stdout
     if constant is None:
-        print(best := proofs_check.best_constant(measure), file=out)
-        c, proved, simple = best.constant, best.status == "proved", best.simple
+        best = proofs_check.best_constant(measure)
+        print(best, file=out)
+        c, simple = best.constant, best.simple
+        proved = best.status == "proved"
     else:
         c, simple = read_constant(constant), None
-        print(proved := proofs_check.prove(measure, c), file=out)
+        proved = proofs_check.prove(measure, c)
+        print(proved, file=out)
     if wanted and simple is not None:
         with suppress(ValueError):  # the best constant may lose its digits in doubles
             if proved:

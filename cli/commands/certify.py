@@ -3,26 +3,25 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from . import options
 
-Target = Annotated[
-    str | None, Option(metavar="COLUMN", help="The column of labels, if `fit` did not make the model.")
-]
-SkipUnlabelled = Annotated[bool, Option("--skip-unlabelled", help="Leave out rows with no label.")]
+if TYPE_CHECKING:
+    from ...tree.views.quality import Quality
 
 
 def certify(
     model: Annotated[Path, Argument(help="A saved model. The results are added to it.")],
     file: options.File,
-    target: Target = None,
-    as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
-    skip_unlabelled: SkipUnlabelled = False,
-    ignore: options.Ignore = None,
-    missing: options.Missing = None,
+    *,
+    target: options.Target = "",
+    as_json: options.Json = False,
+    skip_unlabelled: options.SkipUnlabelled = False,
+    ignore: options.Ignore,
+    missing: options.Missing,
     decimal: options.Decimal = None,
     encoding: options.Encoding = "utf-8",
     header: options.Header = None,
@@ -30,22 +29,19 @@ def certify(
     """Bound each split's true gain, and how far it is from the best, on rows that were not learned."""
     from ...tree.certification.holdout import require_certifiable
     from ...tree.learner import Learner
-    from ...tree.views.spelling import counted, percent, title
     from ..labelled import read_labelled
     from ..reading.arrow_tools import spare_pandas
-    from ..reading.model_notes import remembered
+    from ..reading.columns import LabelledFile
 
     spare_pandas()
     tree = Learner.load(model)
     require_certifiable(tree.view())
-    if remembered(tree, "cluster", {}):
-        raise ValueError("the model was stopped part of the way through its files; finish them first")
-    X, y, met = read_labelled(tree, file, target, ignore, missing, decimal, encoding, header, skip_unlabelled)
-    if met.rows:
-        raise ValueError(
-            f"the model has learned {met.rows:,} of this file's rows; only others can certify it"
-        )
-    before, found = tree.holdout, tree.certify(X, y)
+    data = LabelledFile(file, target, ignore, missing, decimal, encoding, header, skip_unlabelled)
+    X, y, learned = read_labelled(data, tree)
+    if learned:
+        raise ValueError(f"the model has learned {learned:,} of this file's rows; only others can certify it")
+    before = tree.holdout
+    found = tree.certify(X, y)
     if any(before[name] is not array for name, array in tree.holdout.items()):
         tree.save(model, exact=True)  # so that the file keeps all that it held, which is no more
     if as_json:
@@ -53,12 +49,18 @@ def certify(
     elif not any(q.n for q in found):
         print("The tree has no split." if tree.n_nodes == 1 else "No row has been counted.")
     else:
-        for q in found:
-            print(f"#{q.node} {title(q.feature)}: {q}")
-        for gap in 0.05, 0.01:
-            near = [q.n for q in found if q.shortfall <= gap]
-            traffic = percent(sum(near) / sum(q.n for q in found))
-            splits = f"{len(near):,} of {counted(len(found), 'split')}"
-            print(f"Within {gap} of the best: {splits}, with {traffic} of the traffic.")
-        print(f"Proved not the best: {sum(q.beaten for q in found):,}.")
-        print(f"If the rows are i.i.d., all this holds with probability {1 - tree.settings.delta:.12g}.")
+        _print_qualities(found, tree.settings.delta)
+
+
+def _print_qualities(found: "list[Quality]", delta: float) -> None:
+    from ...tree.views.spelling import counted, percent, title
+
+    for q in found:
+        print(f"#{q.node} {title(q.feature)}: {q}")
+    for gap in 0.05, 0.01:
+        near = [q.n for q in found if q.shortfall <= gap]
+        traffic = percent(sum(near) / sum(q.n for q in found))
+        splits = f"{len(near):,} of {counted(len(found), 'split')}"
+        print(f"Within {gap} of the best: {splits}, with {traffic} of the traffic.")
+    print(f"Proved not the best: {sum(q.beaten for q in found):,}.")
+    print(f"If the rows are i.i.d., all this holds with probability {1 - delta:.12g}.")

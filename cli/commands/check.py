@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from . import options
+
 if TYPE_CHECKING:
     from ...proofs_check.claims import Outcome
 
@@ -34,7 +36,7 @@ def _summary(outcomes: "list[Outcome]") -> str:
     counts = [f"{count} {kind}" for kind, count in kinds.most_common()]
     summary = ", ".join([*counts, f"{sum(outcome.failed for outcome in outcomes)} failed."])
     skipped = sum(outcome.skipped for outcome in outcomes)
-    return summary + f" Not rerun: {skipped} proved in Coq; add --coq." * bool(skipped)
+    return f"{summary} Not rerun: {skipped} proved in Coq; add --coq." if skipped else summary
 
 
 def _record(outcome: "Outcome") -> dict[str, object]:
@@ -48,7 +50,7 @@ def check(
     deep: Annotated[bool, typer.Option("--deep", help="Search longer and enumerate further.")] = False,
     quick: Annotated[bool, typer.Option("--quick", help="Only the main claims.")] = False,
     coq: Annotated[bool, typer.Option("--coq", help="Also rebuild the Coq proofs. Needs Coq.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
+    as_json: options.Json = False,
 ) -> None:
     """Prove and attack every bound. Exits with 1 if a claim fails."""
     from hypothesis.configuration import set_hypothesis_home_dir

@@ -1,7 +1,9 @@
-"""The arguments that `fit` and `predict` share: a file, how to read it, and the weights of classes."""
+"""The arguments that several commands share."""
 
+import csv
 from enum import StrEnum
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -13,23 +15,35 @@ class Mark(StrEnum):
     comma = "comma"
 
 
+def repeated(metavar: str, help: str) -> Any:
+    """An option that may be given any number of times."""
+    return typer.Option(metavar=metavar, help=help, default_factory=list, show_default=False)
+
+
+def items(given: list[str]) -> list[str]:
+    """Those of a repeated option, which commas may also separate. Double quotes protect a comma."""
+    return [item.strip() for row in csv.reader(given, skipinitialspace=True) for item in row]
+
+
+Model = Annotated[Path, typer.Argument(help="A model saved by `fit --model`, or from Python.")]
 File = Annotated[
     str,
     typer.Argument(help="CSV, TSV, JSON Lines, ARFF or Parquet, compressed or not; - for standard input."),
 ]
-Ignore = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="Columns to leave out.")]
-Missing = Annotated[
-    list[str] | None, typer.Option(metavar="TEXT", help="A further spelling of a missing value. Repeatable.")
+Target = Annotated[
+    str,
+    typer.Option(metavar="COLUMN", show_default=False, help="The column of labels. A model remembers it."),
 ]
+Ignore = Annotated[list[str], repeated("COLUMNS", "Columns to leave out.")]
+Missing = Annotated[list[str], repeated("TEXT", "A further spelling of a missing value. Repeatable.")]
+SkipUnlabelled = Annotated[bool, typer.Option("--skip-unlabelled", help="Leave out rows with no label.")]
 Decimal = Annotated[Mark | None, typer.Option(help="The decimal mark, where the file leaves it in doubt.")]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="The text encoding, such as cp1252 or utf-16.")]
-ClassWeight = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="WEIGHTS", help="balanced, none, or LABEL=WEIGHT,...: moves answers, never a split."
-    ),
-]
 Header = Annotated[
     bool | None,
     typer.Option("--header/--no-header", help="Without a header, a CSV's columns are named 1, 2, 3 ..."),
 ]
+ClassWeight = Annotated[
+    list[str], repeated("WEIGHTS", "balanced, none, or LABEL=WEIGHT,...: moves answers, never a split.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]

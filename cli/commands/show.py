@@ -6,9 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from . import options
+
 
 def show(
-    model: Annotated[Path, Argument(help="A model saved by `fit --model`, or from Python.")],
+    model: options.Model,
     page: Annotated[Path | None, Argument(help="With --html: write here, not to standard output.")] = None,
     html: Annotated[bool, Option("--html", help="One self-contained web page, in place of text.")] = False,
     depth: Annotated[int | None, Option(metavar="N", min=0, help="Leave out nodes deeper than this.")] = None,

@@ -43,11 +43,22 @@ def _unquoted(token: str) -> str:
     return re.sub(r"\\(?:([0-7]{1,3})|(.))", escaped, token[1:-1]) if token[0] in "'\"" else token
 
 
+def _time_format(pattern: str) -> str:
+    """A date pattern of Java's, for `strptime`. A fraction of a second is read without one."""
+
+    def field(match: re.Match[str]) -> str:
+        quoted, letters = match[1], match[0]
+        return quoted or next((to for java, to in _DATE_FIELDS.items() if letters.startswith(java)), letters)
+
+    return re.sub(r"'(.*?)'|([A-Za-z])\2*", field, pattern.replace(".SSS", ""))
+
+
 class ArffFile(TextFile):
     typed = True
 
     def __init__(self, source: InputFile, text: Lines, head: str) -> None:
-        first, statements = io.StringIO(head), [[""]]
+        first = io.StringIO(head)
+        statements = [[""]]
         for tokens in filter(None, map(_tokens, chain(first, text))):
             if tokens[0].lower() == "@data":
                 break
@@ -79,13 +90,7 @@ class ArffFile(TextFile):
         if column.categorical is None:
             column.categorical = kind not in _NUMERIC
         if kind == "date":
-            column.time_format = re.sub(
-                r"'(.*?)'|([A-Za-z])\2*",
-                lambda m: (
-                    m[1] or next((to for java, to in _DATE_FIELDS.items() if m[0].startswith(java)), m[0])
-                ),
-                rest[0].replace(".SSS", "") if rest else "yyyy-MM-dd'T'HH:mm:ss",
-            )
+            column.time_format = _time_format(rest[0] if rest else "yyyy-MM-dd'T'HH:mm:ss")
 
     def parse_plain(self, block: str) -> pa.RecordBatch | None:
         quote, other = "'\"" if "'" in block else "\"'"
@@ -107,7 +112,9 @@ class ArffFile(TextFile):
     def parse(self, block: str) -> Iterator[list[str | None]]:
         for tokens in filter(None, map(_tokens, io.StringIO(block))):
             self.rows += 1
-            row, given, cells = f"row {self.rows:,}", dict(enumerate(tokens)), self._omitted.copy()
+            row = f"row {self.rows:,}"
+            given = dict(enumerate(tokens))
+            cells = self._omitted.copy()
             if len(tokens) > 3 and tokens[-3] == "{":
                 raise ValueError(f"{row} has a weight, and the tree learns every row alike")
             if tokens[0] == "{":

@@ -53,10 +53,12 @@ def up_to_fault(step: Callable[[pa.RecordBatch], T], batches: Iterable[pa.Record
         try:
             yield step(batch)
         except ValueError:
-            good, bad, result = 0, len(batch), []
+            good, bad = 0, len(batch)
+            result = []
             while (middle := (good + bad) // 2) > good:
                 try:
-                    result, good = [step(batch[:middle])], middle
+                    result = [step(batch[:middle])]
+                    good = middle
                 except ValueError:
                     bad = middle
             yield from result

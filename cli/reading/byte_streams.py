@@ -30,16 +30,16 @@ class InputFile(ExitStack):
         super().__init__()
         self._threads: list[ThreadPoolExecutor] = []
         self._raw: Any = io.RawIOBase()
-        self._size, self.piped = 0, False
+        self._size = 0  # unknown
+        self.piped = False
 
-    def ahead(self, items: Iterator[T], idle: Callable[[], None] | None = None) -> Iterator[T]:
+    def ahead(self, items: Iterator[T], idle: Callable[[], None] = lambda: None) -> Iterator[T]:
         """Iterate a few items ahead, in a thread that ends with this file. Calls `idle` while it waits."""
         self._threads.append(thread := ThreadPoolExecutor(1))
         pending = deque(thread.submit(next, items, None) for _ in range(4))
         while True:
-            while not pending[0].done() and not wait([pending[0]], 0.1).done:
-                if idle:
-                    idle()
+            while not wait([pending[0]], 0.1).done:
+                idle()
             if (item := pending.popleft().result()) is None:
                 return
             pending.append(thread.submit(next, items, None))
@@ -61,18 +61,21 @@ class InputFile(ExitStack):
     def open(self, path: str) -> io.BufferedReader:
         """A local file, or standard input for `-`, unpacked."""
         self.piped = is_pipe(path)
-        raw = (
-            io.FileIO(sys.stdin.fileno(), closefd=False) if path == "-" else io.FileIO(path, opener=_at_once)
-        )
-        self.enter_context(raw)
-        self._raw, self._size = (Pipe(raw), 0) if self.piped else (raw, os.path.getsize(path))
+        if path == "-":
+            raw = self.enter_context(io.FileIO(sys.stdin.fileno(), closefd=False))
+        else:
+            raw = self.enter_context(io.FileIO(path, opener=_at_once))
+        self._raw = Pipe(raw) if self.piped else raw
+        self._size = 0 if self.piped else os.path.getsize(path)
         file = self.enter_context(io.BufferedReader(self._raw))
-        magic, unpacked = file.peek(), None
+        magic = file.peek()
         if codec := next((name for start, name in _CODECS.items() if magic.startswith(start)), None):
             unpacked = pa.CompressedInputStream(file, codec)
         elif magic.startswith(b"PK\x03\x04"):
             unpacked = _only_member(self.enter_context(zipfile.ZipFile(self.seekable(file))))
-        return file if unpacked is None else self.enter_context(io.BufferedReader(unpacked))
+        else:
+            return file
+        return self.enter_context(io.BufferedReader(unpacked))
 
     def seekable(self, file: io.BufferedReader) -> Any:
         """For formats that are read from their end: the file's path, or else a temporary copy."""

@@ -6,7 +6,7 @@ thousands. Dates and times are numbers too: seconds since 1970.
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import pyarrow as pa
@@ -15,6 +15,7 @@ from ...tree.data.arrow import as_numbers
 from ...tree.data.errors import DataError
 from .arrow_tools import holds, matches, pc, without
 
+FEW = 20  # distinct values: this many could well be categories, even if they are numbers
 MISSING_TEXT = ("", "?")
 _WORDS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "NaT", "Null", "None", "\\N")
 MISSING_WORDS = tuple(dict.fromkeys([*_WORDS, *map(str.lower, _WORDS), *map(str.upper, _WORDS)]))
@@ -24,11 +25,17 @@ _SPACES = " '’\u00a0\u202f"
 _GROUPERS = {".": "," + _SPACES, ",": "." + _SPACES}
 ISO_TIME = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z| UTC|[-+]\d\d(:?\d\d)?)?)?$"
 _CLOCKS = ("", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
+_WATCHED = 500  # the latest cells of a column of text, which show whether it has turned to numbers
 
 
 def number_pattern(mark: str) -> str:
     whole = rf"(\d+|[1-9]\d{{0,2}}([{_GROUPERS[mark]}]\d{{3}})+)"
     return rf"(?i)^[-+−]?(({whole}([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
+
+
+def looks_numeric(text: pa.Array) -> pa.Array:
+    """Which cells are an ISO time, or a number under either mark."""
+    return matches(text, "|".join([number_pattern("."), number_pattern(","), ISO_TIME]))
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -45,14 +52,6 @@ def as_text(cells: pa.Array, missing: Iterable[str] = (), trim: bool = True) -> 
     return without(pc.utf8_trim_whitespace(text) if trim else text, missing)
 
 
-def clean_text(cells: pa.Array, missing: Iterable[str], trim: bool) -> pa.Array:
-    """The same as `as_text`, and quicker where values repeat, since each is cleaned once."""
-    plain = cells if cells.type == pa.string() else as_text(cells, trim=False)
-    coded = plain.dictionary_encode()
-    values = as_text(coded.dictionary, missing, trim)
-    return plain if values.equals(coded.dictionary) else values.take(coded.indices)
-
-
 def dated(text: pa.Array, time_format: str) -> pa.Array:
     """Seconds, or null where a cell is not in the format, with or without a time of day after it."""
     times, fractions = pa.nulls(len(text), pa.timestamp("s")), 0.0
@@ -66,10 +65,42 @@ def dated(text: pa.Array, time_format: str) -> pa.Array:
     return pc.add(times.cast(pa.int64()), fractions)
 
 
+class TextParser:
+    """Reads one column as text, with null for a missing value.
+
+    A column that `began_with` something, as the error would say it, must not go on as numbers.
+    """
+
+    def __init__(self, missing: Sequence[str], trim: bool, began_with: str | None) -> None:
+        self._missing, self._trim, self._began_with = missing, trim, began_with
+        self._latest = pa.array([], pa.string())
+
+    def __call__(self, cells: pa.Array) -> pa.Array:
+        try:
+            text = as_text(cells, trim=False)
+        except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+            raise DataError(f"it holds {cells.type}, which is neither numbers nor text") from None
+        coded = text.dictionary_encode()  # so that each value is cleaned once
+        values = as_text(coded.dictionary, self._missing, self._trim)
+        if not values.equals(coded.dictionary):
+            text = values.take(coded.indices)
+        if self._began_with:
+            self._watch(text)
+        return text
+
+    def _watch(self, text: pa.Array) -> None:
+        latest = pa.concat_arrays([self._latest, text[-_WATCHED:]])[-_WATCHED:]
+        if len(values := latest.unique()) > 4 * FEW:
+            numeric = looks_numeric(values)
+            if numeric.true_count > 4 * numeric.false_count:
+                raise DataError(f"it begins with {self._began_with}, then has numbers")
+        self._latest = latest
+
+
 class NumberParser:
     """Reads one column as float64, with NaN for a missing value."""
 
-    def __init__(self, mark: str = ".", missing: Iterable[str] = (), time_format: str | None = None) -> None:
+    def __init__(self, mark: str, missing: Sequence[str], time_format: str | None) -> None:
         self._mark, self._time_format = mark, time_format
         self._missing = [*MISSING_NUMBER, *missing]
         self._sentinels = [float(text) for text in missing if re.fullmatch(r"-?\d+(\.\d*)?", text)]

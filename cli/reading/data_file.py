@@ -35,6 +35,7 @@ class FileColumn:
     time_format: str | None = None  # for `strptime`
     time: str | None = None  # the kind of time that it holds, as the model's schema names it
     guessed: bool = False  # it was taken for categories on very few rows
+    began_with: str | None = None  # if it was taken for categories as it held no number: what it did hold
 
 
 class DataFile(ABC):
@@ -44,13 +45,14 @@ class DataFile(ABC):
     names: ColumnNames
     typed = False
     separator = ","
+    keep_blank = False  # whether `read` gives the rows of empty cells that a spreadsheet saves
 
     @abstractmethod
-    def read(self, columns: Sequence[FileColumn], keep_blank: bool) -> Iterator[pa.RecordBatch]:
-        """Those columns, once. `keep_blank` keeps the rows of empty cells that a spreadsheet saves."""
+    def read(self, columns: Sequence[FileColumn]) -> Iterator[pa.RecordBatch]:
+        """Those columns, once."""
 
     def declare(self, column: FileColumn) -> None:  # noqa: B027
-        """Fill in what the file says about a column."""
+        """Called before `read`, to fill in what the file says about a column."""
 
     def fraction(self) -> float | None:
         """How much has been read, where that is known."""
@@ -65,7 +67,8 @@ class TextFile(DataFile):
     """`head` is the part of the first block that is still to be parsed."""
 
     def __init__(self, source: InputFile, text: Lines, head: str) -> None:
-        self.source, self.text, self.head, self.rows = source, text, head, 0
+        self.source, self.text, self.head = source, text, head
+        self.rows = 0
 
     def completed(self, block: str) -> str:
         """The block, with any further lines that its last row seems to need, which keeps it plain."""
@@ -79,9 +82,9 @@ class TextFile(DataFile):
     def parse(self, block: str) -> Iterator[Sequence[str | None]]:
         """The cells of each row of a block, counting them in `rows`."""
 
-    def read(self, columns: Sequence[FileColumn], keep_blank: bool) -> Iterator[pa.RecordBatch]:
-        self.columns, self.keep_blank = columns, keep_blank
-        places, width = [column.index for column in columns], len(self.names.all)
+    def read(self, columns: Sequence[FileColumn]) -> Iterator[pa.RecordBatch]:
+        places = [column.index for column in columns]
+        width = len(self.names.all)
         size = BLOCK * min(1 + width // 200, 8)  # a batch costs a little for each column
         blocks = chain([self.head], iter(lambda: self.text.block(size), ""))
         most = sample_size(len(columns)) if self.source.piped else 64 + BATCH_CELLS // width
@@ -109,9 +112,11 @@ def _grouped(rows: Iterator[Any], most: int) -> Iterator[list[Any]]:
                 yield group
                 group = []
     except ValueError:
-        yield from filter(None, [group])
+        if group:
+            yield group
         raise
-    yield from filter(None, [group])
+    if group:
+        yield group
 
 
 def arrow_buffer(block: str) -> pa.BufferReader:
@@ -121,7 +126,8 @@ def arrow_buffer(block: str) -> pa.BufferReader:
 
 def split_cells(block: str, width: int, **dialect: Any) -> pa.RecordBatch:
     """Delimited lines as columns of text."""
-    names, data = list(map(str, range(width))), arrow_buffer(block)
+    names = list(map(str, range(width)))
+    data = arrow_buffer(block)
     table = _csv.read_csv(
         data,
         _csv.ReadOptions(column_names=names, block_size=data.size() + 1, use_threads=False),

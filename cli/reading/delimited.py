@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import chain, islice
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -26,7 +27,14 @@ _SEPARATORS = ",;\t| "
 _BLANK = _SEPARATORS + '\n"'
 _PADDING = ' \t"\ufeff'
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*", re.I)
-_Line = tuple[list[str], int, int]  # a record that is not blank: its cells, and where it starts and ends
+
+
+class _Line(NamedTuple):
+    """A record that is not blank, and its place in the text."""
+
+    cells: list[str]
+    start: int
+    end: int
 
 
 def _records(lines: Iterator[str], separator: str, more: Iterator[str]) -> Iterator[list[str]]:
@@ -47,24 +55,43 @@ def _first_lines(head: str, separator: str) -> Iterator[_Line]:
     with suppress(csv.Error):
         for cells in islice(_records(file, separator, iter(())), 100):
             if "".join(cells).strip(_BLANK):
-                yield cells, start, file.tell()
+                yield _Line(cells, start, file.tell())
             start = file.tell()
 
 
-def _candidates(head: str, wanted: set[str]) -> Iterator[tuple[tuple[int, ...], str, list[_Line]]]:
-    """Each way to read the head: its rank, the separator, and the lines from the first of the table on."""
+def _find_table(head: str, wanted: set[str]) -> tuple[str, list[_Line]]:
+    """The likeliest separator, and the lines of the head from the table's first on."""
+    best, table = (), None
     for separator in [sign for sign in _SEPARATORS if sign in head or sign == ","]:
         lines = list(_first_lines(head, separator))
-        widths = Counter(len(cells) for cells, _, _ in lines)
+        widths = Counter(len(line.cells) for line in lines)
         usual = max(widths, key=lambda width: (widths[width], width), default=0)
         for place, (cells, start, _) in enumerate(lines):
-            width, joined = len(cells), loosely(" ".join(cells))
-            maybe = len(wanted) > 10 or any(name in joined for name in wanted)  # quicker than cell by cell
-            named = len(wanted.intersection(map(loosely, cells))) if maybe else 0
-            fits = width > 1 and abs(usual - width) <= bool(wanted)
-            filled = not wanted or 2 * sum(map(bool, map(str.strip, cells))) > width
-            rank = named, fits, separator != " ", filled, cells[0][:2] != "# ", width == usual, -start, width
-            yield rank, separator, lines[place:]
+            width = len(cells)
+            rank = (  # the first difference decides
+                _count_named(cells, wanted),
+                width > 1 and abs(usual - width) <= bool(wanted),  # a header may lack a cell, as R's does
+                separator != " ",
+                not wanted or 2 * sum(bool(cell.strip()) for cell in cells) > width,  # it is no padded title
+                not cells[0].startswith("# "),
+                width == usual,
+                -start,
+                width,
+            )
+            if rank > best:
+                best = rank
+                table = separator, lines[place:]
+    if table is None:
+        raise ValueError("the file is empty, or its first line has a quote that is not closed")
+    return table
+
+
+def _count_named(cells: list[str], wanted: set[str]) -> int:
+    """How many of the wanted names a line holds."""
+    joined = loosely(" ".join(cells))
+    if len(wanted) <= 10 and not any(name in joined for name in wanted):  # much quicker on a wide table
+        return 0
+    return len(wanted.intersection(map(loosely, cells)))
 
 
 class DelimitedFile(TextFile):
@@ -75,15 +102,15 @@ class DelimitedFile(TextFile):
     ) -> None:
         csv.field_size_limit(BLOCK)
         wanted = set() if header is False else set(map(loosely, expected))
-        if not (best := max(_candidates(head, wanted), key=lambda candidate: candidate[0], default=None)):
-            raise ValueError("the file is empty, or its first line has a quote that is not closed")
-        _, self.separator, ((cells, start, end), *below) = best
-        rows = [row for row, _, _ in below]
-        self._header: list[str] = []  # unless a row could well look like it
+        self.separator, (first, *below) = _find_table(head, wanted)
+        cells, start, end = first
+        rows = [line.cells for line in below]
+        self._header: list[str] = []  # no row may repeat it; empty where one honestly could
         if _is_header(cells, rows, wanted) if header is None else header:
             if header is None and len(cells) > 1 and not all(map(_NUMBER.fullmatch, cells)):
                 self._header = [cell.strip(_PADDING) for cell in cells]
-            names, start = _fitted(cells, rows, self.separator.isspace() or head[start] == '"'), end
+            names = _padded(cells, rows, from_r=self.separator.isspace() or head[start] == '"')
+            start = end
         else:
             names = [str(number + 1) for number in range(len(cells))]
             if title := head[:start].strip(_BLANK):
@@ -93,7 +120,8 @@ class DelimitedFile(TextFile):
         self._width = len(names if names[-1] else cells)  # any further cells must be empty
 
     def completed(self, block: str) -> str:
-        lines, quotes = [block], block.count('"') if '"' in block else 0
+        lines = [block]
+        quotes = block.count('"') if '"' in block else 0  # `in` is many times quicker than `count`
         while quotes % 2 and len(lines) < 100 and (line := next(self.text, "")):
             lines.append(line)
             quotes += line.count('"')
@@ -117,13 +145,7 @@ class DelimitedFile(TextFile):
             ends = re.escape(self.separator) + r"\n"
             if not matches(block, rf'^(("([^"]|"")*"| *([^" {ends}][^{ends}]*)?)[{ends}])*$').as_py():
                 return None
-        blank = None
-        for cells in batch.columns:
-            empty = pc.equal(pc.binary_length(pc.ascii_ltrim_whitespace(cells)), 0)
-            blank = empty if blank is None else pc.and_(blank, empty)
-            if self.keep_blank or not blank.true_count:
-                return batch
-        return batch.filter(pc.invert(blank))
+        return batch if self.keep_blank else _without_blank_rows(batch)
 
     def parse(self, block: str) -> Iterator[list[str]]:
         width = len(self.names.all)
@@ -152,6 +174,15 @@ class DelimitedFile(TextFile):
             raise ValueError(f"row {self.rows + 1:,} has an unclosed quote, or a cell of over 1 MB") from None
 
 
+def _without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+    blank = True
+    for cells in batch.columns:
+        blank = pc.and_(blank, pc.equal(pc.binary_length(pc.ascii_ltrim_whitespace(cells)), 0))
+        if not blank.true_count:
+            return batch
+    return batch.filter(pc.invert(blank))
+
+
 def _is_header(cells: list[str], rows: list[list[str]], wanted: set[str]) -> bool:
     """Whether a line names the columns. Refuses to guess where it could as well be data."""
     numbers = [bool(_NUMBER.fullmatch(cell)) for cell in cells]
@@ -170,7 +201,7 @@ def _is_header(cells: list[str], rows: list[list[str]], wanted: set[str]) -> boo
     return True
 
 
-def _fitted(names: list[str], rows: list[list[str]], from_r: bool) -> list[str]:
+def _padded(names: list[str], rows: list[list[str]], from_r: bool) -> list[str]:
     """With nameless columns for rows that end in separators, or begin with a name as R writes them."""
     if names[0] == "#" and {len(row) for row in rows} == {len(names) - 1}:  # a comment, as numpy writes it
         return names[1:]

@@ -5,15 +5,27 @@ format or on where batches are cut.
 """
 
 import warnings
+from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
+from ...tree.data.arrow import from_arrow
 from .arrow_tools import holds, matches, pc
-from .cells import ISO_TIME, MISSING_WORDS, dated, number_pattern
+from .cells import (
+    FEW,
+    ISO_TIME,
+    MISSING_NUMBER,
+    MISSING_WORDS,
+    as_text,
+    dated,
+    is_text,
+    looks_numeric,
+    number_pattern,
+)
 from .column_names import listed
+from .data_file import SAMPLE_LEAST, FileColumn
 
-FEW = 20  # distinct values: this many could well be categories, even if they are numbers
-_NUMERIC = "|".join([number_pattern("."), number_pattern(","), ISO_TIME])
+_DAY_NUMBER = r"^\d{5}([.,]\d+)?$"  # a spreadsheet's, for 1927 to 2173
 _UNIT = r"[%)+°\p{Sc}]{0,2}|°?\pL{2,6}|°\pL|\p{Ll}"
 _WITH_UNIT = rf"^[-+(<>~\p{{Sc}} ]{{0,3}}\d+([.,' ]\d{{3}})*([.,]\d+)? ?({_UNIT})$"  # $5, 12%, 7 kg
 _CODE = r"\pL.*\d\d|\d\d.*\pL"
@@ -22,16 +34,64 @@ _DATE_FORMATS = [sign.join(order.split()) for sign in "/-." for order in ("%Y %m
 _DATE_FORMATS += ["%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y"]
 
 
-def looks_numeric(text: pa.Array) -> pa.Array:
-    """Which cells are an ISO time, or a number under either mark."""
-    return matches(text, _NUMERIC)
+def settle_columns(
+    columns: Sequence[FileColumn], sample: pa.RecordBatch, missing: Sequence[str], typed: bool
+) -> None:
+    """Fill in what neither a model, the options nor the file has said of each column."""
+    ambiguous = []
+    for column, cells in zip(columns, sample.columns, strict=True):
+        if column.guessed:
+            column.began_with = "text"
+        if column.categorical:
+            continue
+        if not is_text(cells.type):
+            column.categorical = False
+            if pa.types.is_temporal(cells.type):
+                column.time = getattr(from_arrow(cells), "times", None)
+            continue
+        text = as_text(cells, [*MISSING_NUMBER, *missing]).drop_null()
+        if column.time in ("datetime", "utc") and not typed and _most(matches(text, _DAY_NUMBER)):
+            raise ValueError(
+                f"the model knows column {column.name!r} as dates, but it holds numbers such as "
+                f"{text[0].as_py()[:60]!r}, as a spreadsheet counts days; write dates as 2024-12-31"
+            )
+        if _all_numbers(text):
+            column.categorical = False
+            continue
+        formats = None if typed else _date_formats(text)
+        if formats is not None and column.time_format not in formats:
+            column.time_format = formats[0] if len(formats) == 1 else None
+            if not column.time_format and column.categorical is None:
+                column.categorical = True
+                ambiguous.append(column.name)
+        if column.categorical is None:
+            column.categorical = not column.time_format and _holds_categories(column.name, text)
+            if column.categorical and not looks_numeric(text.unique()).true_count:
+                column.began_with = f"text such as {text[0].as_py()[:60]!r}"
+                column.guessed = len(sample) < SAMPLE_LEAST
+        if not column.categorical:
+            column.time = _time_kind(text, column.time_format)
+    if ambiguous:
+        warnings.warn(
+            f"{listed(ambiguous, len(ambiguous))}: read as categories, since the dates do not read in just "
+            "one way; write dates as 2024-12-31, or see --categorical and --ignore",
+            stacklevel=1,
+        )
+
+
+def _all_numbers(text: pa.Array) -> bool:
+    try:
+        text.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def _most(mask: pa.Array) -> bool:
     return mask.true_count > mask.false_count
 
 
-def date_formats(text: pa.Array) -> list[str] | None:
+def _date_formats(text: pa.Array) -> list[str] | None:
     """The formats that read the most cells of a column of dates, if they read nine in ten; else None."""
     if not _most(matches(text, _DATE)) or not looks_numeric(text).false_count:
         return None
@@ -41,14 +101,14 @@ def date_formats(text: pa.Array) -> list[str] | None:
     return [form for form, count in read.items() if count == max(read.values()) >= 0.9 * len(text)]
 
 
-def time_kind(text: pa.Array, time_format: str | None) -> str | None:
+def _time_kind(text: pa.Array, time_format: str | None) -> str | None:
     """For a numeric column of text: "utc" for times with a zone, "datetime" for others, or None."""
     if not (time_format or _most(matches(text, ISO_TIME))):
         return None
     return "utc" if matches(text, r":\d\d(\.\d+)?( ?[-+]\d\d|Z| UTC)").true_count else "datetime"
 
 
-def holds_categories(name: str, text: pa.Array) -> bool:
+def _holds_categories(name: str, text: pa.Array) -> bool:
     """Whether cells, none of them missing, are categories. Otherwise they are numbers, maybe with faults."""
     numeric = looks_numeric(text)
     if not numeric.false_count:
@@ -70,10 +130,29 @@ def holds_categories(name: str, text: pa.Array) -> bool:
     return True
 
 
-def decimal_mark(columns: dict[str, pa.Array], separator: str) -> tuple[str | None, list[str]]:
+def _numbers_as_text(columns: Sequence[FileColumn], batch: pa.RecordBatch) -> Iterator[tuple[str, pa.Array]]:
+    """The name and the cells of each numeric column that the file holds as text."""
+    for column, cells in zip(columns, batch.columns, strict=True):
+        if not column.categorical and is_text(cells.type):
+            yield column.name, cells
+
+
+def missing_words(columns: Sequence[FileColumn], sample: pa.RecordBatch) -> list[str]:
+    """The words, such as NA, that the sample uses for a missing number."""
+    words, used = pa.array(MISSING_WORDS), set()
+    for _, cells in _numbers_as_text(columns, sample):
+        text = as_text(cells)
+        used.update(text.filter(pc.is_in(text, words)).unique().to_pylist())
+    return [word for word in MISSING_WORDS if word in used]
+
+
+def decimal_mark(
+    columns: Sequence[FileColumn], batch: pa.RecordBatch, missing: Sequence[str], separator: str
+) -> tuple[str | None, list[str]]:
     """The mark that most cells show; or else None, and a complaint about each column that needs it."""
     votes, doubts = {".": 0, ",": 0}, []
-    for name, text in columns.items():
+    for name, cells in _numbers_as_text(columns, batch):
+        text = as_text(cells, missing).drop_null()
         if separator != ";" and votes["."] > 100 and not holds(text, b","):
             continue
         point, comma = (matches(text, number_pattern(mark)) for mark in ".,")

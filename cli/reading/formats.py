@@ -82,27 +82,27 @@ def _open(
     if is_arff(head):
         return ArffFile(source, text, head)
 
-    def table(source: InputFile, text: Lines, head: str) -> DataFile:
+    def parsed(source: InputFile, text: Lines, head: str) -> DataFile:
         if is_json_lines(head):
             return JsonLinesFile(source, text, head, () if draft else expected)
         return DelimitedFile(source, text, head, expected, header)
 
-    def draft_of(head: str) -> None:
-        with InputFile() as copy, warnings.catch_warnings(action="ignore"):
-            assert draft
-            draft(table(copy, Lines(io.BytesIO()), head))
-
-    return table(source, text, _whole_sample(text, head, draft_of) if draft and source.piped else head)
+    if draft and source.piped:
+        head = _whole_sample(text, head, draft, parsed)
+    return parsed(source, text, head)
 
 
-def _whole_sample(text: Lines, head: str, draft: Callable[[str], None]) -> str:
+def _whole_sample(
+    text: Lines, head: str, draft: Draft, parsed: Callable[[InputFile, Lines, str], DataFile]
+) -> str:
     """A pipe's first lines. A fault in a draft ends them, unless they are so few that more may explain it."""
     warned = False
     with suppress(Stopped, UnicodeDecodeError):  # `text` raises either again
         while not text.ended and (lines := head.count("\n")) <= SAMPLE_ROWS + 100 and len(head) < 32 * BLOCK:
             began = time.monotonic()
             try:
-                draft(head)
+                with InputFile() as source, warnings.catch_warnings(action="ignore"):
+                    draft(parsed(source, Lines(io.BytesIO()), head))
             except ValueError as error:
                 if lines > SAMPLE_LEAST:
                     break

@@ -14,7 +14,7 @@ import pyarrow.json
 from .arrow_tools import pc
 from .byte_streams import InputFile
 from .column_names import ColumnNames, listed, loosely
-from .data_file import SAMPLE_ROWS, TextFile, arrow_buffer
+from .data_file import SAMPLE_ROWS, FileColumn, TextFile, arrow_buffer
 from .lines import Lines
 
 _json: Any = pyarrow.json
@@ -57,8 +57,11 @@ class JsonLinesFile(TextFile):
     """On a pipe the sample is the head, and an `expected` name is a column even if the head lacks it."""
 
     def __init__(self, source: InputFile, text: Lines, head: str, expected: Collection[str]) -> None:
-        self._lines, self._kinds = 0, dict[KeyPath, set[type]]()
-        lines, again = tee(chain(first := io.StringIO(head), () if source.piped else text))
+        self._lines = 0
+        self._kinds: dict[KeyPath, set[type]] = {}  # the types of each key's values in the sample
+        self._categorical: set[int] = set()
+        first = io.StringIO(head)
+        lines, again = tee(chain(first, () if source.piped else text))
         try:
             for record in islice(self._records(lines), SAMPLE_ROWS):
                 for path, value in record.items():
@@ -77,7 +80,13 @@ class JsonLinesFile(TextFile):
         for outer in {path[:depth] for path in self._kinds for depth in range(1, len(path))}:
             if self._kinds.get(outer) == {type(None)}:  # null in place of an object
                 del self._kinds[outer]
-        self._lines, self.names = 0, ColumnNames([".".join(path) for path in self._kinds])
+        self._lines = 0
+        self._keys = [".".join(path) for path in self._kinds]
+        self.names = ColumnNames(self._keys)
+
+    def declare(self, column: FileColumn) -> None:
+        if column.categorical:  # its numbers must stay as written
+            self._categorical.add(column.index)
 
     def _records(self, lines: Iterable[str]) -> Iterator[dict[KeyPath, Any]]:
         for line in lines:
@@ -89,7 +98,7 @@ class JsonLinesFile(TextFile):
                 complaint = f"line {self._lines:,} is not one whole JSON object: {line[:60]!r}"
                 raise ValueError(complaint) from None
 
-    def _report(self, names: Iterable[str]) -> None:
+    def _warn_of_late(self, names: Iterable[str]) -> None:
         if late := sorted(set(names) - self._seen):
             warnings.warn(f"keys absent from the first rows are not used: {listed(late)}", stacklevel=1)
             self._seen.update(late)
@@ -97,10 +106,10 @@ class JsonLinesFile(TextFile):
     def parse_plain(self, block: str) -> pa.RecordBatch | None:
         if not block.startswith("{"):
             return None
-        as_text, types, quoted = {column.index for column in self.columns if column.categorical}, {}, []
+        types, quoted = {}, []
         for j, (path, kinds) in enumerate(self._kinds.items()):
             kinds = kinds - {type(None)}
-            if kinds and kinds <= {_Number, _Integer} and j not in as_text:
+            if kinds and kinds <= {_Number, _Integer} and j not in self._categorical:
                 types[path] = pa.float64()
             elif kinds in ({_Integer}, {bool}):
                 types[path] = pa.bool_() if bool in kinds else pa.int64()
@@ -118,19 +127,17 @@ class JsonLinesFile(TextFile):
         )
         while any(map(pa.types.is_struct, table.schema.types)):
             table = table.flatten()
-        names = [".".join(path) for path in self._kinds]
         if table[0].null_count and "\nnull" in block:  # which Arrow may take for a row
             return None
-        if len(table) != block.count("\n") or any(table.schema.get_field_index(name) < 0 for name in names):
+        if len(table) != block.count("\n") or min(map(table.schema.get_field_index, self._keys)) < 0:
             return None
-        self._report(table.column_names)
+        self._warn_of_late(table.column_names)
         self._lines += len(table)
-        return table.select(names).combine_chunks().to_batches()[0]
+        return table.select(self._keys).combine_chunks().to_batches()[0]
 
     def parse(self, block: str) -> Iterator[list[str | None]]:
-        names = [".".join(path) for path in self._kinds]
         for record in self._records(io.StringIO(block)):
             named = {".".join(path): value for path, value in record.items() if value is not None}
-            self._report(named)
-            cells = map(named.get, names)
+            self._warn_of_late(named)
+            cells = map(named.get, self._keys)
             yield [cell if cell is None or isinstance(cell, str) else json.dumps(cell) for cell in cells]

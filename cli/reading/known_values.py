@@ -5,6 +5,7 @@ know "True" where Parquet says "true". A value's *canonical form* is what such s
 """
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,8 +14,7 @@ from typing import Any
 import pyarrow as pa
 
 from .column_names import plainly
-
-_MANY = 1000  # distinct values in one batch
+from .data_file import FileColumn
 
 
 def label_text(value: Any) -> str:
@@ -30,26 +30,24 @@ def canonical(value: Any) -> bool | int | str:
     return {"true": True, "false": False}.get(text.lower(), text)
 
 
+def _folded(text: str) -> str:
+    """Text without case or width. Values that differ only so may truly differ, and are never merged."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 class KnownValues:
     """Turns a clean column of text into a dictionary array of the values that a model knows it by."""
 
-    def __init__(self, name: str, known: Sequence[Any] = (), warn: bool = False) -> None:
+    def __init__(self, name: str, known: Sequence[Any]) -> None:
         self._name, self._known = name, set(known)
         self._type = str if not known or any(isinstance(value, str) for value in known) else type(known[0])
         self._by_canonical: dict[Any, list[Any]] = {}
         for value in known:
             self._by_canonical.setdefault(canonical(value), []).append(value)
-        self._warned = bool(known) or not warn
+        self._by_folded = {_folded(value): value for value in known if isinstance(value, str)}
 
     def __call__(self, text: pa.Array) -> pa.Array:
         coded = text.dictionary_encode()
-        if not self._warned and len(coded.dictionary) > min(_MANY, max(50, len(text) // 2)):
-            self._warned = True
-            warnings.warn(
-                f"column {self._name!r} is read as categories but has very many, such as "
-                f"{coded.dictionary[-1].as_py()[:40]!r}; leave an ID out with --ignore",
-                stacklevel=1,
-            )
         if not self._known:
             return coded
         return pa.DictionaryArray.from_arrays(coded.indices, self.values(coded.dictionary.to_pylist()))
@@ -65,6 +63,12 @@ class KnownValues:
         alike = self._by_canonical.get(meaning := canonical(text), [])
         if len(alike) == 1 and (self._type is not str or isinstance(alike[0], str)):
             return alike[0]
+        if self._by_folded and (similar := self._by_folded.get(_folded(text))):
+            self._by_folded = {}  # one warning for a column
+            warnings.warn(
+                f"column {self._name!r}: {text[:60]!r} is not read as the model's {similar[:60]!r}",
+                stacklevel=1,
+            )
         if self._type in (str, bytes):
             return exact
         if self._type is bool and meaning in (0, 1):
@@ -76,7 +80,14 @@ class KnownValues:
         raise ValueError(f"column {self._name!r} holds {text[:60]!r}, but the model knows it as {held}")
 
 
-def encoded(batch: pa.RecordBatch, coders: Sequence[KnownValues | None]) -> pa.RecordBatch:
-    """A clean batch as the learner takes it. A numeric column has no coder."""
-    columns = [code(cells) if code else cells for code, cells in zip(coders, batch.columns, strict=True)]
-    return pa.record_batch(columns, names=batch.schema.names)
+class Encoder:
+    """Turns clean batches of these columns into those that the learner takes."""
+
+    def __init__(self, columns: Sequence[FileColumn]) -> None:
+        self._known = [KnownValues(c.name, c.known) if c.categorical else None for c in columns]
+
+    def __call__(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        pairs = zip(self._known, batch.columns, strict=True)
+        return pa.record_batch(
+            [known(cells) if known else cells for known, cells in pairs], batch.schema.names
+        )

@@ -20,9 +20,10 @@ class Lines(Iterator[str]):
             io.TextIOWrapper(io.BytesIO(), encoding)
         except LookupError:
             raise ValueError(f"--encoding {encoding!r} is not a known text encoding") from None
-        self._file, self._raw = file, getattr(file, "raw", None)
+        self._file = file
         self._decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
-        self._lines, self._unfinished = io.StringIO(), ""
+        self._lines = io.StringIO()  # the rest of a block that is being read by the line
+        self._unfinished = ""
         self.ended = False
         self._fault: BaseException | None = None
 
@@ -38,9 +39,11 @@ class Lines(Iterator[str]):
         parts = [self._lines.read()]
         while not parts[-1] and not self.ended:
             parts.append(self._read(size))
-        deadline, held = time.monotonic() + patience, len(parts[-1])
+        deadline = time.monotonic() + patience
+        held = len(parts[-1])
+        raw = getattr(self._file, "raw", None)
         while held < 0.9 * size and not self.ended:
-            if isinstance(self._raw, Pipe) and not self._raw.ready(deadline - time.monotonic()):
+            if isinstance(raw, Pipe) and not raw.ready(deadline - time.monotonic()):
                 break
             parts.append(self._read(size - held))
             held += len(parts[-1])
@@ -54,7 +57,8 @@ class Lines(Iterator[str]):
         except Stopped as error:
             self.ended, self._fault = True, error
             return ""
-        self.ended, state = not data, self._decoder.getstate()
+        self.ended = not data
+        state = self._decoder.getstate()
         try:
             text = self._unfinished + self._decoder.decode(data, self.ended)
         except UnicodeDecodeError as error:

@@ -15,7 +15,8 @@ class ParquetFiles(DataFile):
     typed = True
 
     def __init__(self, source: InputFile, data: ParquetData) -> None:
-        self.source, self._data, self.names = source, data, ColumnNames(data.schema.names)
+        self.source, self._data = source, data
+        self.names = ColumnNames(data.schema.names)
         self._done, self._rows = 0, max(1, data.rows)
 
     def declare(self, column: FileColumn) -> None:
@@ -23,7 +24,7 @@ class ParquetFiles(DataFile):
         if column.categorical is None and kind != pa.null():
             column.categorical = pa.types.is_dictionary(kind) or is_text(_plain(pa.nulls(0, kind)).type)
 
-    def read(self, columns: Sequence[FileColumn], keep_blank: bool) -> Iterator[pa.RecordBatch]:
+    def read(self, columns: Sequence[FileColumn]) -> Iterator[pa.RecordBatch]:
         names = [self._data.schema.field(column.index).name for column in columns]
         for batch in self._data.batches(names, max(256, BATCH_CELLS // len(names))):
             self._done += len(batch)

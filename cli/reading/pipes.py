@@ -26,7 +26,8 @@ class Pipe(io.RawIOBase):
 
     def __init__(self, file: io.FileIO) -> None:
         self._blocks: queue.Queue[bytes | BaseException] = queue.Queue(16)
-        self._held, self._begun = b"", False
+        self._held = b""
+        self._begun = False
         self._end: bytes | BaseException | None = None
         threading.Thread(target=self._pump, args=[file], daemon=True).start()
 
@@ -36,7 +37,8 @@ class Pipe(io.RawIOBase):
             while not self.closed:
                 last = stop.requested()
                 if os.name == "nt" or select.select([file], [], [], 0 if last else _POLL)[0]:
-                    whole, block = block.endswith(b"\n"), file.read(_LARGEST)
+                    whole = block.endswith(b"\n")
+                    block = file.read(_LARGEST)
                     if not block:
                         # Ctrl-C kills the writer too, maybe within a row, and may reach it first.
                         time.sleep(0 if whole else 4 * _POLL)
@@ -73,6 +75,8 @@ class Pipe(io.RawIOBase):
             self._receive(_POLL)
         if not self._held and isinstance(self._end, BaseException):
             raise self._end
-        size, self._begun = min(len(buffer), len(self._held)), True
-        buffer[:size], self._held = self._held[:size], self._held[size:]
+        self._begun = True
+        size = min(len(buffer), len(self._held))
+        buffer[:size] = self._held[:size]
+        self._held = self._held[size:]
         return size

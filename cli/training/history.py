@@ -2,26 +2,28 @@
 
 A *checksum* counts rows and sums their hashes, so checksums add, whatever the order and the batches. A model
 keeps its *progress* through each table that it has met, and knows the table again by the checksum of its
-first rows, under any name and in any format. Rows that were learned are skipped, and their checksum must
-match. Checksums of fewer rows, the *leads*, show early that a table is another one, so a pipe need not wait.
+first rows, its *opening*, under any name and in any format. Rows that were learned are skipped, and their
+checksum must match. Checksums of fewer rows, the *leads*, show early that a table is another one, so a pipe
+need not wait.
 """
 
+import unicodedata
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
 from ...tree.learner import Learner
 from .. import stop
+from ..notes import FitNotes
 from ..reading.arrow_tools import BatchStream, pc
 from ..reading.cells import MISSING_TEXT, as_text
-from ..reading.model_notes import remembered
 from ..reading.reader import Reader
-from .labels import ROW, labelled
+from .labels import labelled
 from .shuffle import SPAWN_KEY
 
 OPENING = 1000  # rows that identify a table
@@ -48,7 +50,7 @@ def checksum_of(batches: Iterable[pa.RecordBatch], loose: bool = True) -> Checks
     total = NOTHING
     for batch in batches:
         rows = np.zeros(len(batch), np.uint64)
-        for cells in batch.columns[batch.schema.field(0).equals(ROW) :]:
+        for cells in batch.columns:
             rows += _bits(cells, loose)
             rows *= np.uint64(0x9E3779B97F4A7C15)  # odd, so nothing is lost
             rows ^= rows >> np.uint64(32)
@@ -62,11 +64,17 @@ def _bits(cells: pa.Array, loose: bool) -> np.ndarray:
         numbers[np.isnan(numbers)] = np.nan
         return numbers.view(f"u{numbers.itemsize}")
     coded = cells.dictionary_encode(null_encoding="encode")
-    texts = as_text(coded.dictionary, MISSING_TEXT)
-    if loose:  # True as true, and 1.0 or 1. as 1
-        texts = pc.replace_substring_regex(pc.ascii_lower(texts), r"\.0*$", "")
-    sums = [_NAN if loose and text is None else zlib.crc32(repr(text).encode()) for text in texts.to_pylist()]
+    values = as_text(coded.dictionary, MISSING_TEXT)
+    if loose:  # True as true, 1.0 or 1. as 1, and each accent spelt one way
+        texts = pc.replace_substring_regex(values, r"\.0*$", "").to_pylist()
+        sums = [_NAN if text is None else _crc(unicodedata.normalize("NFC", text).lower()) for text in texts]
+    else:
+        sums = list(map(_crc, values.to_pylist()))
     return np.array(sums, np.uint64).take(coded.indices.to_numpy())
+
+
+def _crc(text: str | None) -> int:
+    return zlib.crc32(repr(text).encode())
 
 
 @dataclass(frozen=True)
@@ -82,33 +90,48 @@ class TableProgress:
     spawn_key: tuple[int, ...] = SPAWN_KEY  # of the pass's shuffle
     leads: tuple[Checksum, ...] = ()
     predicted: Checksum = NOTHING  # of the lines in the file of --predictions
+    offset: int = 0  # that file numbers the table's rows on from this,
+    last_number: int = 0  # and has got this far
     scores: dict[str, Any] = field(default_factory=dict)  # of the table's rows; see `Scores.to_data`
 
     @property
     def rows(self) -> int:
         return self.base.rows + self.part.rows
 
-    def finished(self) -> "TableProgress":
+    def next_pass(self, seed: int | None, model_rows: int, known: Sequence[int]) -> Self:
+        """Ready for a run that asks for this seed. An unfinished pass keeps its own order."""
+        if self.part.rows:
+            return self
+        if seed is not None:  # a model that goes on gets another: files sorted alike would give streams alike
+            seed += model_rows * 2**32
+        scores = self.scores if (seed is None) == (self.seed is None) else {}
+        return replace(self, seed=seed, spawn_key=SPAWN_KEY, known=tuple(known), scores=scores)
+
+    def following(self, latest: "TableProgress") -> Self:
+        """Ready to add to another table's predictions, as a pipe does, with row numbers that go on."""
+        return replace(self, predicted=latest.predicted, offset=latest.last_number - self.rows)
+
+    def finished(self) -> Self:
         return replace(self, base=self.base.plus(self.part), part=NOTHING, known=())
 
-    def begun_with(self, batch: pa.RecordBatch) -> "TableProgress":
-        """With an opening that takes in these rows, which come next in the table."""
-        known, leads = self.opening, list(self.leads)
-        for end in (*LEADS, OPENING):
-            if (count := min(end - known.rows, len(batch))) > 0:
-                known, batch = known.plus(checksum_of([batch[:count]], self.loose)), batch[count:]
-                leads += [known] if known.rows == end < OPENING else []
-        return replace(self, opening=known, leads=tuple(leads))
+    def opened_by(self, first_rows: Sequence[pa.RecordBatch]) -> Self:
+        """With these clean rows for its opening, if they are more than it has."""
+        if (rows := sum(map(len, first_rows))) <= self.opening.rows:
+            return self
+        first = pa.concat_batches(first_rows)
+        leads = tuple(checksum_of([first[:lead]], self.loose) for lead in LEADS if lead <= rows)
+        return replace(self, opening=checksum_of([first], self.loose), leads=leads)
 
-    def opened_as(self, read: "TableProgress") -> "TableProgress":
-        """With the opening of the rows that are read. In order, less any not learned, which may be bad."""
-        opening = read.opening
-        if self.seed is None and self.rows < opening.rows:
-            opening = self.base.plus(self.part)
-        return replace(self, opening=opening, leads=tuple(x for x in read.leads if x.rows <= opening.rows))
+    def shuffle_note(self, size: int, model_rows: int) -> dict[str, Any]:
+        """What `replay` needs to know, once a pass has learned some of a shuffled table of this size."""
+        if self.rows < model_rows or (self.seed or 0) >= 2**32:
+            return {"shuffled_later": True}
+        return {
+            "shuffle": {"seed": self.seed, "size": size, "learned": self.rows, "spawn_key": self.spawn_key}
+        }
 
     @classmethod
-    def from_data(cls, data: Any) -> "TableProgress":
+    def from_data(cls, data: Any) -> Self:
         try:
             data = {"loose": False, "spawn_key": [], "leads": [], "predicted": []} | data  # as in version 0.1
             data = {key: value for key, value in data.items() if key not in ("scored", "right")}
@@ -120,17 +143,9 @@ class TableProgress:
         except (KeyError, TypeError, ValueError):
             raise ValueError("the model's record of the files it has learned is damaged") from None
 
-    def skip(self, rows: BatchStream, learned: Checksum) -> None:
-        """Consume rows that the model has learned, and make sure that they are those rows."""
-        if checksum_of(rows.take(learned.rows), self.loose) != learned:
-            raise ValueError(
-                "the data begins with rows that the model has learned, but it or --missing differs further "
-                "on, so some rows would be learned twice; pass only the new rows, or start a new model"
-            )
-
 
 def tables_of(model: Learner) -> list[TableProgress]:
-    return [TableProgress.from_data(data) for data in remembered(model, "tables", [])]
+    return [TableProgress.from_data(data) for data in FitNotes.of(model).tables]
 
 
 def to_notes(tables: list[TableProgress], exact: bool) -> list[dict[str, Any]]:
@@ -146,14 +161,14 @@ def to_notes(tables: list[TableProgress], exact: bool) -> list[dict[str, Any]]:
 
 
 def find_progress(tables: list[TableProgress], reader: Reader) -> tuple[TableProgress, list[str]]:
-    """Take the table's progress out of the list, or make a new one; and say how to read missing values.
+    """The file's progress, from the list or else a new one; and the missing values to read it with.
 
-    A model's list of them only grows, so a table that it has met was read with some start of today's list.
+    A model's list of those only grows, so a table that it has met was read with some start of today's list.
     """
 
     @cache
     def opening(missing: int, rows: int, loose: bool) -> Checksum:
-        batches = reader.cleaned(stop.until_stopped(reader.raw.preview()), missing=reader.missing[:missing])
+        batches = reader.cleaned(stop.until_stopped(reader.raw.preview()), reader.missing[:missing])
         return checksum_of(BatchStream(map(labelled, batches)).take(rows), loose)
 
     def begins(table: TableProgress, missing: int) -> bool:
@@ -173,6 +188,5 @@ def find_progress(tables: list[TableProgress], reader: Reader) -> tuple[TablePro
     for missing in range(len(reader.missing), -1, -1):
         for table in sorted(tables, key=lambda table: -table.opening.rows):
             if begins(table, missing):
-                tables.remove(table)
                 return table, reader.missing[:missing]
     return TableProgress(), reader.missing

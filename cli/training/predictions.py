@@ -32,8 +32,9 @@ class Predictions:
     """`written` is the checksum of the row numbers in the file."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self.written = path.resolve(), NOTHING
-        self._classes: list[Any] | None = None
+        self._path = path.resolve()
+        self.written = NOTHING
+        self._cells: ClassCells | None = None  # those of the heading, once this run has written one
 
     def continue_from(self, written: Checksum, classes: Sequence[Any]) -> None:
         """Keep the lines that a model has noted, if the file is still there, and drop any later ones."""
@@ -49,52 +50,51 @@ class Predictions:
         probabilities: np.ndarray,
         classes: list[Any],
     ) -> None:
-        if classes != self._classes:
-            self._rewrite(classes)
         cells = self._cells
+        if cells is None or cells.classes != classes:
+            cells = self._rewrite(classes)
         columns = [rows.cast(pa.string()), cells.labels(labels), cells.labels(answers)]
         with self._path.open("ab") as file:
             file.write(as_bytes(joined(columns + cells.probabilities(probabilities))))
         self.written = self.written.plus(_checksum(rows))
 
     def sync(self) -> None:
-        if self._classes is not None:
+        if self._cells:
             with self._path.open("ab") as file:
                 os.fsync(file.fileno())
 
     def finish(self, classes: Sequence[Any], last_row: int) -> None:
         """`last_row` is 0 unless the rows were shuffled."""
-        if last_row or self._classes is None:
+        if last_row or not self._cells:
             self._rewrite(classes, last_row)
 
-    def _rewrite(self, classes: Sequence[Any], last_row: int = 0) -> None:
+    def _rewrite(self, classes: Sequence[Any], last_row: int = 0) -> ClassCells:
         cells = ClassCells(classes)
         batches = self._read(cells.heading) if self.written.rows else iter(())
         if last_row:
             batches = sorted_by_key(_keyed(batches, last_row))
-        draft = self._path.with_name(f".{self._path.name[:100]}.{secrets.token_hex(4)}.tmp")
+        temporary = self._path.with_name(f".{self._path.name[:100]}.{secrets.token_hex(4)}.tmp")
         try:
-            with draft.open("xb") as file:
+            with temporary.open("xb") as file:
                 if self._path.exists():
-                    shutil.copymode(self._path, draft)
+                    shutil.copymode(self._path, temporary)
                 file.write(",".join(_FIRST + cells.heading).encode() + b"\n")
                 file.writelines(as_bytes(batch[1]) for batch in batches)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(self._path)
+            temporary.replace(self._path)
         finally:
-            draft.unlink(missing_ok=True)
-        self._classes, self._cells = list(classes), cells
+            temporary.unlink(missing_ok=True)
+        self._cells = cells
+        return cells
 
     def _read(self, heading: list[str]) -> Iterator[pa.RecordBatch]:
         """The row numbers and the lines that count, with a probability of 0 for each class that they lack."""
         found = NOTHING
         try:
             for batch in BatchStream(_text_batches(self._path)).take(self.written.rows):
-                rows, named = (
-                    batch["row"].cast(pa.uint64()),
-                    dict(zip(map(cell, batch.schema.names), batch, strict=True)),
-                )
+                rows = batch["row"].cast(pa.uint64())
+                named = dict(zip(map(cell, batch.schema.names), batch, strict=True))
                 columns = [batch["row"], _quoted(batch["label"]), _quoted(batch["prediction"])]
                 lines = joined(columns + [named.get(name, "0") for name in heading])
                 found = found.plus(_checksum(rows))

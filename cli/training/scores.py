@@ -15,6 +15,9 @@ _LEAST = 1e-15  # the log loss takes no smaller probability: a class that is not
 _NAT = 2**24  # units of loss
 _STEPS, _BINS = 64, 2 * 35 * 64  # AUC ranks rows by their log odds, in this many steps to a unit
 _MARK = np.dtype([("label", "<i2"), ("right", "?"), ("repeat", "?"), ("loss", "<i4"), ("bin", "<i2")])
+_FIGURES = ["accuracy", "majority_baseline", "last_label_baseline", "balanced_accuracy", "balanced_baseline"]
+_FIGURES += ["log_loss", "log_loss_baseline", "auc"]
+NO_SCORES = dict.fromkeys(["scored_rows", *_FIGURES, "window"])
 
 
 def _counts(values: Any = ()) -> np.ndarray:
@@ -35,7 +38,7 @@ class Tally:
     repeats: int = 0  # rows with the label of the row before
     loss: int = 0
 
-    def add(self, marks: Any) -> Self:
+    def add(self, marks: np.ndarray) -> Self:
         label = marks["label"]
         self.outcomes = _plus(self.outcomes, 2 * label + marks["right"])
         self.ranks = _plus(self.ranks, 2 * marks["bin"] + label) if len(self.outcomes) <= 4 else _counts()
@@ -45,10 +48,11 @@ class Tally:
 
     def figures(self, ordered: bool) -> dict[str, Any]:
         wrong, right = _pairs(self.outcomes)
-        counts, right = (wrong + right)[wrong + right > 0], right[wrong + right > 0]
-        rows, (low, high) = int(counts.sum()), _pairs(self.ranks).astype(float)
-        if not rows:
-            return dict.fromkeys(FIGURES) | {"scored_rows": 0}
+        met = wrong + right > 0
+        counts, right = (wrong + right)[met], right[met]
+        if not (rows := int(counts.sum())):
+            return {"scored_rows": 0} | dict.fromkeys(_FIGURES)
+        low, high = _pairs(self.ranks).astype(float)
         pairs = low.sum() * high.sum()
         return {
             "scored_rows": rows,
@@ -61,12 +65,6 @@ class Tally:
             "log_loss_baseline": float(counts @ np.log(rows / counts)) / rows,
             "auc": float(high @ (low.cumsum() - low / 2) / pairs) if pairs else None,
         }
-
-
-FIGURES = [
-    *("scored_rows", "accuracy", "majority_baseline", "last_label_baseline"),
-    *("balanced_accuracy", "balanced_baseline", "log_loss", "log_loss_baseline", "auc"),
-]
 
 
 def _pairs(counts: np.ndarray) -> np.ndarray:
@@ -88,7 +86,8 @@ class Scores:
             raise ValueError("the model's record of its scores is damaged") from None
 
     def to_data(self) -> dict[str, Any]:
-        tally, bins = self._all, np.flatnonzero(self._all.ranks)
+        tally = self._all
+        bins = np.flatnonzero(tally.ranks)
         return {
             "outcomes": tally.outcomes.tolist(),
             "ranks": [bins.tolist(), tally.ranks[bins].tolist()],
@@ -98,21 +97,16 @@ class Scores:
 
     def add(self, labels: np.ndarray, answers: np.ndarray, probabilities: np.ndarray) -> None:
         """The next rows, with classes as codes."""
-        rows, classes = probabilities.shape
-        given = probabilities.ravel().take(np.arange(0, rows * classes, classes) + labels)
-        marks = {
-            "label": labels,
-            "right": answers == labels,
-            "repeat": labels
-            == np.append(self._window["label"][-1] if len(self._window) else -1, labels[:-1]),
-            "loss": (np.log(np.maximum(given, _LEAST)) * -_NAT).astype(np.int32),
-            "bin": _bins(probabilities),
-        }
+        last_label = self._window["label"][-1] if len(self._window) else -1
+        given = probabilities[np.arange(len(labels)), labels]
+        marks = np.empty(len(labels), _MARK)
+        marks["label"] = labels
+        marks["right"] = answers == labels
+        marks["repeat"] = labels == np.append(last_label, labels[:-1])
+        marks["loss"] = np.log(np.maximum(given, _LEAST)) * -_NAT
+        marks["bin"] = _bins(probabilities)
         self._all.add(marks)
-        latest = np.empty(min(rows, self._size), _MARK)
-        for name, values in marks.items():
-            latest[name] = values[-self._size :]
-        self._window = np.concatenate([self._window, latest])[-self._size :]
+        self._window = np.concatenate([self._window, marks[-self._size :]])[-self._size :]
 
     def figures(self, ordered: bool) -> dict[str, Any]:
         window = Tally().add(self._window).figures(ordered) if ordered and len(self._window) else None

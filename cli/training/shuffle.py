@@ -24,9 +24,18 @@ def shuffled(
     batches: Iterable[pa.RecordBatch], seed: int, spawn_key: tuple[int, ...] = SPAWN_KEY, memory: int = MEMORY
 ) -> Iterator[pa.RecordBatch]:
     """The same rows in a uniformly random order. All are read before the first comes out."""
-    keys = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=spawn_key))
+    keys = _keys(seed, spawn_key)
     keyed = (batch.add_column(0, "key", pa.array(keys.random_raw(len(batch)))) for batch in batches)
     return (batch.remove_column(0) for batch in sorted_by_key(keyed, memory))
+
+
+def permutation(rows: int, seed: int | None, spawn_key: tuple[int, ...]) -> np.ndarray:
+    """The order that `shuffled` gives so many rows."""
+    return _keys(seed, spawn_key).random_raw(rows).argsort(kind="stable")
+
+
+def _keys(seed: int | None, spawn_key: tuple[int, ...]) -> np.random.PCG64:
+    return np.random.PCG64(np.random.SeedSequence(seed, spawn_key=spawn_key))
 
 
 def _gather(batches: Iterator[pa.RecordBatch], memory: int) -> tuple[pa.RecordBatch | None, bool]:

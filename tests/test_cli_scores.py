@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from cli_tools import content, folder, frame, run  # noqa: F401
 from mcdiarmid.cli.training import predictions, shuffle
 from mcdiarmid.cli.training.scores import Scores
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
 from sklearn import metrics
-from test_cli_fit import content, folder, frame, run  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("always")
 
