@@ -43,8 +43,9 @@ class Reader(NamedTuple):
 
     gate: Array
     stamp: int
+    sizes: Array  # the schema's columns and classes; the arrays may have room for more
     row: Array  # NaN, but for the columns in the scratch's keys
-    X: Array  # the row again, read-only as the core takes it
+    frozen: Array  # the row again, read-only as the core takes it
     code: Array  # one class code
     probabilities: Array  # one row
     cursor: Array  # position, key and value, for PyDict_Next
@@ -84,10 +85,8 @@ def _value(reader: Reader, j: int, value: int, allowed: int) -> tuple[float, boo
 @inline
 def _read(tree: Tree, scratch: Scratch, reader: Reader, x: int, allowed: int) -> bool:
     """Encode the dict x into the row, and list its columns in the scratch. Returns whether it is usual."""
-    row, keys, used = reader.row, scratch.keys, scratch.used[0]
-    if (
-        type_of(x) != reader.mapping or len(row) < tree.head[0].columns
-    ):  # a subclass may have items of its own
+    row, keys, used = reader.row[: reader.sizes[0]], scratch.keys, scratch.used[0]
+    if type_of(x) != reader.mapping or len(row) < tree.head[0].columns:  # a subclass may have its own items
         return False
     for j in keys[: used.keys]:
         row[j] = math.nan
@@ -117,7 +116,8 @@ def _read_example(tree: Tree, scratch: Scratch, reader: Reader, x: int, y: int) 
 @inline
 def _example(r: Reader) -> tuple[Array, Array, Array, Array, Array, int]:
     """What a learning kernel takes to learn the row, and predict nothing."""
-    return r.X, r.code, r.categorical, r.code[:0], r.probabilities[:0], int64(0)
+    X = r.frozen[: r.sizes[0]][None]
+    return X, r.code, r.categorical, r.code[:0], r.probabilities[:0], int64(0)
 
 
 @inline
@@ -172,10 +172,11 @@ def predict(address: Any, x: Any, out: Any) -> int:
     if owner == CLOSED:
         return CLOSED
     classes, scored = tree.head[0].classes, int(address_of(out) != r.none)
-    usual = tree.head[0].rows > 0 and classes == r.probabilities.shape[1]
+    usual = tree.head[0].rows > 0 and classes == r.sizes[1]
     usual = usual and _read(tree, scratch, r, address_of(x), IN_PREDICTION)
     if usual:
-        forgetting.predict(tree, scratch, r.X, r.code, r.code[:0], r.probabilities[:scored])
+        X = r.frozen[: r.sizes[0]][None]
+        forgetting.predict(tree, scratch, X, r.code, r.code[:0], r.probabilities[:scored])
     for k in range(classes * scored):
         usual = usual and put(address_of(out), r.labels, k, r.probabilities[0, k])
     return _leave(r, owner, r.code[0] if usual else _outcome(0))

@@ -194,11 +194,12 @@ class Plan:
         head, pools, arrays, safe = tree.head.copy(), tree.pools.copy(), tree._asdict(), []
         for name in _UNPOOLED:
             arrays[name] = _resized(arrays[name], len(arrays[name]), self._tree[name][0])
-        for pool, (used, before) in enumerate(pools[["used", "bytes"]].tolist()):
+        for pool, used in enumerate(pools["used"].tolist()):
             capacity, size = min(len(arrays[name]) for name in POOLED[pool]), self.item_bytes[pool]
             margin = self._most[pool] + 1
-            if used + margin > capacity or size != before:
-                capacity = min(3 * used + min(SPARE // size, 256), max(self.limit // size, used)) + margin
+            ample = min(3 * used + min(SPARE // size, 256), max(self.limit // size, used)) + margin
+            if not used + margin <= capacity <= 2 * ample:
+                capacity = ample
             for name in POOLED[pool]:
                 arrays[name] = _resized(arrays[name], used, (capacity, *self._tree[name][0][1:]))
             safe.append(capacity - margin)

@@ -69,7 +69,6 @@ def _structure_places(tree: Tree, leaves: Array) -> Places:
         "nodes.value": (tree.values, nodes),
         "nodes.totals": (tree.totals, (nodes, classes)),
         "stream.classes": (tree.class_counts, classes),
-        "tables.counts": (tree.counts, _used(tree, L.COUNTS)),
     }
 
 
@@ -135,6 +134,7 @@ def structure(tree: Tree) -> Members:
         "nodes.retired": is_leaf & (nodes["leaf"] == L.RETIRED),
         "codes.branch": branch[tree.routes[runs(starts + 2, spans)]],
         "leaves.node": ids[m["leaves.node"]],
+        "tables.counts": tree.counts[runs(tree.splits["at"][_used(tree, L.SPLITS)], F.table_sizes(m))],
     }
 
 
@@ -226,4 +226,5 @@ def pack(m: Members, settings: Settings) -> Tree:
     tree.n_slots[leaves, : tree.head[0].columns] = m["leaves.candidates"]
     tree.histogram_of[m["leaves.node"].searchsorted(m["histograms.node"]), m["histograms.label"]] = histograms
     tree.splits["at"][: len(tables)] = tables.cumsum() - tables
+    tree.counts[: tables.sum()] = m["tables.counts"]
     return tree

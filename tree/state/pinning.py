@@ -11,6 +11,7 @@ from ..core import layout as L
 from ..data.attributes import MAX_CATEGORIES
 from ..data.blocks import frozen
 from ..data.schema import Schema
+from ..data.targets import MAX_CLASSES
 from ..jit.bundles import ROOM, Pinned
 from ..jit.compilation import DISABLED, entry
 from ..jit.cpython import OBJECT
@@ -49,42 +50,50 @@ class PinnedModel:
     """Holds all that the pinned bundles point to. They are good for as long as `state` is the store's."""
 
     def __init__(self) -> None:
-        self._buffer, self._keys = np.empty(4 * ROOM, np.uint8), []
+        self._buffer = np.empty(4 * ROOM, np.uint8)
         self.address, self.kernels, self.state = self._buffer.ctypes.data, Kernels, None
-        self._by_column, self._row = np.zeros((3, 0), np.int64), np.zeros(0)
-        self._listed = {"used": np.zeros(1, L.USED), "keys": np.zeros(1, np.uint32)}
-        self._code, self._cursor = np.zeros(1, np.int32), np.zeros(3, np.int64)
+        self._keys: dict[int, Any] = {}  # by column: the object that `Reader.names` points to
+        self._room = 0  # columns
 
     def __reduce__(self) -> Any:
         return PinnedModel, ()
 
-    def refresh(
-        self, store: Store, schema: Schema, gate: Any, changed: Iterable[tuple[Any, int]] = ()
-    ) -> None:
-        """Catch up with the store, the schema's new columns, and these keys' columns."""
-        self.state, keys, attributes = None, self._keys, schema.attributes
-        known, columns = len(keys), len(attributes)
-        if columns > len(self._row):
-            self._by_column = np.concatenate([self._by_column, np.zeros((3, columns), np.int64)], axis=1)
-            self._row = np.full(self._by_column.shape[1], np.nan)
-            self._listed["keys"] = np.zeros(len(self._row) + 1, np.uint32)
-        added = (schema.names or [])[known:]
-        described = dict(zip(range(known, columns), added, strict=True)) | {j: key for key, j in changed}
-        keys += added
-        by_column = self._by_column[0], self._by_column[1], self._by_column[2]
-        names, categories, allowed = (each.data for each in by_column)
-        for j, key in described.items():
-            item, keys[j], names[j] = attributes[j], key, id(key)
-            categories[j] = 0 if item.kind == "number" else id(item.codes)
-            if item.kind == "text":
-                allowed[j] = dicts.ALWAYS if item.full else dicts.IN_PREDICTION
-        row, probabilities = self._row[:columns], np.empty((1, len(schema.classes)))
-        arrays = row, frozen(row[None]), self._code, probabilities, self._cursor, schema.categorical
+    def refresh(self, store: Store, schema: Schema, gate: Any, keys: Iterable[tuple[int, Any]] = ()) -> None:
+        """Catch up with the store, and with the schema's changes in these columns, which have these keys."""
+        pinned, self.state, attributes = self.state is store.state, None, schema.attributes
+        if len(attributes) >= self._room:
+            self._enlarge(schema, gate)
+            pinned, keys = False, [*enumerate(schema.names or ()), *self._keys.items(), *keys]
+        sizes, categorical, names, categories, allowed = self._views
+        for j, key in keys:
+            attribute, self._keys[j], names[j] = attributes[j], key, id(key)
+            if attribute.kind == "number":
+                categories[j] = 0
+                continue
+            categories[j], categorical[j] = id(attribute.codes), attribute.categorical
+            if attribute.kind == "text":
+                allowed[j] = dicts.ALWAYS if attribute.full else dicts.IN_PREDICTION
+        sizes[0], sizes[1] = len(attributes), len(schema.classes)
+        if not pinned:
+            self._pin(store)
+        self.state = store.state
+
+    def _enlarge(self, schema: Schema, gate: Any) -> None:
+        room = 2 * len(schema.attributes) + 1
+        row, sizes = np.full(room, np.nan), np.zeros(2, np.int64)
+        by_column = np.zeros(room, bool), *np.zeros((3, room), np.int64)
+        outputs = np.zeros(1, np.int32), np.empty((1, MAX_CLASSES))
         objects = id(schema.columns), id(schema.target.codes), id(schema.classes)
-        reader = dicts.Reader(gate, self.address, *arrays, *by_column, *objects, MAX_CATEGORIES)
-        tree, scratch, workspace = state = store.state
-        self._bundles = tree, scratch._replace(**self._listed), workspace, reader
+        arrays = sizes, row, frozen(row), *outputs, np.zeros(3, np.int64), *by_column
+        self._reader = dicts.Reader(gate, self.address, *arrays, *objects, MAX_CATEGORIES)
+        self._listed = {"used": np.zeros(1, L.USED), "keys": np.zeros(room, np.uint32)}
+        self._views = [array.data for array in (sizes, *by_column)]  # which are quicker to write
+        self._room = room
+
+    def _pin(self, store: Store) -> None:
+        tree, scratch, workspace = store.state
+        self._bundles = tree, scratch._replace(**self._listed), workspace, self._reader
         usable = not DISABLED and tree.histograms.dtype == np.uint32
         kernels = _kernels(store.settings.learner == "dtfs", self._bundles) if usable else Kernels
         kernels.pin(self.address, self._bundles)
-        self.kernels, self.state = kernels, state
+        self.kernels = kernels
