@@ -1,4 +1,4 @@
-"""The certified rule: its test, its checks and its shares of delta. `docs/guarantee.md` has the argument."""
+"""The certified rule: its test, its checks and its shares of delta. `docs/argument.md` has the argument."""
 
 import math
 

@@ -4,7 +4,6 @@ Nothing here changes a tree in place, so an interrupt leaves either the old one 
 """
 
 import math
-from ctypes import addressof, c_char
 from functools import lru_cache
 from typing import Any
 
@@ -101,23 +100,15 @@ def _bytes(shape: Shape, dtype: np.dtype[Any]) -> int:
     return math.prod(shape) * dtype.itemsize
 
 
-def _zeros(shape: Shape, dtype: np.dtype[Any]) -> Array:
-    """A table starts on a cache line, so that no vector load of a row straddles two."""
-    if len(shape) != 2 or shape[1] < LANES or not shape[0]:
-        return np.zeros(shape, dtype)
-    raw = np.zeros(_bytes(shape, dtype) + 64, np.uint8)
-    return np.ndarray(shape, dtype, raw, -addressof(c_char.from_buffer(raw.data)) % 64)
-
-
 def _made(specs: dict[str, Any]) -> list[Array]:
-    return [_zeros(*spec) for spec in specs.values()]
+    return [np.zeros(*spec) for spec in specs.values()]
 
 
 def _resized(array: Array, rows: int, shape: Shape) -> Array:
     """An array of another shape, with the first rows of this one. Its unused pages cost no memory."""
     if array.shape == shape:
         return array
-    new = _zeros(shape, array.dtype)
+    new = np.zeros(shape, array.dtype)
     if array.size:
         common = tuple(map(slice, map(min, (min(rows, len(array)), *array.shape[1:]), shape)))
         new[common] = array[common]
