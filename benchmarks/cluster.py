@@ -19,7 +19,7 @@ import pandas as pd
 from distributed import Client, LocalCluster
 from mcdiarmid.tree import McDiarmidTreeClassifier
 from mcdiarmid.tree import dask as cluster
-from mcdiarmid.tree.dask import schedulers
+from mcdiarmid.tree.dask import scheduling
 from report import row, seconds, spread, table
 
 FILES = 100
@@ -69,7 +69,7 @@ def speed(name, folder, test, repeats):
 def traffic(name, folder, workers):
     """The bytes depend only on how the shards are grouped, so one process can play every worker."""
     steps = []
-    with mock.patch.object(schedulers, "CPU_COUNT", workers), dask.config.set(scheduler="synchronous"):
+    with mock.patch.object(scheduling, "CPU_COUNT", workers), dask.config.set(scheduler="synchronous"):
         cluster.fit(McDiarmidTreeClassifier(), folder, "label", report=steps.append)
     step = max(steps, key=lambda step: step.rows)
     sizes = step.sent, step.moved, step.returned, workers * step.sent + step.moved

@@ -13,7 +13,7 @@ import pytest
 from mcdiarmid.proofs_check import certificates
 from mcdiarmid.tree import DTFSClassifier, McDiarmidTreeClassifier, load
 from mcdiarmid.tree import dask as cluster
-from mcdiarmid.tree.dask import loading, schedulers, shards, shuffling
+from mcdiarmid.tree.dask import loading, scheduling, shards, shuffling
 from mcdiarmid.tree.data.schema import MAX_CATEGORIES
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
@@ -60,7 +60,7 @@ def test_sorted_awkward_data_gives_an_ordinary_model(settings, tmp_path):
 def test_the_seed_fixes_the_model_and_the_grouping_does_not(monkeypatch):
     states = []
     for threads, seed in [(1, 0), (20, 0), (1, 1)]:  # 20 replies are merged in two levels
-        monkeypatch.setattr(schedulers, "CPU_COUNT", threads)
+        monkeypatch.setattr(scheduling, "CPU_COUNT", threads)
         states.append(state(fit(FRAME[10_000:18_000], parts=20, seed=seed, growth=1).learner_))
     assert states[0] == states[1] != states[2]
 
@@ -137,7 +137,7 @@ def test_a_folder_with_a_subfolder_for_each_class(tmp_path, monkeypatch):
     monkeypatch.setattr(loading, "_CELLS", 20_000)
     frame = FRAME.assign(label="c" + Y.astype(str), word=FRAME["word"].astype("category"))
     frame.sample(frac=1, random_state=0).to_parquet(tmp_path, partition_cols=["label"], row_group_size=1000)
-    assert len(loading.partitioned(tmp_path)[1](list(frame))) > 10
+    assert len(loading.partitioned(tmp_path, "label", [])[1]) > 10
     model = fit(tmp_path, growth=0.5)
     assert model.feature_names_in_.tolist() == list(X)
     assert model.learner_.rows == len(frame)
@@ -175,7 +175,7 @@ def test_a_partition_that_comes_back_in_another_order_is_refused(monkeypatch):
 
     schema = fit(FRAME[:1000], parts=1).learner_.schema
     steps, model = [], McDiarmidTreeClassifier()
-    monkeypatch.setattr(schedulers.LocalScheduler, "groups", groups)
+    monkeypatch.setattr(scheduling, "by_thread", groups)
     with pytest.raises(ValueError, match="a partition changed"):
         fit(FRAME[:1000], model, parts=1, report=steps.append)
     assert not hasattr(model, "learner_")

@@ -1,6 +1,6 @@
 """Training a McDiarmid tree on a Dask cluster. `docs/dask.md` has the method and the guarantee.
 
-Only `fitting`, `loading` and `schedulers` need Dask, so `fit` is imported on first use.
+Only `fitting`, `loading` and `scheduling` need Dask, so `fit` is imported on first use.
 """
 
 from typing import TYPE_CHECKING, Any

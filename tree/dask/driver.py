@@ -12,14 +12,13 @@ import numpy as np
 
 from ..data.errors import DataError
 from ..learner import Learner
-from ..state import distributed
+from ..state import frozen_tree
 from .messages import CountReply, CountRequest, pack, total
 from .shards import CHANGED
 from .shuffling import KEYS, ShuffledPartition
 
-WARM_UP_ROWS, WARM_UP_CELLS = 1 << 16, 1 << 23
+WARM_UP_ROWS, WARM_UP_CELLS = 1 << 16, 1 << 23  # the most, by default
 SAMPLE_SHARE, SAMPLE_LEAST, SAMPLE_CELLS = 1 / 64, 256, 1 << 18  # of a step's rows, sent to the driver whole
-
 
 Done = tuple[int, int]  # how many rows of the stream a model has learned already, and up to which key
 
@@ -40,19 +39,15 @@ class Step(NamedTuple):
     key: int  # the stream is learned up to here
 
 
-def require_counts(model: Learner) -> None:
-    if model.settings.learner == "dtfs":
-        raise ValueError("DTFS cannot train on a cluster: its leaves store examples, not counts that add up")
-
-
 class Driver:
     """Learns the stream that has these first occurrences. Making one completes the model's schema."""
 
     def __init__(self, model: Learner, firsts: ShuffledPartition, classes: Any = None) -> None:
-        require_counts(model)
         if not firsts.total:
             raise DataError("data has no labelled rows")
-        self.model, self.total, self._keys = model, firsts.total, firsts.keys
+        self.model = model
+        self.total = firsts.total
+        self._keys = firsts.keys
         self._firsts = firsts.admit(model.schema, classes)
         if (classes := model.require_classes(classes, firsts.examples[1])) is not None:
             model.schema.target.declare(classes)
@@ -66,8 +61,10 @@ class Driver:
         done: Done = (0, 0),
     ) -> Iterator[Step]:
         """Learn step by step. `count` sends a request to every shard, and returns the replies."""
-        model, checksums, end = self.model, set(), self.model.rows - done[0] + self.total
-        for low, sampled, high in self._ranges(warm_up, growth, end - self.total):
+        model, checksums = self.model, set()
+        known = model.rows - done[0]  # rows of other streams
+        end = known + self.total
+        for low, sampled, high in self._ranges(warm_up, growth, known):
             if high <= done[1]:
                 continue
             began, before = time.perf_counter(), model.rows
@@ -82,9 +79,20 @@ class Driver:
                 raise ValueError(CHANGED)
             model.note_order(reply.dependent)
             accuracy, majority = self._learn(request, reply)
-            sizes, seconds = (len(message), sum(map(len, replies)), reply.moved), time.perf_counter() - began
-            rows = model.rows - before, end - model.rows
-            yield Step(*rows, model.n_nodes, accuracy, *sizes, seconds - waited, seconds, majority, high)
+            seconds = time.perf_counter() - began
+            yield Step(
+                rows=model.rows - before,
+                remaining=end - model.rows,
+                nodes=model.n_nodes,
+                accuracy=accuracy,
+                sent=len(message),
+                returned=sum(map(len, replies)),
+                moved=reply.moved,
+                driver_seconds=seconds - waited,
+                seconds=seconds,
+                majority=majority,
+                key=high,
+            )
         if model.rows != end:
             raise ValueError(CHANGED)
 
@@ -103,21 +111,22 @@ class Driver:
             sampled = min(max(size * SAMPLE_SHARE, SAMPLE_LEAST), SAMPLE_CELLS // columns, size)
             if (high := key(done + size)) > low:
                 yield low, key(done + sampled), high
-            done, low = done + size, max(low, high)
+                low = high
+            done += size
 
-    def _frozen(self, high: int) -> distributed.FrozenTree:
+    def _frozen(self, high: int) -> frozen_tree.FrozenTree:
         # The tree fits only rows from before the step's end, so no candidate owes anything to later ones.
         X, y = (part[: self._keys.searchsorted(high)] for part in self._firsts)
-        return distributed.freeze(self.model.store, X, y, self.model.schema.categorical, self.total)
+        return frozen_tree.freeze(self.model.store, X, y, self.model.schema.categorical, self.total)
 
     def _learn(self, request: CountRequest, reply: CountReply) -> tuple[float, float] | tuple[None, None]:
         """Learn from a reply. Returns the accuracy and the majority of the rows sampled by key alone."""
-        store, X, y = self.model.store, reply.sample.X.astype(np.float64, copy=False), reply.sample.y
+        X, y = reply.sample.X.astype(np.float64, copy=False), reply.sample.y
         scored = int(reply.sample.keys.searchsorted(request.sampled))
         if request.tree is None:
-            predicted = distributed.learn_rows(store, X, y, self.model.schema.categorical)
+            predicted = frozen_tree.learn_rows(self.model.store, X, y, self.model.schema.categorical)
         else:
-            predicted = distributed.learn_counts(store, reply.counts, X, y, scored)
+            predicted = frozen_tree.learn_counts(self.model.store, reply.counts, X, y, scored)
         if not scored:
             return None, None
         return float(np.mean(predicted == y[:scored])), int(np.bincount(y[:scored]).max()) / scored

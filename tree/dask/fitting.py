@@ -16,10 +16,10 @@ from dask.delayed import delayed
 
 from ..data.errors import DataError
 from ..learner import Learner
-from .driver import Done, Driver, Step, require_counts
+from . import scheduling
+from .driver import Done, Driver, Step
 from .loading import partitioned
 from .messages import count_shards, merge_replies
-from .schedulers import scheduler_for
 from .shards import Shard
 from .shuffling import first_occurrences, shuffled
 
@@ -100,22 +100,24 @@ def steps(
     done: Done = (0, 0),
 ) -> Iterator[Step]:
     """The work of `fit`, on the learner itself, which is whole between steps. `done` continues such a run."""
-    names, partitions = partitioned(data)
-    columns = _columns(names, str(target), [ignore] if isinstance(ignore, str) else ignore)
-    scheduler = scheduler_for(client)
+    if learner.settings.learner == "dtfs":
+        raise ValueError("DTFS cannot train on a cluster: its leaves store examples, not counts that add up")
+    columns, tables = partitioned(data, str(target), ignore)
+    if not tables:
+        raise DataError("data has no rows")
+    client = scheduling.chosen(client)
     entropy = (int(seed), learner.rows - done[0])  # a model that goes on must not meet the same keys again
     shuffle = partial(delayed(shuffled), columns=columns, seed=entropy, skip_unlabelled=skip_unlabelled)
-    parts = scheduler.start([shuffle(part, index) for index, part in enumerate(partitions(columns))])
-    if not parts:
-        raise DataError("data has no rows")
-    found = scheduler.reduce(first_occurrences, first_occurrences, learner.schema, zip(parts))
+    parts = scheduling.start(client, [shuffle(table, index) for index, table in enumerate(tables)])
+    found = scheduling.reduce(client, first_occurrences, first_occurrences, learner.schema, zip(parts))
     driver = Driver(learner, first_occurrences(learner.schema, *found), classes)
-    schema = scheduler.share(learner.schema)
-    shards = scheduler.start([delayed(Shard)(part, schema) for part in parts])
+    schema = scheduling.shared(learner.schema)
+    shards = scheduling.start(client, [delayed(Shard)(part, schema) for part in parts])
     del parts  # a cluster frees each as soon as it is encoded
 
     def count(request: bytes) -> Sequence[bytes]:
-        return scheduler.reduce(count_shards, merge_replies, request, scheduler.groups(shards))
+        groups = scheduling.by_thread(client, shards)  # anew for every step, since workers come and go
+        return scheduling.reduce(client, count_shards, merge_replies, request, groups)
 
     learner.notes["on_cluster"] = True
     yield from driver.steps(count, warm_up, growth, done)
@@ -133,27 +135,11 @@ def _check_options(seed: Any, warm_up: Any, growth: Any) -> None:
 def _working_copy(model: Any, resume: bool) -> Learner:
     """A learner to work on, which replaces the model's own only if all goes well."""
     if isinstance(model, Learner):
-        learner = model
-    elif not hasattr(model, "_continued"):
+        return copy.deepcopy(model)
+    if not hasattr(model, "_continued"):
         raise TypeError(f"model must be a McDiarmidTreeClassifier or a Learner, not {type(model).__name__}")
-    elif resume and hasattr(model, "learner_"):
+    if resume and hasattr(model, "learner_"):
         with model._continued() as learner:
-            pass  # which checks that its settings have not changed
-    else:
-        learner = Learner(model._settings(model.categorical))
-    require_counts(learner)
-    return copy.deepcopy(learner)
-
-
-def _columns(names: list[str], target: str, ignore: Iterable[Any]) -> list[str]:
-    """The columns to learn from, and then the target."""
-    left_out = dict.fromkeys(map(str, ignore), "ignore")
-    if target in left_out:
-        raise ValueError(f"ignore names the target, {target!r}")
-    for name, argument in (left_out | {target: "target"}).items():
-        if name not in names:
-            raise ValueError(f"{argument} names the column {name!r}, but data has only {names!r:.200}")
-    columns = [name for name in names if name != target and name not in left_out]
-    if not columns:
-        raise ValueError("data has no column to learn from besides the target")
-    return [*columns, target]
+            pass  # which checks its settings. A copy makes a lock, and so cannot be made under this one
+        return copy.deepcopy(learner)
+    return Learner(model._settings(model.categorical))

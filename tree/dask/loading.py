@@ -1,7 +1,7 @@
 """A Dask DataFrame or Parquet files as *partitions*: tasks that each give one table of rows."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -14,11 +14,12 @@ from ..data.parquet import ParquetData, ParquetPart, open_parquet
 _CELLS = 1 << 22  # row groups of a file are bundled up to this size
 
 
-def partitioned(data: Any) -> tuple[list[str], Callable[[list[str]], Sequence[Any]]]:
-    """The columns' names, and a function from some of them to delayed tables. It reads no rows."""
+def partitioned(data: Any, target: str, ignore: Iterable[Any]) -> tuple[list[str], Sequence[Any]]:
+    """The columns to learn from and then the target, and delayed tables of them. It reads no rows."""
     if isinstance(data, str | os.PathLike):
         files = open_parquet(data)
-        return files.schema.names, lambda columns: list(_row_groups(files, columns))
+        columns = _columns(files.schema.names, target, ignore)
+        return columns, list(_row_groups(files, columns))
     if not (is_dask_collection(data) and hasattr(data, "columns")):
         raise TypeError(
             f"data must be a Dask DataFrame or a path to Parquet files, not {type(data).__name__}"
@@ -26,7 +27,21 @@ def partitioned(data: Any) -> tuple[list[str], Callable[[list[str]], Sequence[An
     labels = {str(label): label for label in data.columns}
     if len(labels) < len(data.columns):
         raise ValueError("data has two columns of the same name")
-    return list(labels), lambda columns: data[[labels[name] for name in columns]].to_delayed()
+    columns = _columns(list(labels), target, ignore)
+    return columns, data[[labels[name] for name in columns]].to_delayed()
+
+
+def _columns(names: list[str], target: str, ignore: Iterable[Any]) -> list[str]:
+    left_out = dict.fromkeys(map(str, [ignore] if isinstance(ignore, str) else ignore), "ignore")
+    if target in left_out:
+        raise ValueError(f"ignore names the target, {target!r}")
+    for name, argument in (left_out | {target: "target"}).items():
+        if name not in names:
+            raise ValueError(f"{argument} names the column {name!r}, but data has only {names!r:.200}")
+    columns = [name for name in names if name != target and name not in left_out]
+    if not columns:
+        raise ValueError("data has no column to learn from besides the target")
+    return [*columns, target]
 
 
 def _row_groups(data: ParquetData, columns: list[str]) -> Iterator[Any]:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..state.distributed import FrozenTree, NodeCounts, RowCounter, summed, within_quota
+from ..state.frozen_tree import FrozenTree, NodeCounts, count, summed, within_quota
 from .shards import CHANGED, Shard
 
 
@@ -36,9 +36,12 @@ class CountRequest(NamedTuple):
 
 class RowSample(NamedTuple):
     keys: np.ndarray
-    nodes: np.ndarray
     X: np.ndarray
     y: np.ndarray
+    nodes: np.ndarray  # where each ends
+
+    def take(self, rows: np.ndarray) -> "RowSample":
+        return RowSample(*(field.take(rows, axis=0) for field in self))
 
 
 class CountReply(NamedTuple):
@@ -52,20 +55,17 @@ class CountReply(NamedTuple):
 def count_shards(message: bytes, *shards: Shard) -> bytes:
     """Some shards' reply to a request."""
     request: CountRequest = unpack(message)
-    spans = [shard.between(request.low, request.high) for shard in shards]
-    counter = request.tree and RowCounter(request.tree, sum(span.stop - span.start for span in spans))
-    samples = []
-    for shard, span in zip(shards, spans, strict=True):
-        keys, X, y = shard.keys[span], shard.X[span], shard.y[span]
-        nodes = counter.count(X, y) if counter else np.zeros(len(y), np.int32)
-        if nodes is None:
-            raise ValueError(CHANGED)
-        rows = _sampled(request, keys, nodes)
-        samples.append(RowSample(keys[rows], nodes[rows], X.take(rows, axis=0), y[rows]))
-    checksum, dependent = sum(shard.checksum for shard in shards), any(shard.dependent for shard in shards)
-    return pack(
-        CountReply(_pooled(request, samples), counter.counts() if counter else [], checksum, 0, dependent)
-    )
+    blocks = [shard.between(request.low, request.high) for shard in shards]
+    if request.tree is None:
+        ends, counts = [np.zeros(len(keys), np.int32) for keys, _, _ in blocks], []
+    elif counted := count(request.tree, [(X, y) for _, X, y in blocks]):
+        ends, counts = counted
+    else:
+        raise ValueError(CHANGED)
+    samples = [RowSample(*block, nodes) for block, nodes in zip(blocks, ends, strict=True)]
+    sample = _pooled(request, [_sampled(request, rows) for rows in samples])
+    checksum = sum(shard.checksum for shard in shards)
+    return pack(CountReply(sample, counts, checksum, 0, any(shard.dependent for shard in shards)))
 
 
 def merge_replies(message: bytes, *replies: bytes) -> bytes:
@@ -80,15 +80,13 @@ def total(request: CountRequest, replies: Sequence[bytes]) -> CountReply:
     return CountReply(_pooled(request, samples), summed(counts), sum(checksums), size, any(dependent))
 
 
-def _sampled(request: CountRequest, keys: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-    """Which of some rows, in order of key, belong in the sample."""
-    chosen = within_quota(request.tree, nodes) if request.tree else np.zeros(len(keys), bool)
-    chosen[: keys.searchsorted(request.sampled)] = True
-    return np.flatnonzero(chosen)
+def _sampled(request: CountRequest, rows: RowSample) -> RowSample:
+    """Those of some rows, in order of key, that belong in the sample."""
+    chosen = within_quota(request.tree, rows.nodes) if request.tree else np.zeros(len(rows.keys), bool)
+    chosen[: rows.keys.searchsorted(request.sampled)] = True
+    return rows.take(np.flatnonzero(chosen))
 
 
 def _pooled(request: CountRequest, samples: Sequence[RowSample]) -> RowSample:
     whole = RowSample(*map(np.concatenate, zip(*samples, strict=True)))
-    rows = whole.keys.argsort(kind="stable")
-    rows = rows[_sampled(request, whole.keys[rows], whole.nodes[rows])]
-    return RowSample(*(field.take(rows, axis=0) for field in whole))
+    return _sampled(request, whole.take(whole.keys.argsort(kind="stable")))

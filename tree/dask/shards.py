@@ -28,7 +28,9 @@ class Shard:
 
     def __init__(self, part: ShuffledPartition, schema: Schema) -> None:
         X, y = part.examples
-        rows, self.y, self.keys = schema.encode(X), schema.encode_labels(y), part.keys
+        rows = schema.encode(X)
+        self.keys = part.keys
+        self.y = schema.encode_labels(y)
         if self.y.min(initial=0) < 0:
             raise ValueError(CHANGED)
         self.X = np.concatenate([_narrowest(rows.block(span)) for span in rows.spans() or [slice(0)]])
@@ -41,6 +43,7 @@ class Shard:
     def __sizeof__(self) -> int:
         return self.X.nbytes + self.y.nbytes + self.keys.nbytes
 
-    def between(self, low: int, high: int) -> slice:
-        """The rows whose keys are from `low` up to, but not including, `high`."""
-        return slice(*self.keys.searchsorted([low, high]).tolist())
+    def between(self, low: int, high: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The keys from `low` up to, but not including, `high`, with their rows and labels."""
+        span = slice(*self.keys.searchsorted([low, high]))
+        return self.keys[span], self.X[span], self.y[span]

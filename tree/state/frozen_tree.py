@@ -45,7 +45,8 @@ def freeze(store: Store, X: Array, y: Array, categorical: Array, rows: int) -> F
         **{name: getattr(tree, name)[: n * (name in _FOR_COUNTING)] for name, n in used.items()}
     )
     leaf = frozen.nodes["leaf"]
-    states, quota = tree.leaves[leaf[leaf >= 0]], np.zeros(len(leaf), np.uint8)
+    states = tree.leaves[leaf[leaf >= 0]]
+    quota = np.zeros(len(leaf), np.uint8)
     quota[frozen.nodes["test"] != L.LEAF] = SAMPLE  # rows stop there only for want of a branch
     quota[leaf >= 0] = np.maximum(store.head.sample - np.minimum(states["n"], states["sampled"]), 0)
     return FrozenTree(frozen, quota)
@@ -58,37 +59,42 @@ def within_quota(frozen: FrozenTree, nodes: Array) -> Array:
     return chosen
 
 
-class RowCounter:
-    """Counts up to `rows` rows in a frozen tree."""
+def count(
+    frozen: FrozenTree, blocks: list[tuple[Array, Array]]
+) -> tuple[list[Array], list[NodeCounts]] | None:
+    """Count blocks of X and y. None if a row does not fit the tree.
 
-    def __init__(self, frozen: FrozenTree, rows: int) -> None:
-        tree, head = frozen.tree, frozen.tree.head[0]
-        pools, shape = np.zeros(len(tree.pools), L.POOL), (len(tree.edges), head.classes)
-        pools["free"] = L.NONE
-        self._tree = tree._replace(
-            pools=pools,
-            occurrences=np.zeros_like(tree.occurrences),
-            totals=np.zeros((len(tree.nodes), head.classes)),
-            histogram_of=np.full(shape, L.NONE, tree.histogram_of.dtype),
-            histograms=np.zeros((min(shape[0] * shape[1], rows), head.cells), tree.histograms.dtype),
-        )
+    Returns by block the node at which each row ends; and the histograms of the leaves that learn, followed
+    by the class totals of all other nodes.
+    """
+    tree = _with_zero_counts(frozen.tree, sum(len(y) for _, y in blocks))
+    ends = [np.empty(len(y), np.int32) for _, y in blocks]
+    for block, nodes in zip(blocks, ends, strict=True):
+        X, y = (np.require(part, None, ("C", "A", "W")) for part in block)  # or numba compiles a variant
+        if not kernels.count_rows(tree, allocation.scratch(tree), X, y, nodes):
+            return None
+    learning = np.flatnonzero(tree.nodes["leaf"] >= 0)
+    histograms = tree.histogram_of[tree.nodes["leaf"][learning]]
+    j, k = np.nonzero(histograms != L.NONE)
+    bare = np.flatnonzero(tree.totals)
+    return ends, [
+        NodeCounts(learning[j] * histograms.shape[1] + k, _small(tree.histograms[histograms[j, k]])),
+        NodeCounts(bare, _small(tree.totals.reshape(-1, 1)[bare])),
+    ]
 
-    def count(self, X: Array, y: Array) -> Array | None:
-        """Count rows, and return the node at which each ends; None if one does not fit the tree."""
-        tree, nodes = self._tree, np.empty(len(y), np.int32)
-        X, y = (np.require(part, None, ("C", "A", "W")) for part in (X, y))  # or numba compiles a variant
-        return nodes if kernels.count_rows(tree, allocation.scratch(tree), X, y, nodes) else None
 
-    def counts(self) -> list[NodeCounts]:
-        """The histograms of the leaves that learn, and the class totals of all other nodes."""
-        tree = self._tree
-        learning = np.flatnonzero(tree.nodes["leaf"] >= 0)
-        histograms = tree.histogram_of[tree.nodes["leaf"][learning]]
-        (j, k), bare = np.nonzero(histograms != L.NONE), np.flatnonzero(tree.totals)
-        return [
-            NodeCounts(learning[j] * histograms.shape[1] + k, _small(tree.histograms[histograms[j, k]])),
-            NodeCounts(bare, _small(tree.totals.reshape(-1, 1)[bare])),
-        ]
+def _with_zero_counts(tree: Tree, rows: int) -> Tree:
+    """A frozen tree, with room to count so many rows."""
+    leaves, head = len(tree.edges), tree.head[0]
+    pools = np.zeros(len(tree.pools), L.POOL)
+    pools["free"] = L.NONE
+    return tree._replace(
+        pools=pools,
+        occurrences=np.zeros_like(tree.occurrences),
+        totals=np.zeros((len(tree.nodes), head.classes)),
+        histogram_of=np.full((leaves, head.classes), L.NONE, tree.histogram_of.dtype),
+        histograms=np.zeros((min(leaves * int(head.classes), rows), head.cells), tree.histograms.dtype),
+    )
 
 
 def _small(table: Array) -> Array:
@@ -96,7 +102,7 @@ def _small(table: Array) -> Array:
 
 
 def summed(counts: Sequence[list[NodeCounts]]) -> list[NodeCounts]:
-    """The sum of several counters' results."""
+    """The sum of the counts of several calls of `count`."""
     return [_added(parts) for parts in zip(*counts, strict=True)]
 
 
