@@ -62,9 +62,9 @@ def weighted(excess, weights=WEIGHTS):
 def slow_splits(model, X, y):
     """The kernels' sums for each split, with its rows, branches, pilot and every rival's sides."""
     view, pilot = model.view(), np.arange(len(y) // 4)
-    block = compare(view, model.schema, model.store, model.schema.encode(X), y, pilot, WEIGHTS)
+    block = compare(post_order(view), model.schema, model.store, model.schema.encode(X), y, pilot, WEIGHTS)
     paths = [view.path(end) for end in model.apply(X)]
-    for at, node in enumerate(view.nodes[n] for n in post_order(view) if view.nodes[n].children):
+    for at, node in enumerate(node for node in post_order(view) if node.children):
         here = np.array([node.id in path for path in paths])
         branch = np.array([node.children[1] in path for path in paths], int)[here]
         others = [a for a in range(4) if a != node.feature]
@@ -88,7 +88,7 @@ def test_with_few_values_the_sums_are_those_of_trying_every_rival():
 
 def test_with_many_values_the_sums_cover_every_rival_and_any_shares(monkeypatch):
     """Thresholds between edges, rare categories and unknown ones are bounded, and not tried."""
-    monkeypatch.setattr("mcdiarmid.tree.certification.comparisons.MOST_EDGES", 3)
+    monkeypatch.setattr("mcdiarmid.tree.certification.slots.MOST_EDGES", 3)
     model, rng = learned(*mixed(1500, 0, 11, 30), categorical=[1]), np.random.default_rng(0)
     X, y = mixed(400, 1, 12, 30)
     y[np.isin(X[:, 1], (0, 4, 7, 11))] = 2

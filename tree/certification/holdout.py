@@ -63,7 +63,8 @@ def with_learned(state: Members, schema: Schema, rows: EncodedRows, y: Coded) ->
 
 def _read(schema: Schema, X: Any, y: Any) -> tuple[EncodedRows, Array, list[Any]]:
     """The rows, their class codes and the classes, which need not be those that the model has met."""
-    rows, target = schema.encode(X), Target()
+    rows = schema.encode(X)
+    target = Target()
     codes = target.admit(read_labels(y))
     if len(codes) != len(rows):
         raise DataError(f"X has {len(rows):,} rows but y has {len(codes):,} labels")
@@ -74,12 +75,14 @@ def _read(schema: Schema, X: Any, y: Any) -> tuple[EncodedRows, Array, list[Any]
 
 def _blocks(rows: EncodedRows, y: Array, start: int, call: int) -> Iterator[Rows]:
     """The rows from `start` on, dealt out at random into blocks."""
-    rng, n = np.random.default_rng([_SEED, call]), len(y) - start
+    rng = np.random.default_rng([_SEED, call])
+    n = len(y) - start
     blocks = -(-n // min(CELLS // rows.shape[1], ROWS))
     draws = rng.integers(blocks * PILOT, size=n, dtype=np.int32)
     for block in range(blocks):
         chosen = np.flatnonzero(draws // PILOT == block)
-        pilot, chosen = rng.permutation(np.flatnonzero(draws[chosen] % PILOT == 0)), chosen + start
+        pilot = rng.permutation(np.flatnonzero(draws[chosen] % PILOT == 0))
+        chosen += start
         some = replace(rows, shape=(len(chosen), rows.shape[1]), order=chosen)
         yield rows if len(chosen) == len(rows) else some, y[chosen], pilot
 
@@ -88,17 +91,24 @@ def _assessed(view: Snapshot, schema: Schema, store: Store, blocks: Iterable[Row
     """The members for the splits that there are now, with these blocks added."""
     from ...bounds import holdout as bound
 
-    old, stakes = group(view.members, "holdout"), np.array(bound.STAKES, float)
+    nodes = post_order(view)
+    stakes = np.array(bound.STAKES, float)
+    weights = bound.weight.compile("numpy")(stakes)
+    found = [compare(nodes, schema, store, *block, weights) for block in blocks]
+    n = np.sum([block.n for block in found], axis=0)
+    sums = np.sum([block.sums for block in found], axis=0)
+    columns = np.full(len(n), sum(attribute.kind is not None for attribute in schema.attributes))
+
     round_of = dict(zip(view.members["splits.node"].tolist(), view.members["splits.round"], strict=True))
-    rounds = np.array([round_of[node] for node in post_order(view) if node in round_of], np.int64)
-    n, sums = np.zeros(len(rounds), np.int64), np.zeros((len(rounds), *np.shape(bound.PARTS)))
+    rounds = np.array([round_of[node.id] for node in nodes if node.children], np.int64)
+    old = group(view.members, "holdout")
     _, now, before = np.intersect1d(rounds, old["round"], return_indices=True)
-    n[now], sums[now] = old["n"][before], old["sums"][before].reshape(-1, *sums.shape[1:])
-    columns = np.full(len(rounds), sum(attribute.kind is not None for attribute in schema.attributes))
+    n[now] += old["n"][before]
+    sums[now] += old["sums"][before].reshape(-1, *sums.shape[1:])
     columns[now] = old["columns"][before]  # rivals are fixed at a split's first call
-    found = [compare(view, schema, store, *block, bound.weight.compile("numpy")(stakes)) for block in blocks]
-    n, sums = n + sum(block.n for block in found), sums + sum(block.sums for block in found)
-    sizes, nats = np.maximum(n, 1)[:, None, None], -np.log(np.array(bound.PARTS, float))
+
+    sizes = np.maximum(n, 1)[:, None, None]
+    nats = -np.log(np.array(bound.PARTS, float))
     margins = bound.margin.compile("numpy")(sizes, view.settings.delta, rounds[:, None, None], nats, stakes)
     bounds = np.minimum((sums / sizes + margins).min(axis=2), _WIDEST)
     rival = np.where(bounds[:, -1] < 0, found[-1].leader, found[-1].strongest)
@@ -109,13 +119,14 @@ def _assessed(view: Snapshot, schema: Schema, store: Store, blocks: Iterable[Row
 def certify(view: Snapshot, schema: Schema, store: Store, X: Any, y: Any) -> Members:
     """The view's members `holdout.*`, after these rows."""
     require_certifiable(view)
-    (rows, codes, classes), state = _read(schema, X, y), {name: view.members[name] for name in blank()}
+    state = {name: view.members[name] for name in blank()}
+    rows, codes, classes = _read(schema, X, y)
     hashed = hashes(schema, rows, codes, classes)
     if start := first_new(state, hashed):
         warnings.warn(f"{start:,} of these rows were given before, and count once", stacklevel=4)
     if 0 < len(codes) - start < FEWEST:
         warnings.warn(f"fewer than {FEWEST} new rows at a time are not counted", stacklevel=4)
-    if len(codes) - start < FEWEST or not view.nodes[view.root].children:
+    if len(codes) - start < FEWEST or not view.node(view.root).children:
         return state
     if dependent_table(codes[start:]):
         raise DataError(

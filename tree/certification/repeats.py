@@ -35,14 +35,15 @@ def _factors(columns: int) -> Array:
 
 def hashes(schema: Schema, rows: EncodedRows, y: Array, classes: list[Any]) -> Array:
     """Of each of the table's first rows, with its label in y. They go by values, since codes change."""
-    n, factors, found, categorical = len(y), _factors(rows.shape[1]), [], schema.categorical
+    n, categorical = len(y), schema.categorical
     coded = {j: _by_value(rows.sources[j][0][:n], v) for j, v in rows.values.items() if categorical[j]}
     matrix = None if rows.matrix is None else rows.matrix[:n]
     rows = EncodedRows((n, rows.shape[1]), None, matrix, rows.sources | coded, rows.flips)
+    factors = _factors(rows.shape[1])
+    mixed = _numbers(classes).astype(np.uint64)[y]
     for span in rows.spans():
         bits = rows.block(span).view(np.uint64) ^ _MISSING
-        found.append((bits ^ bits >> 32) @ factors)
-    mixed = np.concatenate([factors[:0], *found]) + _numbers(classes).astype(np.uint64)[y]
+        mixed[span] += (bits ^ bits >> 32) @ factors
     for _ in range(2):
         mixed = (mixed ^ mixed >> 32) * factors[0]
     return mixed ^ mixed >> 32
@@ -56,8 +57,10 @@ def noted(state: Members, hashed: Array, learned: bool = False) -> Members:
 
 def first_new(state: Members, hashed: Array) -> int:
     """Where the rows begin that no earlier call has counted."""
-    sums, start = np.append(np.uint64(0), hashed.cumsum()), 0
-    checksums, rows = state["holdout.checksum"].astype(np.uint64), state["holdout.rows"].astype(np.int64)
+    sums = np.append(np.uint64(0), hashed.cumsum())
+    checksums = state["holdout.checksum"].astype(np.uint64)
+    rows = state["holdout.rows"].astype(np.int64)
+    start = 0
     while True:
         stops = start + np.where(rows == NONE, OPENING, rows)
         same = (stops < len(sums)) & ((sums.take(stops, mode="clip") - sums[start]) % HUGE == checksums)

@@ -1,7 +1,6 @@
-"""The kernels of `certify`: counting one column at every split, and searching it for rivals.
+"""Counting one column at every split, and searching it for rivals.
 
-A column's *slots* are MISSING, and then: for categories, UNKNOWN and one for each code; for numbers, by turns
-the values between two edges and those equal to an edge. Counts are by pilot or counted rows, slot and class.
+Counts are by *part* (pilot or counted rows), slot and class.
 
 A *grouping* of the counted rows gives each a loss h, that of its group's shares. With the split's own loss l,
 its *terms* are the sums of -h and of h * (h - 2 * l). A row that is in a group alone adds nothing to them.
@@ -13,32 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.histogram import bin_of
 from ..jit.compilation import helper, inline, kernel
-from ..jit.lanes import where
+from .slots import MISSING, UNKNOWN
 
 Array = np.ndarray
-MISSING, UNKNOWN = range(2)
 PILOT, COUNTED = range(2)
-EDGES = 256  # a numeric column has fewer
 EXHAUSTIVE = 10  # the commonest values of a column, whose divisions in two are all tried
-
-
-@kernel
-def find_slots(X: Array, codes: Array, edges: Array, out: Array, at: int) -> None:
-    """Write the rows' slots by column, from `at` on. `codes` is how many a column has, or -1 for numbers.
-
-    A column's `edges` are 16 runs of 16, padded with infinity, and then the last of each run.
-    """
-    for j in range(X.shape[1]):
-        own, slots, runs = edges[j], out[j, at:], edges[j, 15] < math.inf
-        for i in range(len(X) if codes[j] >= 0 else 0):
-            slots[i] = int(where(X[i, j] < codes[j], 2 + X[i, j], UNKNOWN * (X[i, j] >= codes[j])))
-        for i in range(len(X) if codes[j] < 0 else 0):
-            x = where(X[i, j] == X[i, j], X[i, j], 0.0)
-            below = 16 * bin_of(own, EDGES, x) if runs else 0
-            below += bin_of(own, below, x)
-            slots[i] = (1 + 2 * below + (own[np.uint32(below)] == x)) * (X[i, j] == X[i, j])
+allocating = partial(kernel, _nrt=True)  # unlike the core's kernels, these make their own working space
 
 
 @inline
@@ -46,7 +26,8 @@ def _terms(group: Array) -> tuple[float, float]:
     """Of one group, given by class: its rows, and the sum of their own losses."""
     n = squares = second = 0.0
     for k in range(len(group)):
-        n, squares = n + group[k, 0], squares + group[k, 0] ** 2
+        n += group[k, 0]
+        squares += group[k, 0] ** 2
     scale = 1 / max(n, 1.0)
     for k in range(len(group)):
         loss = 1 + (squares * scale - 2 * group[k, 0]) * scale
@@ -72,7 +53,8 @@ def _offer(left: Array, right: Array, rest: tuple[float, float], weights: Array,
 @helper
 def _try_thresholds(table: Array, occupied: Array, sides: Array, weights: Array, best: Array) -> None:
     """A threshold is at an edge, or between two; the rows between those are then each a group."""
-    left, right, missing = sides[0], sides[1], int(len(occupied) > 0 and occupied[0] == MISSING)
+    left, right = sides[0], sides[1]
+    missing = int(len(occupied) > 0 and occupied[0] == MISSING)
     for missing_left in range(1 + missing):
         sides[:] = 0.0
         for slot in occupied:
@@ -124,6 +106,14 @@ def _best_cut(table: Array, ranked: Array, sides: Array) -> tuple[float, int]:
 
 
 @helper
+def _count(slots: Array, rows: Array, counts: Array) -> None:
+    for i in range(len(rows)):
+        part, slot = rows[i, 1], slots[rows[i, 0]]
+        counts[part, slot, rows[i, 2]] += 1
+        counts[part, slot, -1] += 1
+
+
+@helper
 def _tabulate(branches: Array, part: int, losses: Array, classes: Array, table: Array, sizes: Array) -> None:
     """Each slot's size and, unless that is 0, the slot as a group."""
     left, right = branches[0, part], branches[1, part]
@@ -136,18 +126,28 @@ def _tabulate(branches: Array, part: int, losses: Array, classes: Array, table: 
 
 
 @helper
-def _join(branches: Array, classes: Array, side_of: Array, joint: Array) -> None:
-    """Move the second branch's counts to the first. If there are sides, add both to `joint` before."""
+def _add_by_side(branches: Array, classes: Array, side_of: Array, joint: Array) -> None:
+    for branch in range(2):
+        for part in range(2):
+            counts = branches[branch, part]
+            for slot in range(len(counts)):
+                if counts[slot, -1]:
+                    for k in classes:
+                        joint[part, side_of[slot], branch, k] += counts[slot, k]
+
+
+@helper
+def _join(branches: Array, classes: Array) -> None:
+    """Move the second branch's counts to the first."""
     for part in range(2):
         left, right = branches[0, part], branches[1, part]
         for slot in range(len(left)):
-            for k in classes[: len(classes) if len(side_of) and left[slot, -1] + right[slot, -1] else 0]:
-                joint[part, side_of[slot], 0, k] += left[slot, k]
-                joint[part, side_of[slot], 1, k] += right[slot, k]
             if right[slot, -1]:
                 for k in classes:
-                    left[slot, k], right[slot, k] = left[slot, k] + right[slot, k], 0
-                left[slot, -1], right[slot, -1] = left[slot, -1] + right[slot, -1], 0
+                    left[slot, k] += right[slot, k]
+                    right[slot, k] = 0
+                left[slot, -1] += right[slot, -1]
+                right[slot, -1] = 0
 
 
 class Splits(NamedTuple):
@@ -163,51 +163,76 @@ class Splits(NamedTuple):
     joint: Array  # ... and its counts by part, side, the split's own branch and class
 
 
-@partial(kernel, _nrt=True)
+@allocating
+def _try_rivals(
+    splits: Splits, at: int, j: int, categorical: bool, branches: Array, classes: Array, weights: Array
+) -> None:
+    """Raise a split's `best` to the highest of column j's groupings of the counted rows."""
+    table, sizes, sides = _working_space(branches, classes)
+    _tabulate(branches, COUNTED, splits.losses[at], classes, table, sizes)
+    best = splits.best[at]
+    before = best[-1]
+    if categorical:
+        sizes[UNKNOWN] = 0
+        _try_subsets(table, np.argsort(-sizes)[: np.count_nonzero(sizes)], sides, weights, best)
+    else:
+        _try_thresholds(table, np.flatnonzero(sizes), sides, weights, best)
+    if best[-1] > before:
+        splits.strongest[at] = j
+
+
+@allocating
+def _try_leader(splits: Splits, at: int, j: int, categorical: bool, branches: Array, classes: Array) -> None:
+    """Make column j a split's `leader`, if it has the best cut of the pilot so far."""
+    table, sizes, sides = _working_space(branches, classes)
+    _tabulate(branches, PILOT, splits.losses[at], classes, table, sizes)
+    ranked = np.flatnonzero(sizes)
+    if categorical and len(ranked):
+        ranked = ranked[np.argsort(table[:, 0, 0][ranked] / sizes[ranked])]
+    purity, cut = _best_cut(table, ranked, sides)
+    if purity > splits.purity[at]:
+        splits.purity[at] = purity
+        splits.leader[at] = j
+        side_of = np.ones(len(sizes), np.int64)
+        if categorical:
+            side_of[ranked[:cut]] = 0
+        else:  # a threshold, with missing values on its left only if the pilot has some
+            side_of[int(ranked[0] != MISSING) : ranked[cut - 1] + 1] = 0
+        splits.joint[at] = 0.0
+        _add_by_side(branches, classes, side_of, splits.joint[at])
+
+
+@allocating
+def _working_space(branches: Array, classes: Array) -> tuple[Array, Array, Array]:
+    """Room for each slot as a group, for its size, and for two more groups."""
+    slots = branches.shape[2]
+    return np.empty((slots, len(classes), 2)), np.empty(slots), np.empty((2, len(classes), 2))
+
+
+@allocating
 def search(
     splits: Splits, j: int, categorical: bool, slots: Array, rows: Array, steps: Array, weights: Array
 ) -> None:
     """Let column j offer its rivals. `rows` has each row's number, part and class, sorted by leaf.
 
-    `steps` lists the nodes, children first: where a leaf's rows end, or -1 for a split.
+    `steps` lists the nodes, children first: where a leaf's rows end, or -1 for a split. Each leaf puts its
+    counts on a stack, and each split takes its two branches' from there and leaves their sum.
     """
-    size, width, height, top = int(slots.max()) + 2, splits.losses.shape[2], 0, 0
-    for stop in steps:
-        top += 1 if stop >= 0 else -1
-        height = max(height, top)
-    stack = np.zeros((height, 2, size, width + 1), np.int32)  # the last class is the sum of the others
-    sizes, side_of, top, start, at = np.empty(size), np.empty(size, np.int64), 0, 0, 0
+    height = np.where(steps >= 0, 1, -1).cumsum().max()
+    width = splits.losses.shape[2]
+    stack = np.zeros((height, 2, int(slots.max()) + 2, width + 1), np.int32)  # the last class sums the others
+    top = start = at = 0
     for stop in steps:
         if stop >= 0:
-            counts = stack[top]
-            for i in range(start, stop):
-                counts[rows[i, 1], slots[rows[i, 0]], rows[i, 2]] += 1
-            for part in range(2):
-                for slot in range(size):
-                    counts[part, slot, width] = counts[part, slot].sum()
-            top, start = top + 1, stop
+            _count(slots, rows[start:stop], stack[top])
+            start = stop
+            top += 1
             continue
-        branches, classes = stack[top - 2 : top], splits.classes[at][splits.classes[at] >= 0]
-        table, sides, leads = np.empty((size, len(classes), 2)), np.empty((2, len(classes), 2)), False
+        branches = stack[top - 2 : top]
+        classes = splits.classes[at][splits.classes[at] >= 0]
         if splits.feature[at] != j:
-            _tabulate(branches, COUNTED, splits.losses[at], classes, table, sizes)
-            best, before = splits.best[at], splits.best[at, -1]
-            if categorical:
-                sizes[UNKNOWN] = 0
-                _try_subsets(table, np.argsort(-sizes)[: np.count_nonzero(sizes)], sides, weights, best)
-            else:
-                _try_thresholds(table, np.flatnonzero(sizes), sides, weights, best)
-            splits.strongest[at] = j if best[-1] > before else splits.strongest[at]
-            _tabulate(branches, PILOT, splits.losses[at], classes, table, sizes)
-            ranked = np.flatnonzero(sizes)
-            if categorical and len(ranked):
-                ranked = ranked[np.argsort(table[:, 0, 0][ranked] / sizes[ranked])]
-            purity, cut = _best_cut(table, ranked, sides)
-            leads = purity > splits.purity[at]
-            if leads:
-                splits.purity[at], splits.leader[at], splits.joint[at], side_of[:] = purity, j, 0.0, 1
-                side_of[
-                    ranked[:cut] if categorical else np.arange(int(ranked[0] > 0), ranked[cut - 1] + 1)
-                ] = 0
-        _join(branches, classes, side_of[: size * leads], splits.joint[at])
-        top, at = top - 1, at + 1
+            _try_rivals(splits, at, j, categorical, branches, classes, weights)
+            _try_leader(splits, at, j, categorical, branches, classes)
+        _join(branches, classes)
+        top -= 1
+        at += 1
