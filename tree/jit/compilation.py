@@ -13,18 +13,13 @@ import numba
 from numba.core import caching, ccallback, compiler, event
 
 from ...bounds import decision, generated
-from .pipeline import HelperCompiler
+from .pipeline import HelperCompiler, InlineCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 DISABLED: bool = numba.config.DISABLE_JIT  # pyright: ignore
 # Without numba's runtime a kernel cannot allocate, and it counts no references in its loops.
 _OPTIONS: Any = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_INNER = {
-    "forceinline": False,  # or it would be inherited from an inline caller
-    "no_cpython_wrapper": True,
-    "pipeline_class": HelperCompiler,
-}
 
 
 @cache
@@ -76,9 +71,9 @@ def _widened(kind: Any) -> Any:
     return numba.int64 if isinstance(kind, numba.types.Integer) else numba.types.unliteral(kind)
 
 
-def helper(function: F, **options: Any) -> F:
+def helper(function: F, pipeline: Any = HelperCompiler) -> F:
     """Compile a function that only kernels call."""
-    compiled: Any = numba.njit(**_OPTIONS | _INNER | options)(function)
+    compiled: Any = numba.njit(**_OPTIONS, no_cpython_wrapper=True, pipeline_class=pipeline)(function)
     if not DISABLED:
         # Otherwise numba compiles it again for each width of integer and each constant passed to it.
         resolve = compiled.get_call_template
@@ -88,12 +83,12 @@ def helper(function: F, **options: Any) -> F:
 
 def inline(function: F) -> F:
     """A helper that is compiled into its callers."""
-    return helper(function, forceinline=True)
+    return helper(function, InlineCompiler)
 
 
 def vectorised(function: F) -> F:
     """A helper with one long loop, which is worth unrolling and vectorising."""
-    return helper(function, pipeline_class=compiler.Compiler)
+    return helper(function, compiler.Compiler)
 
 
 @cache

@@ -14,12 +14,12 @@ _IDLE = "WithLifting", "InlineClosureLikes", "NopythonRewrites", "InlineInlinabl
 class _HelperLibrary(codegen.JITCodeLibrary):
     """A helper's code, kept only to be linked into kernels."""
 
+    attributes: tuple[str, ...]
+
     def add_ir_module(self, ir_module: Any) -> None:
         for function in ir_module.functions:
-            if function.blocks:  # most loops are short, and unrolling them costs more than it saves
-                function.attributes.add("optsize")
-                if "alwaysinline" not in function.attributes:  # a large caller has no registers to spare
-                    function.attributes.add("noinline")
+            for attribute in self.attributes if function.blocks else ():
+                function.attributes.add(attribute)
         super().add_ir_module(ir_module)
 
     def _optimize_functions(self, ll_module: Any) -> None:
@@ -58,9 +58,13 @@ class _HelperLibrary(codegen.JITCodeLibrary):
 
 
 class HelperCompiler(compiler.Compiler):
+    # Most loops are too short to unroll, and a large caller has no registers to spare.
+    attributes = "optsize", "noinline"
+
     def compile_extra(self, func: Any) -> Any:
         state: Any = self.state
         state.library = _HelperLibrary(state.targetctx.codegen(), func.__qualname__)
+        state.library.attributes = self.attributes
         return super().compile_extra(func)
 
     def define_pipelines(self) -> Any:
@@ -68,3 +72,9 @@ class HelperCompiler(compiler.Compiler):
         pipeline.passes = [step for step in pipeline.passes if step[0].__name__ not in _IDLE]
         pipeline.finalize()
         return [pipeline]
+
+
+class InlineCompiler(HelperCompiler):
+    """With numba's own `forceinline`, each built-in that it calls would be compiled a second time."""
+
+    attributes = "optsize", "alwaysinline"

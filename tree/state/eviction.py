@@ -8,11 +8,11 @@ its tests, and joins the leaf's next round.
 import numpy as np
 
 from ..core import layout as L
-from ..core.dependence import LOST
 from ..core.layout import Array, Tree
 from ..core.turnover import EXCESS
 from ..data.attributes import MAX_CATEGORIES
 from .pruning import prune, prune_unalarmed
+from .rounds import drop_held_rows, withdraw_column
 
 # A code is idle after this share of the time since the last eviction, or else after so many values.
 LATELY, LONGEST = 0.25, 65536
@@ -47,9 +47,8 @@ def _routes(tree: Tree, node: int) -> tuple[Array, int]:
     """A split's routes for the codes that it lists, and its route for a value with no code."""
     start, span = int(tree.nodes[node].child), int(tree.nodes[node].span)
     routes = tree.routes[start + 2 : start + 2 + span]
-    return routes[:MAX_CATEGORIES], routes[MAX_CATEGORIES] if span > MAX_CATEGORIES else tree.routes[
-        start + 1
-    ]
+    unknown = routes[MAX_CATEGORIES] if span > MAX_CATEGORIES else tree.routes[start + 1]
+    return routes[:MAX_CATEGORIES], unknown
 
 
 def named_codes(tree: Tree, a: int) -> list[tuple[int, Array]]:
@@ -81,11 +80,9 @@ def _renumbered(tree: Tree, a: int, kept: Array) -> Tree:
     new[kept] = np.arange(len(kept))
     for codes in tree.sample[:, :, a], tree.neighbours[a : a + 1], tree.forming[:, 1 + a : 2 + a]:
         codes[:] = new[np.nan_to_num(codes, nan=MAX_CATEGORIES).clip(0, MAX_CATEGORIES).astype(int)]
-    if tree.votes.shape[1]:  # a pair that is cut short counts as lost
-        tree.votes[:, LOST] += tree.leaves["unpaired"][:, None]
-    tree.columns[a].seen, tree.n_slots[:, a], tree.leaves["unpaired"] = len(kept), L.NONE, False
-    if tree.head[0].tolerance > 0:  # a round's rivals are fixed, so it ends
-        tree.leaves["round_id"] = L.NONE
+    drop_held_rows(tree.votes, tree.leaves["unpaired"])
+    withdraw_column(tree.n_slots[:, a], tree.leaves["round_id"], slice(None), tree.head[0].tolerance > 0)
+    tree.columns[a].seen, tree.leaves["unpaired"] = len(kept), False
     state = tree.turnover[a]
     state.since, state.freed, state.pace, state.excess = state.clock, MAX_CATEGORIES - len(kept), 0.0, 0.0
     return tree

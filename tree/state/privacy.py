@@ -10,13 +10,13 @@ import numpy as np
 
 from ..core import layout as L
 from ..core import order
-from ..core.dependence import HELD, LOST
 from ..core.layout import Tree
 from ..data.schema import Schema
 from . import format as F
 from . import packing
 from .eviction import named_codes
 from .pruning import keep_statistics
+from .rounds import drop_held_rows, withdraw_column
 
 
 def private(tree: Tree, schema: Schema) -> tuple[F.Members, dict[str, Any]]:
@@ -40,12 +40,12 @@ def private(tree: Tree, schema: Schema) -> tuple[F.Members, dict[str, Any]]:
         for code in rare:
             values[code] = None
         if rare and tree.head[0].rule == L.CERTIFIED and a < tree.head[0].columns:
-            _withdraw(m, a, rare[0], tree.head[0].tolerance > 0)
+            n_slots = m["leaves.candidates"][:, a]
+            changed = n_slots > rare[0]  # a value that is left out had a slot of its own
+            withdraw_column(n_slots, m["leaves.round"], changed, tree.head[0].tolerance > 0)
     if shown:
-        message = (
-            f"the saved model names {shown:,} categories that were seen only a few times, as splits test them"
-        )
-        warnings.warn(f"{message}; leave an ID column out before learning", stacklevel=5)
+        message = f"the saved model names categories that were seen only a few times ({shown:,} of them)"
+        warnings.warn(f"{message}, as splits test them; leave an ID column out before learning", stacklevel=5)
     return m, data
 
 
@@ -61,22 +61,12 @@ def _kept(tree: Tree, a: int) -> tuple[list[int], list[int]]:
     return np.flatnonzero(counts >= L.COMMON).tolist(), named
 
 
-def _withdraw(m: F.Members, a: int, code: int, near_best: bool) -> None:
-    """Take a column out of the rounds in which a value that is left out had a slot of its own."""
-    changed = m["leaves.candidates"][:, a] > code
-    m["leaves.candidates"][changed, a] = F.NONE
-    if near_best:  # a round's rivals are fixed, so it ends
-        m["leaves.round"][changed] = F.NONE
-
-
 def _drop_rows(m: F.Members) -> None:
     for name in ("sample.rows", "sample.label"):
         m[name] = m[name][:0]
     m["leaves.sampled"][:] = m["leaves.held"][:] = 0
-    votes, unpaired = m["swaps.votes"], m["leaves.unpaired"]
-    if votes.size:  # a pair that is cut short counts as lost
-        votes[:, LOST] += unpaired[m["leaves.swap_id"] != F.NONE, None]
-        votes[:, HELD], unpaired[:] = 0, False
+    drop_held_rows(m["swaps.votes"], m["leaves.unpaired"][m["leaves.swap_id"] != F.NONE])
+    m["leaves.unpaired"][:] = False
     m["experts.forming"][:] = 0
     trends = m["experts.column_trends"]
     trends[order.LAST], trends[order.VALUES :, trends[order.VALUES] < L.COMMON] = np.nan, 0
