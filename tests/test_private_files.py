@@ -110,7 +110,7 @@ def test_copies_of_a_row_are_not_kept_as_their_own_mean(tmp_path):
     X, y = payments(300)
     X, y = X.iloc[np.arange(300).repeat(4)], y.repeat(4)
     model = reopened(learned(X, y), tmp_path / "model")
-    assert model.store.awake and not np.isin(X.amount.astype("f4"), model.store.tree.neighbours).any()
+    assert model.store.awake and not np.isin(X.amount.astype("f4"), model.store.tree.centroids).any()
 
 
 @pytest.mark.filterwarnings("ignore:column 'email'")

@@ -13,8 +13,8 @@ from mcdiarmid.proofs_check.reference import (
     certified,
     dependence,
     drift,
+    ensemble,
     experts,
-    forgetting,
     grower,
     order,
 )
@@ -164,7 +164,7 @@ def test_a_sorted_column_that_is_no_clock_withholds_the_alarm():
 def test_the_leaf_answers_alone_after_a_long_run_of_one_label():
     time = np.arange(4500)
     pair = run([False], RNG(0).random(4500), np.where(time < 300, time // 20 % 2, 0))
-    assert pair.reference.pool.run > forgetting.ABSENT
+    assert pair.reference.ensemble.run > ensemble.ABSENT
 
 
 @pytest.mark.parametrize(
@@ -173,25 +173,25 @@ def test_the_leaf_answers_alone_after_a_long_run_of_one_label():
         (binning, "BINS", 15, mixed),
         (certified, "FEW_SLOTS", 12, mixed),
         (grower, "SAMPLE", 63, mixed),
-        (grower, "HASTE", 0.5, mixed),
+        (grower, "CHECK_AT", 0.5, mixed),
         (grower, "WORTH_A_ROUND", 400, some_new_categories),
         (grower, "LONGER", 3, rising_numbers),
-        (bayes, "SHRINK", 0.45, mixed),
+        (bayes, "SMOOTHING", 0.45, mixed),
         (bayes, "RATE", 0.35, mixed),
         (bayes, "COOLING", 0.2, mixed),
-        (dependence, "DOUBT", 1000, sticky),
+        (dependence, "EVIDENCE", 1000, sticky),
         (dependence, "RECOPY", 2, sticky),
         (drift, "AGE_SHARE", 7, flip),
         (drift, "STRIDE", 29, one_branch_decays),
-        (drift, "LULL", -9, flip_after_a_lull),
+        (drift, "FALL", -9, flip_after_a_lull),
         (drift, "TURNS", 0, one_class_stays),
-        (order, "SURPRISE", 22, sticky),
+        (order, "WAKE_AT", 22, sticky),
         (order, "STEADY", 0, flip),
         (experts, "CAP", 2.5, sticky),
         (experts, "STEP", 0.11, sticky),
         (experts, "LAG", 60, sticky),
-        (forgetting, "STEP", 0.18, sticky),
-        (forgetting, "SPANS", (64, 1, 5, 16), sticky_recent),
+        (ensemble, "STEP", 0.18, sticky),
+        (ensemble, "SPANS", (64, 1, 5, 16), sticky_recent),
     ],
     ids=lambda x: getattr(x, "__name__", str(x)).rpartition("reference.")[2],
 )

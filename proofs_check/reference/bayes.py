@@ -8,9 +8,9 @@ from typing import Any
 from .binning import Bins, Row
 
 FIRST_WEIGHT = 0.6
-SHRINK = 0.4  # added to a count and to its expectation
-RATE, CALM = 0.4, 4.0  # a step is RATE times the gradient over sqrt(CALM + the squared gradients so far)
-TUNED, RAREST = 4096, 32  # the weights are tuned on so many first rows, and later on one in RAREST
+SMOOTHING = 0.4  # added to a count and to its expectation
+RATE, DAMPING = 0.4, 4.0  # a step is RATE times the gradient over sqrt(DAMPING + the squared gradients)
+TUNED, LONGEST_GAP = 4096, 32  # the weights are tuned on so many first rows, and later on one in LONGEST_GAP
 CLOSE_ENOUGH = 0.005  # a row whose class has all but this much of the probability moves no weight
 UNSEEN = 0.5  # examples' worth of probability that is spread over all classes
 NEGLIGIBLE, INHERITED = 0.5, 300  # the fewest and the most examples of a class that a new leaf takes over
@@ -19,7 +19,7 @@ COOLING = 0.15  # the part of the squared gradients that it takes over
 Counts = dict[Any, float]
 
 
-def tunes(rows: int, rarest: int = RAREST) -> bool:
+def tunes(rows: int, rarest: int = LONGEST_GAP) -> bool:
     """Whether the row after so many tunes weights: with frequency TUNED / rows, and at least 1 / rarest."""
     return (rows * 0x9E3779 % 2**24 + 1) / 2**24 * min(rows, rarest * TUNED) <= TUNED
 
@@ -51,7 +51,9 @@ class Bayes:
                 cell = bins.cell(row.get(a))
                 found = {k: self.counts[k, a].get(cell, 0) for k in self.mass}
                 rate = sum(found.values()) / whole
-                ratios[a] = {k: log((n + SHRINK) / (rate * self.mass[k] + SHRINK)) for k, n in found.items()}
+                ratios[a] = {
+                    k: log((n + SMOOTHING) / (rate * self.mass[k] + SMOOTHING)) for k, n in found.items()
+                }
         return ratios
 
     def _posterior(self, ratios: dict[str, Counts], totals: Counts) -> Counts:
@@ -72,7 +74,7 @@ class Bayes:
             slopes = {a: ratio[y] - sum(p[k] * ratio[k] for k in p) for a, ratio in ratios.items()}
             self.energy += sum(slope**2 for slope in slopes.values())
             for a, slope in slopes.items():
-                self.weights[a] = max(self.weights[a] + RATE * slope / sqrt(CALM + self.energy), 0)
+                self.weights[a] = max(self.weights[a] + RATE * slope / sqrt(DAMPING + self.energy), 0)
 
     def inherit(self, old: "Bayes", share: Callable[[int], float], takes: Callable[[str, Any], bool]) -> None:
         """Start from each class's `share` of an old leaf, in the cells that this one's branch `takes`."""

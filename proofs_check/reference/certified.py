@@ -132,10 +132,8 @@ class Rule:
             family, left, slots = best[a].family, best[a].left, bins[a].slots
             share = check_share * exact.candidate_share(len(histograms), family, slots, len(left))
             table, nats = branch_counts(histograms[a], left), exact.nats(self.delta, share)
-            statistic, threshold = (
-                float(exact.fisher(table)),
-                float(exact.fisher_threshold(len(classes), nats)),
-            )
+            statistic = float(exact.fisher(table))
+            threshold = float(exact.fisher_threshold(len(classes), nats))
             passed = real = statistic > threshold
             shortfall = None
             if self.tolerance is not None:

@@ -9,7 +9,7 @@ from typing import Any
 from .. import exact
 
 BLOCKS = [16 * 4**scale for scale in range(8)]  # lengths in which labels may cluster
-DOUBT = 3  # nats of evidence that show dependence
+EVIDENCE = 3  # nats of evidence that show dependence
 RECOPY = 1.25  # the counts that vote are copied afresh when the round has grown by this factor
 UNSEEN = 0.5  # added to each of them
 
@@ -22,7 +22,7 @@ def repeats(labels: list[Any]) -> bool:
     expected = sum(count * (count - 1) for count in counts) / n
     squares, cubes = (expected + 1) / n, sum((count / n) ** 3 for count in counts)
     variance = n * max(squares + squares**2 - 2 * cubes, 0)
-    return sum(a == b for a, b in pairwise(labels)) - expected > sqrt(2 * variance * DOUBT) + DOUBT / 3
+    return sum(a == b for a, b in pairwise(labels)) - expected > sqrt(2 * variance * EVIDENCE) + EVIDENCE / 3
 
 
 def clusters(labels: list[Any], size: int) -> bool:
@@ -34,7 +34,7 @@ def clusters(labels: list[Any], size: int) -> bool:
         together, damped = sum(block[k] * (block[k] - 1) for block in blocks), count + n / size
         excess += (together - chance * count * (count - 1)) * n / size / damped
         dof += (n / size - 1) * (1 - count / n) * (count / damped) ** 2
-    return excess > 2 * sqrt(dof * DOUBT) + 2 * DOUBT
+    return excess > 2 * sqrt(dof * EVIDENCE) + 2 * EVIDENCE
 
 
 def dependent(labels: list[Any]) -> bool:

@@ -16,7 +16,7 @@ from .grower import Node
 
 SHORTEST_EPOCH, LONGEST_EPOCH, AGE_SHARE = 1024, 32768, 6  # between these, it grows with the root's age
 STRIDE = 31  # nodes below the root count one row in so many, unless the root's errors are rising
-WARNING, LULL = 3, -5  # standard deviations by which errors rise, or fall, to be noticed
+WARNING, FALL = 3, -5  # standard deviations by which errors rise, or fall, to be noticed
 LONG = 1024  # for a while after a lull in a shorter window, only one this long raises an alarm
 TURNS = 32  # changes of label that a window needs: classes that are merely absent contradict nothing
 
@@ -73,7 +73,7 @@ class Drift:
         self.monitors: dict[int, Monitor] = defaultdict(Monitor)
         self.tested, self.next = {0: 0}, {0: 0}  # rules: a label for each node that was a leaf
         self.epoch = -1
-        self.ends = self.planted = self.alert = self.restless = 0  # rows
+        self.ends = self.root_since = self.warning_until = self.long_only_until = 0  # rows
 
     def observe(
         self, nodes: dict[int, Node], path: list[Node], k: int, repeated: bool, rows: int
@@ -82,7 +82,7 @@ class Drift:
         regular = rows % STRIDE == 0
         if regular and rows >= self.ends:
             self._begin_epoch(nodes, rows)
-        watched, alarms = regular or rows <= self.alert, []
+        watched, alarms = regular or rows <= self.warning_until, []
         tested, upcoming = (
             next(rule[node.index] for node in reversed(path) if node.index in rule)
             for rule in (self.tested, self.next)
@@ -102,11 +102,11 @@ class Drift:
         del self.monitors[node.index]
         self.tested[node.index] = self.next[node.index] = 0
         if node.index == 0:
-            self.planted, self.ends, self.alert = rows, rows, 0
+            self.root_since, self.ends, self.warning_until = rows, rows, 0
 
     def _begin_epoch(self, nodes: dict[int, Node], rows: int) -> None:
         self.epoch += 1
-        self.ends = rows + min(SHORTEST_EPOCH + (rows - self.planted) // AGE_SHARE, LONGEST_EPOCH)
+        self.ends = rows + min(SHORTEST_EPOCH + (rows - self.root_since) // AGE_SHARE, LONGEST_EPOCH)
         self.tested, self.next = self.next, {i: node.label for i, node in nodes.items() if not node.split}
         for monitor in self.monitors.values():
             monitor.reference, monitor.upcoming, monitor.rows = monitor.upcoming, [], []
@@ -117,11 +117,13 @@ class Drift:
         wrong, turns, harm = map(sum, zip(*monitor.rows[-n:], strict=True))
         n_before, wrong_before = len(monitor.reference), sum(monitor.reference)
         z = rise(n, wrong, n_before, wrong_before)
-        if not depth and z < LULL and n < LONG:
-            self.restless = rows + 2 * LONGEST_EPOCH
+        if not depth and z < FALL and n < LONG:
+            self.long_only_until = rows + 2 * LONGEST_EPOCH
         if not depth and z > WARNING:
-            self.alert = max(self.alert, rows + n)
-        contradicted = z > WARNING and harm > 0 and turns >= TURNS and (n >= LONG or rows >= self.restless)
+            self.warning_until = max(self.warning_until, rows + n)
+        contradicted = (
+            z > WARNING and harm > 0 and turns >= TURNS and (n >= LONG or rows >= self.long_only_until)
+        )
         if not contradicted or self.sorted_by_feature():
             return None
         window = len(monitor.rows) // n - 1

@@ -9,10 +9,10 @@ import numpy.typing as npt
 from .binning import COMMON
 
 Array = npt.NDArray[Any]
-LAG = 64  # *stale* knowledge is brought up to date after so many rows
+LAG = 64  # *delayed* knowledge is brought up to date after so many rows
 GROUP = 3  # a *centroid* is the mean of so many successive rows of a class
 NEIGHBOURS, FEWEST = 256, 16  # centroids that are kept of all classes together, and at least of each
-SETTLING = 256  # rows over which a column's mean and deviation are averaged
+AVERAGED = 256  # rows over which a column's mean and deviation are averaged
 CAP = 3.0  # deviations: the most that one column can say
 STEP = 0.2
 TINY, HUGE = 1e-30, 1e30
@@ -29,7 +29,7 @@ def grown(array: Array, *shape: int) -> Array:
 
 
 class Experts:
-    """Arrays whose first axis has length 2 hold what is known now, and then the stale knowledge."""
+    """Arrays whose first axis has length 2 hold what is known now, and then the delayed knowledge."""
 
     def __init__(self) -> None:
         self.rows, self.categorical = 0, np.zeros(0, bool)
@@ -45,31 +45,29 @@ class Experts:
         if self.kept.shape == (classes, ring, columns):
             return
         if self.kept.shape[1:] != (ring, columns):
-            self.kept, self.counts, self.groups = (
-                np.zeros((0, ring, columns), np.float32),
-                0 * self.counts,
-                {},
-            )
+            self.kept = np.zeros((0, ring, columns), np.float32)
+            self.counts = 0 * self.counts
+            self.groups = {}
         self.kept, self.counts = grown(self.kept, classes, ring, columns), grown(self.counts, 2, classes)
         self.slopes, self.categorical = grown(self.slopes, 2, classes, 1 + columns), np.array(categorical)
         self.values, self.mean, self.deviation = (
             grown(old, columns) for old in (self.values, self.mean, self.deviation)
         )
 
-    def nearest(self, row: Array, stale: bool) -> Array:
+    def nearest(self, row: Array, delayed: bool) -> Array:
         """Each class's centroids count as their distance ** -16. The oldest count as four times as far."""
         ring, scale = self.kept.shape[1], np.where(self.categorical, CAP, self._scales())
         with np.errstate(invalid="ignore", over="ignore"):
             gaps = np.fmin(abs(self.kept - row.astype(np.float32)) * scale, CAP)
         distances = 0.1 + gaps @ ~np.isnan(row)
-        count, known = self.counts[0, :, None], self.counts[int(stale), :, None]
+        count, known = self.counts[0, :, None], self.counts[int(delayed), :, None]
         arrival = count - 1 - (count - 1 - np.arange(ring)) % ring  # of the row in each place
         far = distances * (1 + GROUP * abs(known - 1 - arrival) / ring)
         chances = (far**-16).sum(axis=1, where=(arrival >= 0) & (arrival < known))
         return chances / (chances.sum() or 1)
 
-    def linear(self, row: Array, stale: bool) -> Array:
-        return softmax(self.slopes[int(stale)] @ self._inputs(row))
+    def linear(self, row: Array, delayed: bool) -> Array:
+        return softmax(self.slopes[int(delayed)] @ self._inputs(row))
 
     def learn(self, row: Array, y: int, rare: Callable[[Array], Array]) -> None:
         """Each class in turn also rehearses a centroid. Only that moves the intercepts."""
@@ -112,7 +110,7 @@ class Experts:
                 self.kept[y, self.counts[0, y] % self.kept.shape[1]] = np.where(rare(mean), np.nan, mean)
             self.counts[0, y] += 1
         for a in np.flatnonzero(abs(row) < HUGE):
-            n = self.values[a] = min(self.values[a] + 1, SETTLING)
+            n = self.values[a] = min(self.values[a] + 1, AVERAGED)
             gap = row[a] - self.mean[a] if abs(row[a] - self.mean[a]) > TINY else 0
             self.mean[a] += gap / n
             self.deviation[a] += (abs(gap) * (n > 1) + TINY - self.deviation[a]) / n

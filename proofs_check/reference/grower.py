@@ -20,8 +20,8 @@ from .dependence import Cells, SwapTest, dependent
 WARM_UP = 1, 4, 16, 32  # a leaf that knows nothing draws bins after so many rows; a round follows the last
 SAMPLE = 64  # the latest rows of a leaf, from which new bins are drawn
 REPLAYED = 0.5  # the worth of each of them to a new leaf's predictions
-FUTILE = 28  # checks up to here are skipped
-HASTE = 0.6  # so are those before the statistic should reach this share of its threshold
+SKIPPED = 28  # checks up to here are skipped
+CHECK_AT = 0.6  # so are those before the statistic should reach this share of its threshold
 PATIENCE = 256  # a round this long may be stale
 STALE = 0.4  # it is if one slot blurs this share of the examples,
 WORTH_A_ROUND = 256  # or this many, if there are slots to spare and no tolerance
@@ -46,7 +46,7 @@ class Leaf:
         self.sample = deque(sample, SAMPLE)
         self.swap: SwapTest | None = None
         self.round: int | None = None  # its index in the whole tree; None in the warm-up
-        self.due, self.patience = check_after(FUTILE), PATIENCE
+        self.due, self.patience = check_after(SKIPPED), PATIENCE
 
     def histograms(self, classes: int) -> dict[str, list[list[int]]]:
         tables = {a: [[0] * classes for _ in range(bins.slots)] for a, bins in self.bins.items()}
@@ -159,7 +159,7 @@ class GrowingTree:
                 self.created += 1
             return
         progress = 1 if leaf.swap else check.statistic / check.threshold if check else 0
-        leaf.due = check_after(n * max(HASTE / max(progress, 0.2), 1))
+        leaf.due = check_after(n * max(CHECK_AT / max(progress, 0.2), 1))
         if n >= leaf.patience:
             leaf.patience = 2 * n
             if len(leaf.seen) > 1 and any(self._stale(leaf, a) for a in self.columns):

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from math import isnan
 
-FIRST, RAREST = 128, 61  # the gap between looks grows by one for each FIRST rows, up to RAREST
+FIRST, LONGEST_GAP = 128, 61  # the gap between looks grows by one for each FIRST rows, up to LONGEST_GAP
 FADING = 0.999  # of a running sum, at each look
-SURPRISE = 20  # squared standard errors that wake the experts
-BRIEF = 32  # looks that fix the pivots, and that count as lately
+WAKE_AT = 20  # squared standard errors that wake the experts
+RECENT_LOOKS = 32  # looks that fix the pivots, and that count as lately
 ONE_WAY, SLACK = 16, 0.3  # a sorted column goes one way ONE_WAY times as often as the other, and SLACK more
 TICKING = 0.9  # a clock moves at over this share of the looks,
 STEADY = 0.1  # and its mean is this close to the middle of its range
@@ -45,7 +45,7 @@ class Sign:
 
     @property
     def shows(self) -> bool:
-        return self.total**2 > SURPRISE * (self.variance + 1)
+        return self.total**2 > WAKE_AT * (self.variance + 1)
 
 
 class Order:
@@ -65,7 +65,7 @@ class Order:
             self.returned |= k != self.looked and k in self.looks
             self.looks[k] += 1
             share, shift = self.looks[k] / self.looks.total(), self._shift(row, k)
-            gap = min(1 + rows // FIRST, RAREST)
+            gap = min(1 + rows // FIRST, LONGEST_GAP)
             self.looked, self.due = k, rows + gap
             self._track(row, gap / self.due)
             self.repeats.add((k == self.previous) - share, share * (1 - share))
@@ -89,7 +89,7 @@ class Order:
             trend.falls = FADING * trend.falls + (looks > 1 and x < trend.last)
             trend.last = x
             trend.mean += 0 if isnan(x) else (x - trend.mean) * weight
-            if looks <= BRIEF:
+            if looks <= RECENT_LOOKS:
                 trend.pivot = trend.mean
 
     def _shift(self, row: list[float], k: int) -> float:
@@ -98,5 +98,5 @@ class Order:
         for a, x in enumerate(row):
             high, (ever, lately) = x > self.trends[a].pivot, self.highs.get((k, a), (0, 0))
             shift += (high - ever) * (lately - ever)
-            self.highs[k, a] = ever + (high - ever) / n, lately + (high - lately) / min(n, BRIEF)
+            self.highs[k, a] = ever + (high - ever) / n, lately + (high - lately) / min(n, RECENT_LOOKS)
         return shift

@@ -20,10 +20,10 @@ from .histogram import examples_at, has_sparse, list_present, locate, locate_spa
 from .layout import NONE, NUMERIC_FLAG, Array, Records, Scratch, Tree, Vector, unsigned
 
 FIRST_WEIGHT = 0.6
-SHRINK = 0.4  # examples added to a count and to its expectation, so that a rare slot says little
-RATE, CALM = 0.4, 4.0  # a step is RATE times the gradient over sqrt(CALM + the squared gradients so far)
+SMOOTHING = 0.4  # examples added to a count and to its expectation, so that a rare slot says little
+RATE, DAMPING = 0.4, 4.0  # a step is RATE times the gradient over sqrt(DAMPING + the squared gradients)
 UNSEEN = 0.5  # examples' worth of probability that is spread over all classes
-TUNED, RAREST = 4096, 32  # the weights are tuned on so many first rows, and later on one in RAREST
+TUNED, LONGEST_GAP = 4096, 32  # the weights are tuned on so many first rows, and later on one in LONGEST_GAP
 _F = np.float32
 
 
@@ -87,16 +87,17 @@ def _copy_counts(tree: Tree, scratch: Scratch, h: int, row: Vector, option: int)
 @helper
 def _score_sparse(tree: Tree, scratch: Scratch, leaf: int, row: Vector, options: Records) -> None:
     for a in scratch.present[: list_present(tree, scratch, row)]:
-        cell, pooled, everyone = locate_sparse(tree, leaf, a, float(row[a])), 0.0, 0.0
+        cell, pooled, total_mass = locate_sparse(tree, leaf, a, float(row[a])), 0.0, 0.0
         for option in options:
             h = tree.histogram_of[leaf, option.k]
             pooled = pooled + tree.histograms[h, cell] + tree.priors[h, cell]
-            everyone = everyone + option.mass
+            total_mass = total_mass + option.mass
         for option in options:
             h = tree.histogram_of[leaf, option.k]
-            found, expected = tree.histograms[h, cell] + tree.priors[h, cell], pooled * option.mass / everyone
+            found = tree.histograms[h, cell] + tree.priors[h, cell]
+            expected = pooled * option.mass / total_mass
             # Short terms add up exactly, so the order of a dict's keys makes no difference.
-            option.sparse += _F(math.log((found + SHRINK) / (expected + SHRINK)))
+            option.sparse += _F(math.log((found + SMOOTHING) / (expected + SMOOTHING)))
 
 
 @inline
@@ -124,16 +125,17 @@ def _queue(tree: Tree, scratch: Scratch, node: int, row: Vector, i: int, y: int)
 @inline
 def _score(tree: Tree, scratch: Scratch, leaf: int, start: int, end: int) -> int:
     """Turn some options' counts into log likelihood ratios, and find their log odds and the best class."""
-    weights, everyone = tree.weights[leaf], _F(0)
+    weights, total_mass = tree.weights[leaf], _F(0)
     for j in range(start, end):
-        everyone += scratch.options[j].mass
+        total_mass += scratch.options[j].mass
     for a in range(0, len(weights), LANES):
         pooled = spread(_F(0))
         for j in range(start, end):
             pooled = pooled + load(scratch.ratios[j], a, LANES)
         for j in range(start, end):
-            found, expected = load(scratch.ratios[j], a, LANES), pooled * (scratch.options[j].mass / everyone)
-            store(scratch.ratios[j], a, LANES, fast_log((found + SHRINK) / (expected + SHRINK)))
+            found = load(scratch.ratios[j], a, LANES)
+            expected = pooled * (scratch.options[j].mass / total_mass)
+            store(scratch.ratios[j], a, LANES, fast_log((found + SMOOTHING) / (expected + SMOOTHING)))
     best, top = 0, -math.inf
     for j in range(start, end):
         option = scratch.options[j]
@@ -195,7 +197,7 @@ def _tune(tree: Tree, scratch: Scratch, leaf: int, start: int, end: int, y: int)
         store(slopes, a, LANES, slope)
         squares = squares + slope * slope
     state.gradients += total(squares) + sparse**2
-    rate = _F(RATE / math.sqrt(state.gradients + CALM))
+    rate = _F(RATE / math.sqrt(state.gradients + DAMPING))
     state.sparse_weight = max(state.sparse_weight + rate * sparse, 0.0)
     for a in range(0, len(weights), LANES):
         moved = load(weights, a, LANES) + load(slopes, a, LANES) * rate

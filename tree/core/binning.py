@@ -93,7 +93,7 @@ def draw_edges(tree: Tree, keys: Array, old: int, new: int, a: int, first: int, 
 
 
 @inline
-def _blurred(tree: Tree, leaf: int, a: int, keys: Array) -> float:
+def _largest_bin(tree: Tree, leaf: int, a: int, keys: Array) -> float:
     """The largest share of the sample that one bin holds, unless it is all one repeated value."""
     sampled = tree.leaves[leaf].sampled
     rows, start, edges = min(sampled, SAMPLE), tree.columns[a].edge, tree.edges[leaf]
@@ -112,7 +112,7 @@ def _blurred(tree: Tree, leaf: int, a: int, keys: Array) -> float:
 
 
 @inline
-def _unknown(tree: Tree, leaf: int, a: int) -> float:
+def _unknown_share(tree: Tree, leaf: int, a: int) -> float:
     """The share of the examples whose category was unknown when the round began."""
     column, count = tree.columns[a], 0.0
     for h in tree.histogram_of[leaf, : tree.head[0].classes]:
@@ -134,7 +134,7 @@ def stale(tree: Tree, leaf: int, keys: Array) -> bool:
         if head.rule == CERTIFIED and tree.n_slots[leaf, a] == NONE:  # an eviction took it out of the round
             return True
         if column.state == WIDE and (head.rule == CERTIFIED or not column.categorical):
-            lost = _unknown(tree, leaf, a) if column.categorical else _blurred(tree, leaf, a, keys)
+            lost = _unknown_share(tree, leaf, a) if column.categorical else _largest_bin(tree, leaf, a, keys)
             spare = quick and (column.categorical or tree.n_slots[leaf, a] < BINS // 2)
             if lost > 0.4 or (spare and lost * state.n > WORTH_A_ROUND):
                 return True

@@ -32,8 +32,8 @@ from .layout import (
 from .proposals import best_column, name_rival, propose
 from .splitting import BOUND, FOUND
 
-FUTILE = 28  # checks up to here are skipped: only a split that is nearly perfect could pass them
-HASTE = 0.6  # the next check comes when the statistic should reach this share of its threshold
+SKIPPED = 28  # checks up to here are skipped: only a split that is nearly perfect could pass them
+CHECK_AT = 0.6  # the next check comes when the statistic should reach this share of its threshold
 ARGUMENTS = 5  # with a tolerance: real gain, McDiarmid, and three confidence regions
 
 next_check = inline(decision.next_check)
@@ -141,7 +141,7 @@ def _skip_to(state: Record, n: float) -> None:
 @inline
 def begin(state: Record) -> None:
     state.due = FIRST_CHECK
-    _skip_to(state, FUTILE)
+    _skip_to(state, SKIPPED)
 
 
 @inline
@@ -156,4 +156,4 @@ def schedule(state: Record, split: Record) -> None:
     """Checks that are unlikely to pass are skipped for speed. Their shares go unused."""
     progress = split.statistic / split.threshold if split.feature != NONE else 0.0
     progress = progress if state.swap_id == NONE else 1.0  # the votes may pass at any time
-    _skip_to(state, state.n * max(HASTE / max(progress, 0.2), 1.0))
+    _skip_to(state, state.n * max(CHECK_AT / max(progress, 0.2), 1.0))

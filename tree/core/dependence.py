@@ -15,7 +15,7 @@ from .pools import histogram_for
 from .routing import pick
 
 SHORTEST = 16  # rows in a block of the first scale; each later scale has four times as many
-DOUBT = 3.0  # nats of evidence that show dependence. This only calls for the swap test, and promises nothing.
+EVIDENCE = 3.0  # nats that show dependence. This only calls for the swap test, and promises nothing.
 RECOPY = 1.25  # the voting counts are copied afresh when the round has grown by this factor
 STAKES, HIGHEST_STAKE = 4, 0.75  # each stake is half the one before
 SWAP_SCALE = 4.0  # half of delta goes to this many swap tests
@@ -46,18 +46,18 @@ def count_label(state: Record, counts: Array, k: int) -> None:
 
 
 @inline
-def _repeats(state: Record, counts: Array, doubt: float) -> bool:
+def _repeats(state: Record, counts: Array, evidence: float) -> bool:
     """Whether a label equals the one before it more often than in a random order."""
     n, expected, cubes = float(state.ordered), 0.0, 0.0
     for count in counts[EXAMPLES]:
         expected, cubes = expected + count * (count - 1) / n, cubes + (count / n) ** 3
     squares = (expected + 1) / n
     variance = n * max(squares + squares**2 - 2 * cubes, 0.0)
-    return state.repeats - expected > math.sqrt(2 * variance * doubt) + doubt / 3
+    return state.repeats - expected > math.sqrt(2 * variance * evidence) + evidence / 3
 
 
 @inline
-def _clusters(n: int, counts: Array, scale: int, doubt: float) -> bool:
+def _clusters(n: int, counts: Array, scale: int, evidence: float) -> bool:
     """Whether equal labels share a block more often than by chance: Pearson's test, rare classes damped."""
     size, excess, dof = SHORTEST << 2 * scale, 0.0, 0.0
     rest, blocks = n % size, n / size
@@ -67,26 +67,26 @@ def _clusters(n: int, counts: Array, scale: int, doubt: float) -> bool:
         together = counts[TOGETHER + scale, k] + inside * (inside - 1)
         excess += (together - chance * count * (count - 1)) * blocks / (count + blocks)
         dof += (blocks - 1) * (1 - count / n) * (count / (count + blocks)) ** 2
-    return excess > 2 * math.sqrt(dof * doubt) + 2 * doubt
+    return excess > 2 * math.sqrt(dof * evidence) + 2 * evidence
 
 
 @helper
-def dependent(state: Record, counts: Array, doubt: float) -> bool:
+def dependent(state: Record, counts: Array, evidence: float) -> bool:
     """Whether the labels that were counted are seen to depend on their past."""
-    seen = state.ordered > 1 and _repeats(state, counts, doubt)
+    seen = state.ordered > 1 and _repeats(state, counts, evidence)
     for scale in range(SCALES):
         seen = seen or (
-            SHORTEST << 2 * scale < state.ordered and _clusters(state.ordered, counts, scale, doubt)
+            SHORTEST << 2 * scale < state.ordered and _clusters(state.ordered, counts, scale, evidence)
         )
     return seen
 
 
 @kernel
-def count_labels(states: Records, counts: Array, labels: Vector, doubt: float) -> bool:
+def count_labels(states: Records, counts: Array, labels: Vector, evidence: float) -> bool:
     """Count labels outside any tree, in the first of `states`. Returns whether all so far are `dependent`."""
     for k in labels:
         count_label(states[0], counts, k)
-    return dependent(states[0], counts, doubt)
+    return dependent(states[0], counts, evidence)
 
 
 @inline
@@ -98,13 +98,13 @@ def begin_swap_test(tree: Tree, leaf: int) -> None:
 
 
 @inline
-def stranded(tree: Tree, leaf: int) -> bool:
+def lacks_votes(tree: Tree, leaf: int) -> bool:
     """Whether a leaf waits for votes that shuffled rows do not cast. It must start a round afresh instead."""
     return tree.leaves[leaf].swap_id != NONE and not tree.head[0].ordered
 
 
 @inline
-def hand_over(tree: Tree, old: int, new: int) -> None:
+def inherit_swap_test(tree: Tree, old: int, new: int) -> None:
     """The swap test is of columns, so it goes on in a node's next round, unless columns have joined."""
     same = tree.leaves[old].columns == tree.leaves[new].columns
     if tree.leaves[old].swap_id != NONE and same and tree.head[0].ordered:
@@ -163,7 +163,7 @@ def _pair(tree: Tree, leaf: int, row: Vector, k: int) -> None:
 
 
 @inline
-def follow(tree: Tree, leaf: int, row: Vector, k: int) -> None:
+def note_label(tree: Tree, leaf: int, row: Vector, k: int) -> None:
     """Show a leaf where in the stream a row comes, before it is counted."""
     if tree.head[0].ordered and tree.head[0].rule == CERTIFIED:
         if tree.leaves[leaf].swap_id != NONE:

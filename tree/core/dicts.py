@@ -27,7 +27,7 @@ from ..jit.cpython import (
     thread,
     type_of,
 )
-from . import dtfs, forgetting
+from . import dtfs, ensemble
 from .layout import DONE, Array, Scratch, Tree, int64
 
 CLOSED, DECLINED, LEARNED, NEEDS_ROOM = -2, -1, 0, 1  # after the last, the row is learned too
@@ -151,7 +151,7 @@ def learn_mcdiarmid(address: Any, x: Any, y: Any) -> int:
     if owner == CLOSED:
         return CLOSED
     usual = _read_example(tree, scratch, r, address_of(x), address_of(y))
-    return _leave(r, owner, _outcome(usual and forgetting.learn(tree, scratch, workspace, *_example(r))))
+    return _leave(r, owner, _outcome(usual and ensemble.learn(tree, scratch, workspace, *_example(r))))
 
 
 @holding_gil
@@ -176,7 +176,7 @@ def predict(address: Any, x: Any, out: Any) -> int:
     usual = usual and _read(tree, scratch, r, address_of(x), IN_PREDICTION)
     if usual:
         X = r.frozen[: r.sizes[0]][None]
-        forgetting.predict(tree, scratch, X, r.code, r.code[:0], r.probabilities[:scored])
+        ensemble.predict(tree, scratch, X, r.code, r.code[:0], r.probabilities[:scored])
     for k in range(classes * scored):
         usual = usual and put(address_of(out), r.labels, k, r.probabilities[0, k])
     return _leave(r, owner, r.code[0] if usual else _outcome(0))

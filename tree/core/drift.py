@@ -17,7 +17,7 @@ from .pools import take
 WINDOW = 64  # rows in the shortest window; each later length is four times as long
 SHORTEST_EPOCH, LONGEST_EPOCH, AGE_SHARE = 1024, 32768, 6  # rows; between these, a sixth of the root's age
 STRIDE = 31
-WARNING, LULL = 3.0, -5.0  # standard deviations by which errors rise, or fall, to be noticed
+WARNING, FALL = 3.0, -5.0  # standard deviations by which errors rise, or fall, to be noticed
 LONG = 1024  # rows of a window that can raise an alarm where errors come in spells
 TURNS = 32  # changes of label that a window needs: classes that are merely absent contradict nothing
 TIME_SCALE, DEPTH_SCALE = 16.0, 3.0  # half of delta goes to this many epochs, or windows; or depths
@@ -32,7 +32,7 @@ def _clear(window: Record) -> None:
 def _begin_epoch(tree: Tree) -> None:
     epoch, rows = tree.epoch[0], tree.head[0].rows
     epoch.index += 1
-    epoch.ends = rows + min(SHORTEST_EPOCH + (rows - epoch.planted) // AGE_SHARE, LONGEST_EPOCH)
+    epoch.ends = rows + min(SHORTEST_EPOCH + (rows - epoch.root_since) // AGE_SHARE, LONGEST_EPOCH)
     for node in range(tree.pools[NODES].used):
         monitor = tree.monitors[node]
         monitor.tested, monitor.next = monitor.next, tree.nodes[node].label
@@ -45,7 +45,7 @@ def _begin_epoch(tree: Tree) -> None:
 @inline
 def _contradicted(tree: Tree, window: Record, n: int) -> bool:
     """Whether a subtree deserves to go. This only withholds alarms, so it needs no proof."""
-    long_enough = n >= LONG or tree.head[0].rows >= tree.epoch[0].restless
+    long_enough = n >= LONG or tree.head[0].rows >= tree.epoch[0].long_only_until
     return window.loss > 0 and window.turns >= TURNS and long_enough and not sorted_by_feature(tree)
 
 
@@ -85,10 +85,10 @@ def _close_windows(tree: Tree, node: int) -> None:
         both, wrong = float(monitor.n_before + n), float(monitor.wrong_before + window.wrong)
         variance = wrong * (both - wrong) * n * monitor.n_before / both
         rise = (window.wrong * both - wrong * n) / math.sqrt(variance) if variance else 0.0
-        if node == 0 and rise < LULL and n < LONG:
-            epoch.restless = rows + 2 * LONGEST_EPOCH
+        if node == 0 and rise < FALL and n < LONG:
+            epoch.long_only_until = rows + 2 * LONGEST_EPOCH
         if node == 0 and rise > WARNING:
-            epoch.alert, epoch.watch_at = max(epoch.alert, rows + n), rows + 1
+            epoch.warning_until, epoch.watch_at = max(epoch.warning_until, rows + n), rows + 1
         if rise > WARNING and tree.head[0].stale == NONE and _contradicted(tree, window, n):
             _test(tree, node, window, n)
         if length + 1 < LENGTHS:
@@ -124,7 +124,7 @@ def _watch(tree: Tree, leaf: int, k: int) -> None:
     -1. At a split it is the leaf's Brier loss less the split's own."""
     epoch, rows, rule = tree.epoch[0], tree.head[0].rows, tree.monitors[leaf]
     phase = rows % STRIDE
-    epoch.watch_at = rows + (1 if rows < epoch.alert else STRIDE - phase)
+    epoch.watch_at = rows + (1 if rows < epoch.warning_until else STRIDE - phase)
     if rows >= epoch.ends and phase == 0:
         _begin_epoch(tree)
     (scale, purity), node = _shares(tree, leaf), leaf
@@ -143,7 +143,7 @@ def _watch(tree: Tree, leaf: int, k: int) -> None:
 
 
 @inline
-def observe(tree: Tree, leaf: int, k: int) -> None:
+def monitor_drift(tree: Tree, leaf: int, k: int) -> None:
     """Show the nodes above a leaf the class of a row that it has not yet learned."""
     if tree.head[0].rows >= tree.epoch[0].watch_at:
         _watch(tree, leaf, k)

@@ -8,7 +8,7 @@ import math
 
 from ..jit.compilation import helper, inline, kernel
 from .bayes import predict_majority
-from .dependence import follow, stranded
+from .dependence import lacks_votes, note_label
 from .grower import add_child, reach_leaf
 from .histogram import count_class, keep_row
 from .layout import (
@@ -213,7 +213,7 @@ def _try_expand(tree: Tree, workspace: Workspace, leaf: int) -> bool:
         split = _by_gain_ratio(tree, workspace, leaf)
     if split.reason != WAITING:
         _expand(tree, workspace, leaf, split)
-    elif state.n >= state.patience or stranded(tree, leaf):  # drop the counts, and go back to storing
+    elif state.n >= state.patience or lacks_votes(tree, leaf):  # drop the counts, and go back to storing
         node, patience = state.node, state.patience
         release(tree, leaf)
         tree.leaves[new_statistics(tree, node)].patience = patience
@@ -233,7 +233,7 @@ def _learn_row(tree: Tree, workspace: Workspace, node: int, row: Vector, k: int)
     if state.round_id == NONE:
         keep_row(tree, leaf, row, k)
     else:
-        follow(tree, leaf, row, k)
+        note_label(tree, leaf, row, k)
         _count(tree, leaf, row, k)
     due = state.sampled == tree.head[0].sample if state.round_id == NONE else state.n >= state.due
     return due and _try_expand(tree, workspace, leaf)

@@ -5,7 +5,7 @@ import math
 from ..jit.compilation import helper, inline
 from .bayes import FIRST_WEIGHT
 from .binning import stale
-from .dependence import hand_over, stranded
+from .dependence import inherit_swap_test, lacks_votes
 from .histogram import examples_at
 from .inheritance import WHOLE, inherit_leaf
 from .layout import (
@@ -100,7 +100,7 @@ def add_child(tree: Tree, workspace: Workspace, parent: int, branch: int, value:
 
 
 @inline
-def _deploy(tree: Tree, workspace: Workspace, leaf: int, split: Record, first: int) -> None:
+def _set_test(tree: Tree, workspace: Workspace, leaf: int, split: Record, first: int) -> None:
     """Give a leaf's node the very test that was evaluated. Its children start at `first`."""
     node, column = tree.nodes[tree.leaves[leaf].node], tree.columns[split.feature]
     side, codes = workspace.side, split.slots - 2
@@ -130,7 +130,7 @@ def _split(tree: Tree, workspace: Workspace, leaf: int, split: Record) -> None:
     first = 0
     for branch in range(split.branches):
         first = add_child(tree, workspace, tree.leaves[leaf].node, branch, math.nan) - branch
-    _deploy(tree, workspace, leaf, split, first)
+    _set_test(tree, workspace, leaf, split, first)
     logged, node = tree.splits[tree.pools[SPLITS].used - 1], tree.nodes[tree.leaves[leaf].node]
     logged.cut, logged.missing = node.threshold, workspace.side[split.slots - 1]
     for branch in range(0 if split.family == SINGLE else 2):  # those of one branch a value open later
@@ -144,7 +144,7 @@ def _split(tree: Tree, workspace: Workspace, leaf: int, split: Record) -> None:
 def _redraw(tree: Tree, workspace: Workspace, leaf: int) -> None:
     """Fix new candidates. After the warm-up, that starts a round."""
     old, new = tree.leaves[leaf], inherit_leaf(tree, workspace, leaf, tree.leaves[leaf].node, WHOLE)
-    hand_over(tree, leaf, new)
+    inherit_swap_test(tree, leaf, new)
     state, waited = tree.leaves[new], old.patience + old.n
     if old.round_id == NONE and waited < WARM_UP:  # until then, `patience` counts the rows so far
         state.patience, state.due = waited, min(3 * waited, WARM_UP - waited)
@@ -155,7 +155,7 @@ def _redraw(tree: Tree, workspace: Workspace, leaf: int) -> None:
 
 
 @inline
-def _outlived(tree: Tree, workspace: Workspace, leaf: int) -> bool:
+def _needs_candidates(tree: Tree, workspace: Workspace, leaf: int) -> bool:
     """Whether a leaf's candidates are stale. That is asked each time that its round doubles."""
     state = tree.leaves[leaf]
     if state.n < state.patience:
@@ -173,6 +173,6 @@ def try_split(tree: Tree, workspace: Workspace, leaf: int) -> None:
         if split.reason != WAITING:
             _split(tree, workspace, leaf, split)
             return
-        if not stranded(tree, leaf) and not _outlived(tree, workspace, leaf):
+        if not lacks_votes(tree, leaf) and not _needs_candidates(tree, workspace, leaf):
             return
     _redraw(tree, workspace, leaf)

@@ -185,7 +185,7 @@ def count_in(histogram: Vector, column: Record, slot: int) -> float:
 
 
 @inline
-def nameless(tree: Tree, a: int, x: float) -> bool:
+def is_rare(tree: Tree, a: int, x: float) -> bool:
     """Whether a value of a column is a category that a saved model might not name."""
     column = tree.columns[a]
     coded = column.categorical and x <= column.top and x < tree.head[0].codes - 1

@@ -116,7 +116,7 @@ HEAD = record(
     ordered="?",  # the rows at hand are in their own order, and not shuffled
     dependent="?",  # rows were shuffled whose labels depended on their past; no kernel reads this
     adapt="?",  # stale subtrees are replaced
-    experts="i1",  # how many `forgetting` pools, once it is awake; 0 if it never wakes
+    experts="i1",  # members of the `ensemble`, once it is awake; 0 if it never wakes
     out_of_capacity="?",  # another row could overrun the arrays
     eviction_due="?",  # some column's TURNOVER is due
     limited="?",  # leaves have been retired
@@ -126,9 +126,9 @@ EPOCH = record(
     index="i8",  # epochs begun so far
     ends="i8",  # the row from which the next is due
     watch_at="i8",  # the next row that every node on its path counts
-    alert="i8",  # so does every row before this one
-    restless="i8",  # before this row, only long windows may raise an alarm
-    planted="i8",  # the row at which the root was last replaced
+    warning_until="i8",  # so does every row before this one
+    long_only_until="i8",  # before this row, only long windows may raise an alarm
+    root_since="i8",  # the row at which the root was last replaced
 )
 RECENT = record(
     looks="i8",  # rows that `order` has looked at,
@@ -314,14 +314,14 @@ class Tree(NamedTuple):
     changes: Annotated[Records, CHANGE, "changes"]  # oldest first
     turnover: Annotated[Records, TURNOVER, "columns * crowded"]
     last_met: Annotated[Array, "f8", "crowded, cells * crowded"]  # by code: its column's clock at the time
-    # The rest serve `order` and `forgetting`, for prediction only.
+    # The rest serve `order` and `ensemble`, for prediction only.
     column_trends: Annotated[Array, "f8", "column_rows, dense * watched"]
     class_trends: Annotated[Array, "f8", "class_rows, classes * watched"]
     highs: Annotated[Array, "f8", "classes * watched, 2, dense"]  # share above a pivot, ever and lately
-    trust: Annotated[Array, "f8", "7"]  # each expert's weight
-    neighbours: Annotated[Array, "f4", "dense * awake, centroids"]  # a ring of each class's latest
+    ensemble_weights: Annotated[Array, "f8", "7"]
+    centroids: Annotated[Array, "f4", "dense * awake, centroids"]  # a ring of each class's latest
     forming: Annotated[Array, "f8", "classes * awake, inputs"]  # the next centroid's size, and then itself
-    slopes: Annotated[Array, "f4", "2, classes * awake, padded_inputs"]  # the linear expert, fresh and stale
+    slopes: Annotated[Array, "f4", "2, classes * awake, padded_inputs"]  # linear expert: now, and delayed
 
 
 @bundled
@@ -340,7 +340,7 @@ class Scratch(NamedTuple):
     inputs: Annotated[Array, "f4", "padded_inputs"]  # of the linear expert
     distances: Annotated[Array, "f4", "centroids"]  # from a row
     opinions: Annotated[Array, "f4", "7 * awake, classes"]  # each expert's log probabilities
-    chances: Annotated[Array, "f8", "2 * awake, classes"]  # the leaf's probabilities, and the pool's
+    chances: Annotated[Array, "f8", "2 * awake, classes"]  # the leaf's probabilities, and the ensemble's
 
 
 @bundled

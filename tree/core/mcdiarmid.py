@@ -3,9 +3,9 @@
 from ..jit.addresses import prefetch
 from ..jit.compilation import helper, inline, kernel
 from ..jit.lanes import where
-from .bayes import RAREST, flush_predictions, queue_prediction, tuning
-from .dependence import follow
-from .drift import observe
+from .bayes import LONGEST_GAP, flush_predictions, queue_prediction, tuning
+from .dependence import note_label
+from .drift import monitor_drift
 from .grower import reach_leaf, try_split
 from .histogram import count_class, count_row, keep_row
 from .layout import (
@@ -21,7 +21,7 @@ from .layout import (
     Workspace,
     unsigned,
 )
-from .order import notice
+from .order import track_order
 from .pools import needs_room
 from .routing import descend, look_ahead, outgrows_cache, route
 from .turnover import note_codes
@@ -37,7 +37,7 @@ def _learn_row(tree: Tree, scratch: Scratch, node: int, row: Vector, k: int) -> 
     tree.class_counts[k] += 1
     if leaf < 0:
         return False
-    follow(tree, leaf, row, k)
+    note_label(tree, leaf, row, k)
     count_row(tree, scratch, leaf, row, k)
     state = tree.leaves[leaf]
     state.n += 1
@@ -58,7 +58,7 @@ def _learn_block(
 ) -> int:
     """Learn rows that fit, and predict those that are not yet. Returns how many there was room for."""
     head, large, predicts = tree.head[0], outgrows_cache(tree), tree.head[0].bayes or len(out) > 0
-    adapts, notices = head.adapt and head.ordered, (head.adapt or head.experts > 0) and head.ordered
+    adapts, tracks = head.adapt and head.ordered, (head.adapt or head.experts > 0) and head.ordered
     route(tree, scratch, X, 0, len(X))
     for i in range(len(X)):
         if needs_room(head):
@@ -69,13 +69,14 @@ def _learn_block(
         row, k = X[i], unsigned(y[i])
         node = descend(tree, scratch.where[i], row)  # it may have split since it was reached
         if adapts:
-            observe(tree, node, k)
+            monitor_drift(tree, node, k)
         if len(tree.turnover):
             note_codes(tree, scratch, row)
-        if notices:
-            notice(tree, row, k)
+        if tracks:
+            track_order(tree, row, k)
         if predicts:
-            place, tunes = i if i < len(out) and out[i] == UNPREDICTED else NONE, tuning(head.rows, RAREST)
+            place = i if i < len(out) and out[i] == UNPREDICTED else NONE
+            tunes = tuning(head.rows, LONGEST_GAP)
             queue_prediction(tree, scratch, node, row, place, where(tunes, k, NONE), out, chances)
         node = reach_leaf(tree, node, row)
         if _learn_row(tree, scratch, node, row, k):

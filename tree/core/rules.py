@@ -2,7 +2,7 @@
 
 from ..jit.compilation import helper, kernel
 from . import certified, table1
-from .dependence import DOUBT, begin_swap_test, dependent
+from .dependence import EVIDENCE, begin_swap_test, dependent
 from .layout import CERTIFIED, NONE, WAITING, Record, Tree, Workspace
 from .proposals import blank_proposal
 
@@ -39,7 +39,7 @@ def check(tree: Tree, workspace: Workspace, leaf: int) -> Record:
         if (
             split.reason != WAITING
             and state.swap_id == NONE
-            and dependent(state, tree.label_counts[leaf], DOUBT)
+            and dependent(state, tree.label_counts[leaf], EVIDENCE)
         ):
             begin_swap_test(tree, leaf)
             split.reason = WAITING

@@ -45,7 +45,7 @@ def _step(head: Record, n: float) -> float:
 
 
 @inline
-def _hopeless(head: Record, split: Record, more: int) -> bool:
+def _must_fail(head: Record, split: Record, more: int) -> bool:
     """Whether the test must fail on each of the next `more` examples, whatever they are.
 
     One example widens N times the gap by at most a step. Epsilon rises and then falls, so over a
@@ -62,7 +62,7 @@ def schedule(head: Record, state: Record, split: Record) -> None:
     """The table tests after every example. Skipping the tests that cannot pass changes no decision."""
     pace = max(_step(head, 2.0 * split.n), 1e-4) if head.term else 2.0
     more = int(split.n * (split.threshold - split.statistic) / pace) if split.threshold < pace else split.n
-    while more > 0 and not _hopeless(head, split, more):
+    while more > 0 and not _must_fail(head, split, more):
         more //= 2
     # Stopping at the leaf's patience keeps its restarts where they would be with no skipping.
     state.due = max(min(state.n + more + 1, state.patience), state.n + 1)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import dependence, experts, forgetting, order, turnover
+from ..core import dependence, ensemble, experts, order, turnover
 from ..core import layout as L
 from ..core.layout import Array, Scratch, Tree, Workspace
 from ..data.attributes import MAX_CATEGORIES
@@ -51,7 +51,7 @@ def _scratch_sizes(columns: int, dense: int, classes: int, awake: bool) -> dict[
         "sparse": columns - dense + 1,
         "padded_dense": _padded(dense),
         "options": classes + BATCH // max(_padded(dense), LANES),
-        "centroids": awake * max(experts.NEIGHBOURS, experts.FEWEST * classes),
+        "centroids": awake * max(experts.CENTROIDS, experts.FEWEST * classes),
         "inputs": awake * (1 + dense),
         "padded_inputs": awake * _padded(1 + dense),
     }
@@ -129,7 +129,7 @@ def empty(settings: Settings) -> Tree:
     head["rule"] = {None: L.UNTESTED, "certified": L.CERTIFIED}.get(settings.rule, L.PER_TEST)  # pyright: ignore
     head["dtfs"], head["bayes"], head["adapt"], head["stale"] = dtfs, settings.bayes, settings.adapts, L.NONE
     if settings.bayes and (settings.adapts or settings.leaves == "recent"):
-        head["experts"] = forgetting.LATEST + len(forgetting.SPANS) * (settings.leaves == "recent")
+        head["experts"] = ensemble.LATEST + len(ensemble.SPANS) * (settings.leaves == "recent")
     head["ordered"], head["common"] = True, L.COMMON
     head["entropy"] = settings.criterion == "gain" or settings.rule is None
     head["delta"] = settings.delta
@@ -139,7 +139,7 @@ def empty(settings: Settings) -> Tree:
     head["cells"] = head["created"] = pools["used"][L.NODES] = pools["live"][L.NODES] = 1
     pools["free"] = L.NONE
     tree.nodes[0] = np.inf, 0, 0, 0, L.UNOPENED, L.NONE, 0, L.LEAF, 0
-    tree.values[0], tree.trust[:] = np.nan, forgetting.FIRST_TRUST
+    tree.values[0], tree.ensemble_weights[:] = np.nan, ensemble.FIRST_WEIGHTS
     return tree
 
 
@@ -149,7 +149,7 @@ def _scratch_specs(*sizes: Any) -> dict[str, Any]:
 
 
 def scratch(tree: Tree) -> Scratch:
-    awake = len(tree.neighbours) > 0
+    awake = len(tree.centroids) > 0
     return Scratch(*_made(_scratch_specs(len(tree.columns), len(tree.order), tree.totals.shape[1], awake)))
 
 
@@ -165,7 +165,7 @@ class Plan:
         if size["young"] and self.classes <= 16 and limit >= 1 << 26 and not size["dtfs"]:
             size |= {name: max(size[name], least) for name, least in YOUNG_SIZES.items()}
         if size["awake"]:  # the experts must not crowd out the tree
-            size["awake"] = _bytes(*_specs(Tree, _sizes(size))["neighbours"]) <= limit / 4
+            size["awake"] = _bytes(*_specs(Tree, _sizes(size))["centroids"]) <= limit / 4
         size = _sizes(size)
         classes, sides, branches = size["classes"], size["sides"], size["branches"]
         rivals = sides if size["tolerance"] else branches

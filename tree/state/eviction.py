@@ -66,7 +66,7 @@ def named_codes(tree: Tree, a: int) -> list[tuple[int, Array]]:
 
 def _renumbered(tree: Tree, a: int, kept: Array) -> Tree:
     """Keep only these codes. The tree's pooled arrays must be its own, as they are after pruning."""
-    own = "columns", "turnover", "last_met", "occurrences", "neighbours", "forming"
+    own = "columns", "turnover", "last_met", "occurrences", "centroids", "forming"
     tree = tree._replace(**{name: getattr(tree, name).copy() for name in own})
     for node in _splits(tree, a, L.LOOKUP):
         routes, unknown = _routes(tree, node)
@@ -78,7 +78,7 @@ def _renumbered(tree: Tree, a: int, kept: Array) -> Tree:
             cells[:, : len(kept)], cells[:, len(kept) :] = cells[:, kept], 0
     new = np.full(MAX_CATEGORIES + 1, np.nan)  # a value that has lost its code is missing
     new[kept] = np.arange(len(kept))
-    for codes in tree.sample[:, :, a], tree.neighbours[a : a + 1], tree.forming[:, 1 + a : 2 + a]:
+    for codes in tree.sample[:, :, a], tree.centroids[a : a + 1], tree.forming[:, 1 + a : 2 + a]:
         codes[:] = new[np.nan_to_num(codes, nan=MAX_CATEGORIES).clip(0, MAX_CATEGORIES).astype(int)]
     drop_held_rows(tree.votes, tree.leaves["unpaired"])
     withdraw_column(tree.n_slots[:, a], tree.leaves["round_id"], slice(None), tree.head[0].tolerance > 0)

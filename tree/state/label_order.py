@@ -10,7 +10,7 @@ import numpy as np
 from ..core.dependence import EXAMPLES, LABEL_ROWS, count_labels
 from ..core.layout import NONE, STATISTICS, Array, Records
 
-DOUBT = 10.0  # nats of evidence, so that independent labels are almost never taken for dependent
+EVIDENCE = 10.0  # nats, so that independent labels are almost never taken for dependent
 FEW_RUNS = 0.8  # of the number that a random order has
 
 
@@ -24,14 +24,14 @@ class LabelOrder:
     def __init__(self, part: int = 0) -> None:
         self._state: Records = np.zeros(1, STATISTICS)
         self._state["last"], self._counts = NONE, np.zeros((LABEL_ROWS, 0))
-        self._doubt = DOUBT + 2 * math.log1p(part)
+        self._evidence = EVIDENCE + 2 * math.log1p(part)
         self.dependent = False  # the labels so far depend on their past, and are not merely sorted by class
         self.long_runs = False  # they change far less often than in a random order
 
     def add(self, codes: Array) -> "LabelOrder":
         if (new := int(codes.max(initial=NONE)) + 1 - self._counts.shape[1]) > 0:
             self._counts = np.hstack([self._counts, np.zeros((LABEL_ROWS, new))])
-        seen = count_labels(self._state, self._counts, codes.astype(np.int32), self._doubt)
+        seen = count_labels(self._state, self._counts, codes.astype(np.int32), self._evidence)
         n, counts = self._state["ordered"].item(), self._counts[EXAMPLES]
         runs = n - self._state["repeats"].item()
         self.dependent = bool(seen and runs > np.count_nonzero(counts))

@@ -105,11 +105,11 @@ def _statistics_places(tree: Tree, m: Members, leaves: Array, histograms: Array)
         "sample.rows": (tree.sample, (*examples, columns)),
         "sample.label": (tree.sample_classes, examples),
         "bayes.weights": (weights, (leaves[: len(weights)], dense)),
-        "experts.trust": (tree.trust, ...),
+        "experts.weights": (tree.ensemble_weights, ...),
         "experts.column_trends": (tree.column_trends, np.s_[:, dense]),
         "experts.class_trends": (tree.class_trends, np.s_[:, classes]),
         "experts.highs": (tree.highs, np.s_[classes, :, : tree.column_trends[:, dense].shape[1]]),
-        "experts.neighbours": (tree.neighbours, np.s_[dense, : head.classes * tree.recent[0].ring]),
+        "experts.centroids": (tree.centroids, np.s_[dense, : head.classes * tree.recent[0].ring]),
         "experts.forming": (tree.forming, (classes, inputs)),
         "experts.slopes": (tree.slopes, np.s_[:, classes, inputs]),
     }

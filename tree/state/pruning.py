@@ -73,9 +73,9 @@ def prune_unalarmed(tree: Tree, tops: Array) -> Tree:
 def replace_stale(tree: Tree) -> Tree:
     """The tree with a leaf that knows nothing in place of the subtree that raised an alarm."""
     node = tree.ids[: tree.pools[L.NODES].used].searchsorted(tree.head[0].stale)
-    tree = prune(tree, node)._replace(epoch=tree.epoch.copy(), trust=tree.trust.copy())
+    tree = prune(tree, node)._replace(epoch=tree.epoch.copy(), ensemble_weights=tree.ensemble_weights.copy())
     tree.head["stale"], tree.totals[node] = L.NONE, 0
-    tree.trust[:1] = 1.0  # the experts' pool had learned to doubt leaves that are now gone
+    tree.ensemble_weights[:1] = 1.0  # the weight was learned for leaves that are now gone
     if node == 0:
-        tree.epoch[["planted", "ends", "alert"]] = tree.head[0].rows, tree.head[0].rows, 0
+        tree.epoch[["root_since", "ends", "warning_until"]] = tree.head[0].rows, tree.head[0].rows, 0
     return tree

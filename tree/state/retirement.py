@@ -14,7 +14,7 @@ from .allocation import Plan
 from .pruning import keep_statistics, prune_unalarmed
 
 REVIEW, REVIEW_EACH = 2048, 8  # rows between reviews: at least so many, and so many for each node
-LOYALTY = 2  # a learning leaf gives way only to one with this many times its priority
+HYSTERESIS = 2  # a learning leaf gives way only to one with this many times its priority
 KEEP = 0.75  # the share of the memory limit that is still in use after leaves are retired
 
 
@@ -40,7 +40,9 @@ def review(tree: Tree, plan: Plan) -> Tree:
     head, owners, priority = tree.head[0], tree.nodes["leaf"][: tree.pools[L.NODES].used], _lately(tree)[1]
     learning, waiting = owners >= 0, (tree.nodes["test"][: len(owners)] == L.LEAF) & (priority >= 1)
     nodes = np.flatnonzero(learning | waiting)
-    nodes = nodes[np.argsort(-np.where(learning, LOYALTY * (priority + 1), priority)[nodes], kind="stable")]
+    nodes = nodes[
+        np.argsort(-np.where(learning, HYSTERESIS * (priority + 1), priority)[nodes], kind="stable")
+    ]
     histograms = (tree.totals[: len(owners)] >= 1).sum(axis=1)
     histograms[learning] = (tree.histogram_of[owners[learning], : head.classes] != L.NONE).sum(axis=1)
     sizes = plan.item_bytes[L.LEAVES] + histograms[nodes] * plan.item_bytes[L.HISTOGRAMS]

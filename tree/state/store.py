@@ -8,7 +8,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from ..core import dtfs, forgetting, mcdiarmid, predictor, rules
+from ..core import dtfs, ensemble, mcdiarmid, predictor, rules
 from ..core import layout as L
 from ..core.layout import Array, Tree, Workspace
 from ..jit.addresses import bound_address, term_address
@@ -31,7 +31,7 @@ def _entry(kernel: Any, counter: np.dtype[Any], values: Any = None) -> Callable[
         return entry(kernel, tree, workspace, numba.int64)
     rows, codes = numba.types.Array(numba.from_dtype(values), 2, "C", readonly=True), numba.int32[::1]
     chances = numba.float64[:, ::1]
-    if kernel in (predictor.predict, forgetting.predict):
+    if kernel in (predictor.predict, ensemble.predict):
         return entry(kernel, tree, scratch, rows, codes, codes, chances)
     return entry(kernel, tree, scratch, workspace, rows, codes, numba.bool_[::1], codes, chances, numba.int64)
 
@@ -77,7 +77,7 @@ class Store:
     @property
     def awake(self) -> bool:
         """Whether the experts have a say in predictions."""
-        return len(self.state[0].neighbours) > 0
+        return len(self.state[0].centroids) > 0
 
     @property
     def eviction_due(self) -> bool:
@@ -110,7 +110,7 @@ class Store:
         """
 
         def learn(tree: Tree, *arguments: Any) -> int:
-            module = dtfs if self.settings.learner == "dtfs" else forgetting if self.awake else mcdiarmid
+            module = dtfs if self.settings.learner == "dtfs" else ensemble if self.awake else mcdiarmid
             return _entry(module.learn, tree.histograms.dtype, X.dtype)(tree, *arguments)
 
         self.allow(len(X))
@@ -156,9 +156,7 @@ class Store:
         """Fill the outputs that are given. With no example learned, the label is -1."""
         if self.rows:
             tree = self.tree
-            predict = _entry(
-                (forgetting if self.awake else predictor).predict, tree.histograms.dtype, X.dtype
-            )
+            predict = _entry((ensemble if self.awake else predictor).predict, tree.histograms.dtype, X.dtype)
             predict(tree, allocation.scratch(tree), X, labels, nodes, probabilities)
         else:
             labels[:], nodes[:], probabilities[:] = -1, 0, 1 / max(probabilities.shape[1], 1)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core import forgetting, order, predictor
+from ..core import ensemble, order, predictor
 from ..core import layout as L
-from ..core.experts import FRESH, OWN
-from ..core.forgetting import FLOOR, LEAF, LINEAR, NEAREST
+from ..core.ensemble import FLOOR, LEAF, LINEAR, NEAREST
+from ..core.experts import CURRENT, LEAF_ALONE
 from ..core.layout import Array, Tree
 from . import allocation, packing
 from .format import runs
@@ -53,7 +53,7 @@ def read(store: Store, row: Array) -> Reading:
     at = tree.ids[: store.n_nodes].searchsorted(end)
     alone = tree._replace(nodes=tree.nodes[at], totals=tree.totals[at])  # so that no altered row strays
     alone.nodes["test"] = L.LEAF
-    kernel = _entry((forgetting if store.awake else predictor).predict, tree.histograms.dtype, row.dtype)
+    kernel = _entry((ensemble if store.awake else predictor).predict, tree.histograms.dtype, row.dtype)
     out, leaf, dense = np.empty((1, head.classes)), alone.nodes["leaf"][0], head.dense
 
     def predict(columns: Array | slice, tree: Tree = alone) -> Array:
@@ -61,11 +61,14 @@ def read(store: Store, row: Array) -> Reading:
         X = np.full((1, len(row)), np.nan)
         X[0, columns] = row[columns]
         kernel(tree, scratch, X, NO_CODES, NO_CODES, out)
-        return (scratch.chances[OWN, : head.classes] if store.awake else out[0]).copy()
+        return (scratch.chances[LEAF_ALONE, : head.classes] if store.awake else out[0]).copy()
 
     def opinion(columns: Array) -> Array:
         predict(columns)
-        return tree.trust[NEAREST : head.experts] @ scratch.opinions[NEAREST : head.experts, : head.classes]
+        return (
+            tree.ensemble_weights[NEAREST : head.experts]
+            @ scratch.opinions[NEAREST : head.experts, : head.classes]
+        )
 
     prior = predict(slice(dense), alone._replace(weights=np.zeros(tree.weights.shape, np.float32)))
     own, probabilities = predict(slice(None)), out[0].copy()
@@ -80,7 +83,7 @@ def read(store: Store, row: Array) -> Reading:
         for columns in orders:
             shown = [terms[0], *(opinion(columns[: 1 + j]) for j in range(len(columns)))]
             terms[1 + columns] += np.diff(shown, axis=0) / len(orders)
-        pool = Pool(terms, heard, float(tree.trust[LEAF]), FLOOR)
+        pool = Pool(terms, heard, float(tree.ensemble_weights[LEAF]), FLOOR)
     for a in present[present >= dense] if len(classes) else ():
         predict(a[None])
         ratios[a, classes] = scratch.options["sparse"][options] * tree.leaves["sparse_weight"][leaf]
@@ -157,7 +160,7 @@ def _experts(tree: Tree, gains: Array) -> Array:
     shares = tree.class_trends[order.LOOKS, :classes] + 1e-9
     highs = tree.highs[:classes, 1, :dense]
     apart = np.average((highs - np.average(highs, 0, shares)) ** 2, 0, shares)
-    slopes = tree.slopes[FRESH, :classes, 1 : 1 + dense].var(axis=0)
+    slopes = tree.slopes[CURRENT, :classes, 1 : 1 + dense].var(axis=0)
     parts = {NEAREST: (apart + IDLE**2) * varies, LINEAR: slopes * varies}
-    weighted = [tree.trust[expert] * part / (part.sum() or 1) for expert, part in parts.items()]
-    return np.sum(weighted, axis=0) / max(tree.trust[LEAF], FLOOR)
+    weighted = [tree.ensemble_weights[expert] * part / (part.sum() or 1) for expert, part in parts.items()]
+    return np.sum(weighted, axis=0) / max(tree.ensemble_weights[LEAF], FLOOR)

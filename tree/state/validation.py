@@ -150,5 +150,5 @@ def _check_time_order(m: Members) -> None:
         (len(m["swaps.votes"]), len(m["swaps.total"])) == counts, "the swap tests do not match the leaves"
     )
     require(np.isin(m["tree.stale"], np.append(m["nodes.id"], NONE)), "the stale node is unknown")
-    require(len(m["experts.neighbours"]) in (0, m["tree.dense"]), "the experts do not match the columns")
+    require(len(m["experts.centroids"]) in (0, m["tree.dense"]), "the experts do not match the columns")
     require(np.isin(m["experts.forming"][:, :1], (0, 1, 2)), "a centroid's size is out of range")
