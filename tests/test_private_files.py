@@ -74,7 +74,7 @@ def test_a_split_keeps_the_rare_values_that_it_names(tmp_path):
     X, y = [["common"]] * 200 + [["rare"]] * 4, [0] * 200 + [1] * 4
     model = learned(X[::-1], y[::-1], rule="hoeffding", criterion="gain", delta=0.5, leaves="majority")
     assert model.n_nodes > 1
-    with pytest.warns(UserWarning, match="names 1 categories"):
+    with pytest.warns(UserWarning, match=r"a few times \(1 of them\)"):
         assert reopened(model, tmp_path / "model").schema.values == [["rare", "common"]]
 
 
