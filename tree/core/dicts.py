@@ -28,7 +28,7 @@ from ..jit.cpython import (
     type_of,
 )
 from . import dtfs, ensemble
-from .layout import DONE, Array, Scratch, Tree, int64
+from .layout import DONE, Array, Batch, Scratch, Tree, int64
 
 CLOSED, DECLINED, LEARNED, NEEDS_ROOM = -2, -1, 0, 1  # after the last, the row is learned too
 # Words of a gate: the thread that uses the reader, and the stamp of the reader that may predict, or learn.
@@ -114,10 +114,8 @@ def _read_example(tree: Tree, scratch: Scratch, reader: Reader, x: int, y: int) 
 
 
 @inline
-def _example(r: Reader) -> tuple[Array, Array, Array, Array, Array, int]:
-    """What a learning kernel takes to learn the row, and predict nothing."""
-    X = r.frozen[: r.sizes[0]][None]
-    return X, r.code, r.categorical, r.code[:0], r.probabilities[:0], int64(0)
+def _example(r: Reader) -> Batch:
+    return Batch(r.frozen[: r.sizes[0]][None], r.code, r.categorical, r.code[:0], r.probabilities[:0])
 
 
 @inline
@@ -151,7 +149,8 @@ def learn_mcdiarmid(address: Any, x: Any, y: Any) -> int:
     if owner == CLOSED:
         return CLOSED
     usual = _read_example(tree, scratch, r, address_of(x), address_of(y))
-    return _leave(r, owner, _outcome(usual and ensemble.learn(tree, scratch, workspace, *_example(r))))
+    at = usual and ensemble.learn(tree, scratch, workspace, _example(r), int64(0))
+    return _leave(r, owner, _outcome(at))
 
 
 @holding_gil
@@ -161,7 +160,8 @@ def learn_dtfs(address: Any, x: Any, y: Any) -> int:
     if owner == CLOSED:
         return CLOSED
     usual = _read_example(tree, scratch, r, address_of(x), address_of(y))
-    return _leave(r, owner, _outcome(usual and dtfs.learn(tree, scratch, workspace, *_example(r))))
+    at = usual and dtfs.learn(tree, scratch, workspace, _example(r), int64(0))
+    return _leave(r, owner, _outcome(at))
 
 
 @holding_gil
@@ -175,8 +175,7 @@ def predict(address: Any, x: Any, out: Any) -> int:
     usual = tree.head[0].rows > 0 and classes == r.sizes[1]
     usual = usual and _read(tree, scratch, r, address_of(x), IN_PREDICTION)
     if usual:
-        X = r.frozen[: r.sizes[0]][None]
-        ensemble.predict(tree, scratch, X, r.code, r.code[:0], r.probabilities[:scored])
+        ensemble.predict(tree, scratch, _example(r).X, r.code, r.code[:0], r.probabilities[:scored])
     for k in range(classes * scored):
         usual = usual and put(address_of(out), r.labels, k, r.probabilities[0, k])
     return _leave(r, owner, r.code[0] if usual else _outcome(0))

@@ -22,6 +22,7 @@ from .layout import (
     UNTESTED,
     WAITING,
     Array,
+    Batch,
     Record,
     Scratch,
     Tree,
@@ -240,18 +241,9 @@ def _learn_row(tree: Tree, workspace: Workspace, node: int, row: Vector, k: int)
 
 
 @kernel
-def learn(
-    tree: Tree,
-    scratch: Scratch,
-    workspace: Workspace,
-    X: Array,
-    y: Array,
-    categorical: Array,
-    out: Array,
-    chances: Array,
-    at: int,
-) -> int:
+def learn(tree: Tree, scratch: Scratch, workspace: Workspace, batch: Batch, at: int) -> int:
     """As `mcdiarmid.learn`."""
+    X, y, categorical, out, chances = batch
     head = tree.head[0]
     while not needs_room(head):
         if at == len(X):

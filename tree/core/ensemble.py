@@ -23,7 +23,7 @@ from .experts import (
     softmax,
     update_experts,
 )
-from .layout import DONE, UNPREDICTED, Array, Scratch, Tree, Vector, Workspace, int64
+from .layout import DONE, UNPREDICTED, Array, Batch, Scratch, Tree, Vector, Workspace, int64
 from .order import FADING, SHARES, behind
 
 LEAF, NEAREST, LINEAR, LATEST = range(4)  # the members; LATEST is the first of those in SPANS
@@ -110,21 +110,12 @@ def _count_label(tree: Tree, y: int, repeated: bool) -> None:
 
 
 @kernel
-def learn(
-    tree: Tree,
-    scratch: Scratch,
-    workspace: Workspace,
-    X: Array,
-    y: Array,
-    categorical: Array,
-    out: Array,
-    chances: Array,
-    at: int,
-) -> int:
+def learn(tree: Tree, scratch: Scratch, workspace: Workspace, batch: Batch, at: int) -> int:
     """As `mcdiarmid.learn`, which it is while the experts sleep."""
-    head, recent, none = tree.head[0], tree.recent[0], out[:0]
     if not len(tree.centroids):
-        return mcdiarmid.learn(tree, scratch, workspace, X, y, categorical, out, chances, at)
+        return mcdiarmid.learn(tree, scratch, workspace, batch, at)
+    X, y, categorical, out, chances = batch
+    head, recent, none = tree.head[0], tree.recent[0], out[:0]
     for i in range(at, len(X)):
         row = X[i : i + 1]
         tunes = tuning(head.rows, LONGEST_GAP)
@@ -134,9 +125,8 @@ def learn(
             _prepare(tree, scratch, row, none)
         if len(out) and out[i] == UNPREDICTED:
             _write_prediction(tree, scratch, X[i], i, out, chances)
-        reached = mcdiarmid.learn(
-            tree, scratch, workspace, row, y[i : i + 1], categorical, none, chances[:0], int64(0)
-        )
+        alone = Batch(row, y[i : i + 1], categorical, none, chances[:0])
+        reached = mcdiarmid.learn(tree, scratch, workspace, alone, int64(0))
         if reached != 0:  # the row was learned
             if tunes and head.classes == classes:
                 _tune(tree, scratch, y[i])

@@ -219,7 +219,6 @@ STATISTICS = record(
     round_id="i8",  # index of this round in the whole tree; NONE before the candidates are fixed
     patience="i8",  # n at which to ask whether the candidates still suit the data
     sampled="i8",  # rows ever put in the sample, which is a ring
-    born="i8",  # rows that the tree had learned when counting began
     repeats="i8",  # examples of this round, among those in order, with the label of the one before
     ordered="i8",  # how many were in order
     swap_id="i8",  # index of its swap test in the whole tree; NONE until it needs one
@@ -273,6 +272,16 @@ OPTION = record(
 )
 QUERY = record(i="i8", seen="f8", end="u4", node="u4", y="i4")
 COUNTED = record(n="f8", purity="f8", classes="i4")  # of a leaf's examples in this round
+
+
+class Batch(NamedTuple):
+    """Rows to learn, and places for the prediction that is made before each. Those may have no rows."""
+
+    X: Array
+    y: Array
+    categorical: Array  # by column
+    labels: Array  # only those that are UNPREDICTED are written
+    chances: Array  # by row and class; written with the label
 
 
 @bundled

@@ -15,6 +15,7 @@ from .layout import (
     PER_TEST,
     UNPREDICTED,
     Array,
+    Batch,
     Scratch,
     Tree,
     Vector,
@@ -92,22 +93,9 @@ def _predict_now(tree: Tree, scratch: Scratch, row: Vector, out: Array, chances:
 
 
 @kernel
-def learn(
-    tree: Tree,
-    scratch: Scratch,
-    workspace: Workspace,
-    X: Array,
-    y: Array,
-    categorical: Array,
-    out: Array,
-    chances: Array,
-    at: int,
-) -> int:
-    """Learn rows from `at` on. Where `out` is UNPREDICTED, it gets the prediction made before each,
-    and `chances`, unless it has no rows, the probabilities.
-
-    Returns DONE, or the row to go on from once the arrays have been given room.
-    """
+def learn(tree: Tree, scratch: Scratch, workspace: Workspace, batch: Batch, at: int) -> int:
+    """Learn from row `at` on. Returns DONE, or the row to go on from once the arrays have more room."""
+    X, y, categorical, out, chances = batch
     while not needs_room(tree.head[0]):
         if at == len(X):
             return DONE

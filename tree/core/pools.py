@@ -53,7 +53,7 @@ def new_statistics(tree: Tree, node: int) -> int:
         account(tree, pool, 1)
     state = tree.leaves[leaf]
     state.n = state.check = state.sampled = state.patience = state.sparse_weight = 0
-    state.due, state.round_id, state.born, state.gradients = 1, NONE, head.rows, 0.0
+    state.due, state.round_id, state.gradients = 1, NONE, 0.0
     state.node, state.columns = node, head.columns
     state.repeats = state.ordered = state.frozen = state.unpaired = 0
     state.swap_id = state.last = NONE

@@ -75,7 +75,7 @@ _TABLE: Any = (  # a group, some of its fields, and what they are
     ("holdout", "sums", "float64", "assessed, 4, 8", (-1e300, 1e300), 0),
     ("holdout", "bounds", "float64", "assessed, 4", (-1e300, 1), 0),
     ("holdout", "checksum rows", "int", "given", _INDEX, 0),
-    ("leaves", "node n due check born columns sampled held", "int", "leaves", _COUNT),
+    ("leaves", "node n due check columns sampled held", "int", "leaves", _COUNT),
     ("leaves", "round", "int", "leaves", _INDEX),
     ("leaves", "patience", "int", "leaves"),
     ("leaves", "gradients", "float64", "leaves", (0, 1e300)),

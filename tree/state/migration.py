@@ -15,7 +15,7 @@ _SAME = {
     "nodes": "parent test label",
     "splits": "node feature rival reason row n gain rival_gain nats statistic threshold shortfall check "
     "columns family slots subset widest declared classes branches rival_branches",
-    "leaves": "node n due check patience born columns",
+    "leaves": "node n due check patience columns",
 }
 _RETIRED = -2  # in nodes.leaf
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core import dtfs, ensemble, mcdiarmid, predictor, rules
 from ..core import layout as L
-from ..core.layout import Array, Tree, Workspace
+from ..core.layout import Array, Batch, Tree, Workspace
 from ..jit.addresses import bound_address, term_address
 from ..jit.compilation import entry
 from ..settings import Settings
@@ -33,7 +33,8 @@ def _entry(kernel: Any, counter: np.dtype[Any], values: Any = None) -> Callable[
     chances = numba.float64[:, ::1]
     if kernel in (predictor.predict, ensemble.predict):
         return entry(kernel, tree, scratch, rows, codes, codes, chances)
-    return entry(kernel, tree, scratch, workspace, rows, codes, numba.bool_[::1], codes, chances, numba.int64)
+    batch = numba.types.NamedTuple([rows, codes, numba.bool_[::1], codes, chances], Batch)
+    return entry(kernel, tree, scratch, workspace, batch, numba.int64)
 
 
 def _counting_in(tree: Tree, counter: Any) -> Tree:
@@ -116,7 +117,7 @@ class Store:
         self.allow(len(X))
         out[:] = L.UNPREDICTED
         self.tree.head["eviction_due"] = False  # in case one was interrupted
-        at = self.run(learn, X, y, categorical, out, chances)
+        at = self.run(learn, Batch(X, y, categorical, out, chances))
         return len(X) if at == L.DONE else at
 
     def evict(self) -> dict[int, Array]:
@@ -137,7 +138,7 @@ class Store:
             self.tree.recent[["awake", "ring"]] = False, 0
             self.make_room()
 
-    def run(self, kernel: Callable[..., int], *arguments: Array) -> int:
+    def run(self, kernel: Callable[..., int], *arguments: Any) -> int:
         """Call a kernel that changes the tree, and give it room, until it is done or an eviction is due."""
         at = 0
         while (at := kernel(*self.state, *arguments, at)) != L.DONE:

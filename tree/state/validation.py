@@ -97,7 +97,7 @@ def _check_leaves(m: Members, settings: Settings) -> None:
     leaves, learning = F.group(m, "leaves"), m["nodes.id"][(m["nodes.test"] == F.LEAF) & ~m["nodes.retired"]]
     require(np.isin(leaves["node"], learning), "the leaves do not match the nodes")
     require(np.diff(leaves["node"]) > 0, "the leaves are out of order")
-    for field in ("n", "sampled", "check", "born"):
+    for field in ("n", "sampled", "check"):
         _within(leaves[field], 0, m["tree.rows"] + 64, f"a leaf's {field}")  # it may inherit a sample
     _within(leaves["due"], leaves["n"] + 1, F.HUGE, "a leaf's next check")
     _within(leaves["round"], NONE, m["tree.rounds"] - 1, "a leaf's round")
