@@ -175,7 +175,7 @@ def test_a_loaded_model_continues_bit_for_bit(settings, rows, tmp_path):
 
 
 def test_the_docs_list_every_member():
-    page = (ROOT / "docs" / "saving.md").read_text("utf-8")
+    page = (ROOT / "docs" / "format.md").read_text("utf-8")
     listed = re.findall(r"^\| `(\w+\.\w+)` \| (\w+) \| (.*?) \| .+ \|$", page, re.M)
     assert sorted(listed) == sorted((name, *member[:2]) for name, member in F.MEMBERS.items())
 

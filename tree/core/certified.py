@@ -49,28 +49,42 @@ def test(tree: Tree, workspace: Workspace, leaf: int, split: Record) -> None:
     head, near_best = tree.head[0], not math.isnan(tree.head[0].tolerance)
     check_nats = _check_nats(head, split)
     column_nats = check_nats + math.log(split.columns)
-    for a in range(split.columns if split.swap_id != NONE else 0):
-        if not swap_test_passes(tree, leaf, a):
-            workspace.gains[FOUND, a] = -math.inf
+    _apply_swap_test(tree, workspace, leaf, split)
     a = best_column(workspace, FOUND, NONE)
     while a != NONE:
-        propose(tree, workspace, leaf, split, a)
-        name_rival(workspace, split, BOUND)
-        if split.swap_id != NONE:
-            split.won, split.lost = tree.votes[leaf, WON, a], tree.votes[leaf, LOST, a]
+        _describe(tree, workspace, leaf, split, a)
         split.nats = column_nats + _candidate_nats(split)
         split.statistic, split.threshold = _real_gain(workspace, split)
         if near_best:
             split.shortfall = _shortfall(head, split, check_nats)
-        if split.statistic - ROUNDING * split.n > split.threshold:
-            if not near_best or split.shortfall + ROUNDING <= head.tolerance:
-                split.reason = BY_INFORMATION if split.family == SINGLE else BY_EXACT_TEST
-            return
-        # A many-valued column can lead by chance alone. It must not keep the others waiting.
-        if split.slots <= 4 or split.family == ORDERED or split.statistic < column_nats:
-            return
-        workspace.gains[FOUND, a] = -math.inf
-        a = best_column(workspace, FOUND, NONE)
+        real = split.statistic - ROUNDING * split.n > split.threshold
+        if real and (not near_best or split.shortfall + ROUNDING <= head.tolerance):
+            split.reason = BY_INFORMATION if split.family == SINGLE else BY_EXACT_TEST
+        a = NONE if real else _next_column(workspace, split, column_nats)
+
+
+@inline
+def _apply_swap_test(tree: Tree, workspace: Workspace, leaf: int, split: Record) -> None:
+    for a in range(split.columns if split.swap_id != NONE else 0):
+        if not swap_test_passes(tree, leaf, a):
+            workspace.gains[FOUND, a] = -math.inf
+
+
+@inline
+def _describe(tree: Tree, workspace: Workspace, leaf: int, split: Record, a: int) -> None:
+    propose(tree, workspace, leaf, split, a)
+    name_rival(workspace, split, BOUND)
+    if split.swap_id != NONE:
+        split.won, split.lost = tree.votes[leaf, WON, a], tree.votes[leaf, LOST, a]
+
+
+@inline
+def _next_column(workspace: Workspace, failed: Record, column_nats: float) -> int:
+    """Usually NONE. But a many-valued column can lead by chance alone, and must not keep others waiting."""
+    if failed.slots <= 4 or failed.family == ORDERED or failed.statistic < column_nats:
+        return NONE
+    workspace.gains[FOUND, failed.feature] = -math.inf
+    return best_column(workspace, FOUND, NONE)
 
 
 @inline

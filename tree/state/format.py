@@ -1,6 +1,6 @@
 """A tree as named arrays, its *members*: what a saved file holds, and what a snapshot is made from.
 
-Nothing here depends on how the kernels store a tree. `docs/saving.md` explains the members.
+Nothing here depends on how the kernels store a tree. `docs/format.md` explains the members.
 """
 
 from typing import Any, NamedTuple

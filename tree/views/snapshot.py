@@ -22,7 +22,7 @@ _TESTS = {3: "information", 5: "exact"}  # by splits.reason
 
 
 class Node(NamedTuple):
-    """One node's part of the members `nodes.*`, which `docs/saving.md` explains."""
+    """One node's part of the members `nodes.*`, which `docs/format.md` explains."""
 
     id: int
     parent: int  # NONE at the root
