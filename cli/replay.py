@@ -11,10 +11,10 @@ import numpy as np
 from ..proofs_check.certificates import Verdict, verify
 from ..proofs_check.replay import from_first_release
 from ..tree.learner import Learner
-from .labelled import Labelled, read_labelled
-from .reading.columns import LabelledFile
+from .reading.columns import ReadOptions
 from .training.history import tables_of
 from .training.shuffle import permutation
+from .whole_file import WholeFile, read_whole
 
 _OBSTACLES = {  # by their keys in the notes
     "on_cluster": "was learned on a cluster",
@@ -43,7 +43,7 @@ class Shuffle(NamedTuple):
         return permutation(self.size, self.seed, self.spawn_key)[: self.learned]
 
 
-def replay(model: Learner, options: LabelledFile) -> Verdict:
+def replay(model: Learner, options: ReadOptions) -> Verdict:
     """The verdict on the model, given the file's rows. Raises CannotReplay if there can be none."""
     for key, obstacle in _OBSTACLES.items():
         if model.notes.get(key):
@@ -51,7 +51,7 @@ def replay(model: Learner, options: LabelledFile) -> Verdict:
     if model.notes.get("inexact_at", model.rows) != model.rows:
         raise CannotReplay("went on from a save that was not exact")
     shuffle = _checked(model.notes.get("shuffle", {}), model)
-    data = read_labelled(options, model)
+    data = read_whole(options, model)
     if from_first_release(model):
         if not any(_verify(model, data, guess).ok for guess in [shuffle, *_guesses(model)]):
             raise CannotReplay(
@@ -87,7 +87,7 @@ def _guesses(model: Learner) -> list[Shuffle]:
     return [Shuffle(seed, model.rows, model.rows, key) for seed, key in seeds if type(seed) is int]
 
 
-def _verify(model: Learner, data: Labelled, shuffle: Shuffle) -> Verdict:
+def _verify(model: Learner, data: WholeFile, shuffle: Shuffle) -> Verdict:
     end = shuffle.size + model.rows - shuffle.learned
     if len(data.y) < end:
         raise ValueError(f"the model has learned from {end:,} rows, but the file has only {len(data.y):,}")

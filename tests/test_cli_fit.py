@@ -404,6 +404,10 @@ def test_a_category_in_another_case_or_width_is_another_one_with_a_warning(run, 
     assert f"{spelling!r} is not read as the model's 'red'" in run.err
 
 
+def test_a_name_matches_in_letters_of_any_width(run):
+    assert run("fit data.csv --target ｃｌａｓｓ --json")["rows"] == 4000
+
+
 def test_a_spreadsheets_day_numbers_are_not_read_as_seconds(run):
     Path("a.csv").write_text("day,class\n2024-01-01,a\n2024-12-01,b\n")
     run("fit a.csv --target class --model m")

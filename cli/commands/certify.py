@@ -29,15 +29,15 @@ def certify(
     """Bound each split's true gain, and how far it is from the best, on rows that were not learned."""
     from ...tree.certification.holdout import require_certifiable
     from ...tree.learner import Learner
-    from ..labelled import read_labelled
-    from ..reading.arrow_tools import spare_pandas
-    from ..reading.columns import LabelledFile
+    from ..reading.arrow_tools import avoid_pandas
+    from ..reading.columns import ReadOptions
+    from ..whole_file import read_whole
 
-    spare_pandas()
+    avoid_pandas()
     tree = Learner.load(model)
     require_certifiable(tree.view())
-    data = LabelledFile(file, target, ignore, missing, decimal, encoding, header, skip_unlabelled)
-    X, y, learned = read_labelled(data, tree)
+    data = ReadOptions(file, ignore, missing, decimal, encoding, header, target, skip_unlabelled)
+    X, y, learned = read_whole(data, tree)
     if learned:
         raise ValueError(f"the model has learned {learned:,} of this file's rows; only others can certify it")
     before = tree.holdout

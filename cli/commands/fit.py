@@ -3,6 +3,7 @@
 import json
 import sys
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -75,13 +76,13 @@ def fit(
     if piped := is_pipe(file):
         stop.defer()
     from ..class_weights import read_weights, unknown_labels
-    from ..reading.arrow_tools import spare_pandas
-    from ..reading.columns import LabelledFile
+    from ..reading.arrow_tools import avoid_pandas
+    from ..reading.columns import ReadOptions
     from ..training.model_files import ModelFiles
     from ..training.outputs import Outputs
     from ..training.run import learn_file
 
-    spare_pandas()
+    avoid_pandas()
     files = ModelFiles(model, checkpoint, resume, piped)
     outputs = Outputs(file, files, curve, predictions, report_every)
     given = {"learner": learner, "rule": rule, "criterion": criterion, "delta": delta, "tolerance": tolerance}
@@ -89,18 +90,8 @@ def fit(
     tree = files.starting_model({name: value for name, value in given.items() if value is not None})
     if class_weight:
         tree.class_weight = read_weights(options.items(class_weight), tree.schema.classes)
-    data = LabelledFile(
-        file,
-        target,
-        ignore,
-        missing,
-        decimal,
-        encoding,
-        header,
-        skip_unlabelled,
-        categorical,
-        options.items(classes),
-    ).as_read_by(tree)
+    data = ReadOptions(file, ignore, missing, decimal, encoding, header, target, skip_unlabelled)
+    data = replace(data.as_read_by(tree), categorical=categorical, classes=options.items(classes))
     shuffle = None if in_order or file == "-" else seed
     if scheduler is None:
         result = learn_file(tree, data, shuffle, outputs)

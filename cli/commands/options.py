@@ -1,18 +1,10 @@
 """The arguments that several commands share."""
 
 import csv
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
-
-
-class Mark(StrEnum):
-    """The decimal mark."""
-
-    point = "point"
-    comma = "comma"
 
 
 def repeated(metavar: str, help: str) -> Any:
@@ -37,7 +29,10 @@ Target = Annotated[
 Ignore = Annotated[list[str], repeated("COLUMNS", "Columns to leave out.")]
 Missing = Annotated[list[str], repeated("TEXT", "A further spelling of a missing value. Repeatable.")]
 SkipUnlabelled = Annotated[bool, typer.Option("--skip-unlabelled", help="Leave out rows with no label.")]
-Decimal = Annotated[Mark | None, typer.Option(help="The decimal mark, where the file leaves it in doubt.")]
+Decimal = Annotated[
+    Literal["point", "comma"] | None,
+    typer.Option(help="The decimal mark, where the file leaves it in doubt."),
+]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="The text encoding, such as cp1252 or utf-16.")]
 Header = Annotated[
     bool | None,

@@ -23,13 +23,12 @@ def predict(
 ) -> None:
     """Predict each row of a file. Prints CSV: a header, then one line for each row, in order."""
     from ...tree.learner import Learner
-    from .. import predicting
     from ..class_weights import read_weights, unknown_labels
-    from ..reading.arrow_tools import spare_pandas
-    from ..reading.formats import open_data_file
-    from ..reading.pipes import is_pipe
+    from ..predicting import predict_file
+    from ..reading.arrow_tools import avoid_pandas
+    from ..reading.columns import ReadOptions
 
-    spare_pandas()
+    avoid_pandas()
     tree = Learner.load(model)
     if not tree.rows:
         raise ValueError(f"{model} has learned nothing, so it has no class to predict")
@@ -37,9 +36,4 @@ def predict(
         tree.class_weight = read_weights(options.items(class_weight), tree.schema.classes)
         if complaint := unknown_labels(tree.class_weight, tree.schema.classes):
             raise ValueError(complaint)
-    if is_pipe(file):
-        predicting.warm_up(tree)
-        stop.defer()
-    with open_data_file(file, tree.schema.names or (), encoding, header) as data:
-        columns = predicting.columns_to_read(tree, data, ignore, header)
-        predicting.write_answers(tree, data, columns, missing, decimal, proba)
+    predict_file(tree, ReadOptions(file, ignore, missing, decimal, encoding, header), proba)

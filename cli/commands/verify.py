@@ -53,10 +53,10 @@ def verify(
         return
     verdict = certificates.verify(tree)
     if verdict.ok and data is not None:
-        from ..reading.columns import LabelledFile
+        from ..reading.columns import ReadOptions
         from ..replay import CannotReplay, replay
 
-        rows = LabelledFile(data, target, ignore, missing, decimal, encoding, header, skip_unlabelled)
+        rows = ReadOptions(data, ignore, missing, decimal, encoding, header, target, skip_unlabelled)
         try:
             verdict = replay(tree, rows)
         except CannotReplay as reason:

@@ -11,8 +11,8 @@ from itertools import chain
 
 import pyarrow as pa
 
-from .arrow_tools import pc, without
-from .byte_streams import InputFile
+from .arrow_tools import null_if, pc
+from .byte_source import ByteSource
 from .column_names import ColumnNames, listed
 from .data_file import FileColumn, TextFile, split_cells
 from .lines import Lines
@@ -56,7 +56,7 @@ def _time_format(pattern: str) -> str:
 class ArffFile(TextFile):
     typed = True
 
-    def __init__(self, source: InputFile, text: Lines, head: str) -> None:
+    def __init__(self, source: ByteSource, text: Lines, head: str) -> None:
         first = io.StringIO(head)
         statements = [[""]]
         for tokens in filter(None, map(_tokens, chain(first, text))):
@@ -101,7 +101,7 @@ class ArffFile(TextFile):
         separator = "," if "," in block else "\t"
         batch = split_cells(block, len(self._types), delimiter=separator, quote_char=quote)
         columns = list(map(pc.ascii_trim_whitespace, batch.columns)) if " " in block else batch.columns
-        columns = [without(cells, ["?"]) for cells in columns] if "?" in block else columns
+        columns = [null_if(cells, ["?"]) for cells in columns] if "?" in block else columns
         declared = (
             set(columns[j].unique().drop_null().to_pylist()) <= set(values)
             for j, values in self._nominal.items()

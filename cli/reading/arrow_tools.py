@@ -20,7 +20,7 @@ class _NoPandas:
             raise ImportError(fullname)
 
 
-def spare_pandas() -> None:
+def avoid_pandas() -> None:
     """Keep Arrow from importing pandas, which takes longer than a small `fit`.
 
     Arrow looks for pandas on its first conversion, and remembers the answer. It can still be imported later.
@@ -33,12 +33,12 @@ def spare_pandas() -> None:
             sys.meta_path.remove(_NoPandas)
 
 
-def holds(cells: pa.Array, sign: bytes) -> bool:
+def may_contain(cells: pa.Array, sign: bytes) -> bool:
     """A quick test of strings: false only if no cell has the sign in it."""
     return sign in bytes(cells.buffers()[2] or b"")
 
 
-def without(values: pa.Array, unwanted: Iterable[Any]) -> pa.Array:
+def null_if(values: pa.Array, unwanted: Iterable[Any]) -> pa.Array:
     """The values, with null in place of each unwanted one."""
     found = pc.is_in(values, value_set=pa.array(unwanted, values.type))
     return pc.if_else(found, None, values) if found.true_count else values

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from ...tree.data.arrow import as_numbers
 from ...tree.data.errors import DataError
-from .arrow_tools import holds, matches, pc, without
+from .arrow_tools import matches, may_contain, null_if, pc
 
 FEW = 20  # distinct values: this many could well be categories, even if they are numbers
 MISSING_TEXT = ("", "?")
@@ -49,10 +49,10 @@ def as_text(cells: pa.Array, missing: Iterable[str] = (), trim: bool = True) -> 
     if pa.types.is_floating(cells.type):
         cells = pc.if_else(pc.is_nan(cells), None, cells)
     text = cells.cast(pa.string())
-    return without(pc.utf8_trim_whitespace(text) if trim else text, missing)
+    return null_if(pc.utf8_trim_whitespace(text) if trim else text, missing)
 
 
-def dated(text: pa.Array, time_format: str) -> pa.Array:
+def parse_dates(text: pa.Array, time_format: str) -> pa.Array:
     """Seconds, or null where a cell is not in the format, with or without a time of day after it."""
     times, fractions = pa.nulls(len(text), pa.timestamp("s")), 0.0
     if matches(text, r":\d\d\.\d").true_count:  # `strptime` reads no fraction of a second
@@ -109,7 +109,7 @@ class NumberParser:
     def __call__(self, cells: pa.Array) -> pa.Array:
         numbers = self._parse(cells) if is_text(cells.type) else _numbers(cells)
         if self._sentinels:
-            numbers = without(numbers, self._sentinels)
+            numbers = null_if(numbers, self._sentinels)
         return numbers.fill_null(math.nan) if numbers.null_count else numbers
 
     def _parse(self, cells: pa.Array) -> pa.Array:
@@ -119,9 +119,9 @@ class NumberParser:
             self._plain = False
         text = as_text(cells, self._missing)
         if self._time_format:
-            times = dated(text, self._time_format)
+            times = parse_dates(text, self._time_format)
             return times.fill_null(_iso_times(pc.if_else(times.is_null(), text, None)))
-        if self._mark == "." or not holds(text, b"."):
+        if self._mark == "." or not may_contain(text, b"."):
             pointed = text if self._mark == "." else pc.replace_substring(text, ",", ".")
             with suppress(pa.ArrowInvalid):
                 return pointed.cast(pa.float64())
@@ -141,7 +141,7 @@ def _require(text: pa.Array, readable: pa.Array) -> None:
 def _iso_times(text: pa.Array) -> pa.Array:
     """ISO 8601 as seconds. A time with no zone is taken as UTC."""
     _require(text, matches(text, ISO_TIME))
-    text = pc.replace_substring(text, " UTC", "") if holds(text, b"U") else text
+    text = pc.replace_substring(text, " UTC", "") if may_contain(text, b"U") else text
     zoned = matches(text, r":\d\d(\.\d+)?[-+Z]")
     unit = "ns" if matches(text, r"\.\d{7}").true_count else "us"
     try:

@@ -7,19 +7,19 @@ from collections.abc import Callable, Iterable, Sequence
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 
 
-def tidy(name: str) -> str:
+def normalized(name: str) -> str:
     """A name without surrounding spaces, and with each accent spelt one way."""
     return unicodedata.normalize("NFC", name).strip()
 
 
-def plainly(text: str) -> str:
+def plain_text(text: str) -> str:
     """Text without what editors change unasked: the kind and number of spaces, and curly quotes."""
-    return " ".join(tidy(text).translate(_STRAIGHT).split())
+    return " ".join(normalized(text).translate(_STRAIGHT).split())
 
 
-def loosely(name: str) -> str:
-    """What two spellings of one name have in common."""
-    return plainly(name).casefold()
+def match_key(name: str) -> str:
+    """What two spellings of one name have in common, whatever their case and the width of their letters."""
+    return unicodedata.normalize("NFKC", plain_text(name)).casefold()
 
 
 def listed(
@@ -34,15 +34,15 @@ class ColumnNames:
     """The names of a file's columns, in order. A column with no name has the empty one."""
 
     def __init__(self, names: Sequence[str]) -> None:
-        self.all = [tidy(name) for name in names]
+        self.all = [normalized(name) for name in names]
         self._alike: dict[str, list[int]] = {}
         for index, name in enumerate(self.all):
-            self._alike.setdefault(loosely(name), []).append(index)
+            self._alike.setdefault(match_key(name), []).append(index)
 
     def find(self, name: str, asker: str) -> int:
         """The position of a column. Case matters only where it tells two columns apart."""
-        alike = self._alike.get(loosely(name), [])
-        found = [index for index in alike if self.all[index] == tidy(name)] or alike
+        alike = self._alike.get(match_key(name), [])
+        found = [index for index in alike if self.all[index] == normalized(name)] or alike
         if len(found) > 1:
             raise ValueError(f"{len(found)} columns are named {name!r}; rename all but one")
         if not found:
@@ -55,6 +55,6 @@ class ColumnNames:
     def find_all(self, given: Iterable[str], asker: str) -> set[int]:
         """The positions for an option that can be repeated, or hold names separated by commas."""
         names = [
-            name for text in given for name in ([text] if loosely(text) in self._alike else text.split(","))
+            name for text in given for name in ([text] if match_key(text) in self._alike else text.split(","))
         ]
         return {self.find(name, asker) for name in names}

@@ -13,17 +13,17 @@ from .data_file import FileColumn
 
 
 @dataclass(frozen=True)
-class LabelledFile:
-    """A file with labels, and the command's options of these names, which say how to read it."""
+class ReadOptions:
+    """A file, and the command's options of these names, which say how to read it."""
 
     path: str
-    target: str
     ignore: Sequence[str]
     missing: Sequence[str]
     decimal: str | None
     encoding: str
     header: bool | None
-    skip_unlabelled: bool
+    target: str = ""
+    skip_unlabelled: bool = False
     categorical: Sequence[str] = ()
     classes: Sequence[str] = ()
 
@@ -41,7 +41,7 @@ class LabelledFile:
         return names.find_all(self.categorical, "--categorical")
 
 
-def choose_columns(options: LabelledFile, model: Learner, names: ColumnNames) -> list[FileColumn]:
+def choose_columns(options: ReadOptions, model: Learner, names: ColumnNames) -> list[FileColumn]:
     """The columns to learn from, and then the target."""
     target = names.find(options.target, "--target")
     ignored = names.find_all(options.ignore, "--ignore")
@@ -69,12 +69,14 @@ def choose_columns(options: LabelledFile, model: Learner, names: ColumnNames) ->
         )
     guessed = FitNotes.of(model).guessed
     for column in columns:
-        if column.index not in declared:
-            column.guessed = column.name in guessed
-        elif column.categorical is False:
-            raise ValueError(f"--categorical names {column.name!r}, which the model has learned as numbers")
-        else:
+        if column.index in declared:
+            if column.categorical is False:
+                raise ValueError(
+                    f"--categorical names {column.name!r}, which the model has learned as numbers"
+                )
             column.categorical = True
+        elif column.name in guessed:
+            column.guessed, column.began_with = True, "text"
     return [*columns, FileColumn(target, names.all[target], True, list(model.schema.classes))]
 
 

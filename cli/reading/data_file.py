@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
-from .byte_streams import InputFile
+from .byte_source import ByteSource
 from .column_names import ColumnNames
 from .lines import BLOCK, Lines
 
@@ -41,7 +41,7 @@ class FileColumn:
 class DataFile(ABC):
     """An open table. A *typed* one says itself what its columns hold and which values are missing."""
 
-    source: InputFile
+    source: ByteSource
     names: ColumnNames
     typed = False
     separator = ","
@@ -66,7 +66,7 @@ def sample_size(columns: int) -> int:
 class TextFile(DataFile):
     """`head` is the part of the first block that is still to be parsed."""
 
-    def __init__(self, source: InputFile, text: Lines, head: str) -> None:
+    def __init__(self, source: ByteSource, text: Lines, head: str) -> None:
         self.source, self.text, self.head = source, text, head
         self.rows = 0
 

@@ -17,9 +17,9 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from ..stop import Stopped
-from .arrow_tools import holds, matches, pc
-from .byte_streams import InputFile
-from .column_names import ColumnNames, loosely
+from .arrow_tools import matches, may_contain, pc
+from .byte_source import ByteSource
+from .column_names import ColumnNames, match_key
 from .data_file import TextFile, split_cells
 from .lines import BLOCK, Lines
 
@@ -88,20 +88,20 @@ def _find_table(head: str, wanted: set[str]) -> tuple[str, list[_Line]]:
 
 def _count_named(cells: list[str], wanted: set[str]) -> int:
     """How many of the wanted names a line holds."""
-    joined = loosely(" ".join(cells))
+    joined = match_key(" ".join(cells))
     if len(wanted) <= 10 and not any(name in joined for name in wanted):  # much quicker on a wide table
         return 0
-    return len(wanted.intersection(map(loosely, cells)))
+    return len(wanted.intersection(map(match_key, cells)))
 
 
 class DelimitedFile(TextFile):
     """`header=None` means there is one if names are `expected`, or if the first row holds no number."""
 
     def __init__(
-        self, source: InputFile, text: Lines, head: str, expected: Collection[str], header: bool | None
+        self, source: ByteSource, text: Lines, head: str, expected: Collection[str], header: bool | None
     ) -> None:
         csv.field_size_limit(BLOCK)
-        wanted = set() if header is False else set(map(loosely, expected))
+        wanted = set() if header is False else set(map(match_key, expected))
         self.separator, (first, *below) = _find_table(head, wanted)
         cells, start, end = first
         rows = [line.cells for line in below]
@@ -140,7 +140,8 @@ class DelimitedFile(TextFile):
             return None
         # Arrow takes quotes of any form. Check it where one follows a space, or holds a line break.
         if '"' in block and any(
-            holds(cells, b"\n") or (holds(cells, b'"') and holds(cells, b' "')) for cells in batch.columns
+            may_contain(cells, b"\n") or (may_contain(cells, b'"') and may_contain(cells, b' "'))
+            for cells in batch.columns
         ):
             ends = re.escape(self.separator) + r"\n"
             if not matches(block, rf'^(("([^"]|"")*"| *([^" {ends}][^{ends}]*)?)[{ends}])*$').as_py():
@@ -189,7 +190,7 @@ def _is_header(cells: list[str], rows: list[list[str]], wanted: set[str]) -> boo
     counted = cells in [[str(j + first) for j in range(len(cells))] for first in (0, 1)]
     if not wanted and not counted:
         return not any(numbers)
-    places = [j for j, cell in enumerate(cells) if loosely(cell) in wanted][:1]
+    places = [j for j, cell in enumerate(cells) if match_key(cell) in wanted][:1]
     recurs = any(row[j : j + 1] == [cells[j]] for j in places for row in rows)
     position = any(name.isdecimal() and int(name) <= len(cells) for name in wanted)
     doubtful = len(wanted) == 1 and not counted and any(numbers) and (all(numbers) or recurs or position)

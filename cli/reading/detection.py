@@ -10,17 +10,17 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 
 from ...tree.data.arrow import from_arrow
-from .arrow_tools import holds, matches, pc
+from .arrow_tools import matches, may_contain, pc
 from .cells import (
     FEW,
     ISO_TIME,
     MISSING_NUMBER,
     MISSING_WORDS,
     as_text,
-    dated,
     is_text,
     looks_numeric,
     number_pattern,
+    parse_dates,
 )
 from .column_names import listed
 from .data_file import SAMPLE_LEAST, FileColumn
@@ -40,37 +40,17 @@ def settle_columns(
     """Fill in what neither a model, the options nor the file has said of each column."""
     ambiguous = []
     for column, cells in zip(columns, sample.columns, strict=True):
-        if column.guessed:
-            column.began_with = "text"
         if column.categorical:
             continue
-        if not is_text(cells.type):
+        if is_text(cells.type):
+            text = as_text(cells, [*MISSING_NUMBER, *missing]).drop_null()
+            if not typed and _settle_dates(column, text):
+                ambiguous.append(column.name)
+            _settle_kind(column, text, few=len(sample) < SAMPLE_LEAST)
+        else:
             column.categorical = False
             if pa.types.is_temporal(cells.type):
                 column.time = getattr(from_arrow(cells), "times", None)
-            continue
-        text = as_text(cells, [*MISSING_NUMBER, *missing]).drop_null()
-        if column.time in ("datetime", "utc") and not typed and _most(matches(text, _DAY_NUMBER)):
-            raise ValueError(
-                f"the model knows column {column.name!r} as dates, but it holds numbers such as "
-                f"{text[0].as_py()[:60]!r}, as a spreadsheet counts days; write dates as 2024-12-31"
-            )
-        if _all_numbers(text):
-            column.categorical = False
-            continue
-        formats = None if typed else _date_formats(text)
-        if formats is not None and column.time_format not in formats:
-            column.time_format = formats[0] if len(formats) == 1 else None
-            if not column.time_format and column.categorical is None:
-                column.categorical = True
-                ambiguous.append(column.name)
-        if column.categorical is None:
-            column.categorical = not column.time_format and _holds_categories(column.name, text)
-            if column.categorical and not looks_numeric(text.unique()).true_count:
-                column.began_with = f"text such as {text[0].as_py()[:60]!r}"
-                column.guessed = len(sample) < SAMPLE_LEAST
-        if not column.categorical:
-            column.time = _time_kind(text, column.time_format)
     if ambiguous:
         warnings.warn(
             f"{listed(ambiguous, len(ambiguous))}: read as categories, since the dates do not read in just "
@@ -79,7 +59,36 @@ def settle_columns(
         )
 
 
+def _settle_dates(column: FileColumn, text: pa.Array) -> bool:
+    """Find the format of a column of dates. Returns whether it became categorical for want of just one."""
+    if column.time in ("datetime", "utc") and _most(matches(text, _DAY_NUMBER)):
+        raise ValueError(
+            f"the model knows column {column.name!r} as dates, but it holds numbers such as "
+            f"{text[0].as_py()[:60]!r}, as a spreadsheet counts days; write dates as 2024-12-31"
+        )
+    formats = None if _all_numbers(text) else _date_formats(text)
+    if formats is not None and column.time_format not in formats:
+        column.time_format = formats[0] if len(formats) == 1 else None
+        if not column.time_format and column.categorical is None:
+            column.categorical = True
+    return bool(column.categorical)
+
+
+def _settle_kind(column: FileColumn, text: pa.Array, few: bool) -> None:
+    if _all_numbers(text):
+        column.categorical = False
+        return
+    if column.categorical is None:
+        column.categorical = not column.time_format and _holds_categories(column.name, text)
+        if column.categorical and not looks_numeric(text.unique()).true_count:
+            column.began_with = f"text such as {text[0].as_py()[:60]!r}"
+            column.guessed = few
+    if not column.categorical:
+        column.time = _time_kind(text, column.time_format)
+
+
 def _all_numbers(text: pa.Array) -> bool:
+    """A quick test, which spares most columns every pattern."""
     try:
         text.cast(pa.float64())
     except pa.ArrowInvalid:
@@ -96,8 +105,8 @@ def _date_formats(text: pa.Array) -> list[str] | None:
     if not _most(matches(text, _DATE)) or not looks_numeric(text).false_count:
         return None
     whole = text.filter(matches(text, r"\d{4}"))  # a year of two digits could be any of the three fields
-    likely = [form for form in _DATE_FORMATS if len(dated(whole[:FEW], form).drop_null())]
-    read = {form: len(dated(whole, form).drop_null()) for form in likely}
+    likely = [form for form in _DATE_FORMATS if len(parse_dates(whole[:FEW], form).drop_null())]
+    read = {form: len(parse_dates(whole, form).drop_null()) for form in likely}
     return [form for form, count in read.items() if count == max(read.values()) >= 0.9 * len(text)]
 
 
@@ -153,7 +162,7 @@ def decimal_mark(
     votes, doubts = {".": 0, ",": 0}, []
     for name, cells in _numbers_as_text(columns, batch):
         text = as_text(cells, missing).drop_null()
-        if separator != ";" and votes["."] > 100 and not holds(text, b","):
+        if separator != ";" and votes["."] > 100 and not may_contain(text, b","):
             continue
         point, comma = (matches(text, number_pattern(mark)) for mark in ".,")
         votes["."] += pc.and_not(point, comma).true_count

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from ..stop import Stopped
 from .arff import ArffFile, is_arff
-from .byte_streams import InputFile
+from .byte_source import ByteSource
 from .data_file import SAMPLE_LEAST, SAMPLE_ROWS, DataFile
 from .delimited import DelimitedFile
 from .json_lines import JsonLinesFile, is_json_lines
@@ -43,7 +43,7 @@ def open_data_file(
     meanwhile keeps calling `draft` with all the rows so far, as a table of their own.
     """
     try:
-        with InputFile() as source:
+        with ByteSource() as source:
             yield _open(source, path, expected, encoding, header, draft)
     except UnicodeError as error:
         encoding = getattr(error, "encoding", "valid").upper()
@@ -57,7 +57,7 @@ def open_data_file(
 
 
 def _open(
-    source: InputFile,
+    source: ByteSource,
     path: str,
     expected: Collection[str],
     encoding: str,
@@ -82,7 +82,7 @@ def _open(
     if is_arff(head):
         return ArffFile(source, text, head)
 
-    def parsed(source: InputFile, text: Lines, head: str) -> DataFile:
+    def parsed(source: ByteSource, text: Lines, head: str) -> DataFile:
         if is_json_lines(head):
             return JsonLinesFile(source, text, head, () if draft else expected)
         return DelimitedFile(source, text, head, expected, header)
@@ -93,7 +93,7 @@ def _open(
 
 
 def _whole_sample(
-    text: Lines, head: str, draft: Draft, parsed: Callable[[InputFile, Lines, str], DataFile]
+    text: Lines, head: str, draft: Draft, parsed: Callable[[ByteSource, Lines, str], DataFile]
 ) -> str:
     """A pipe's first lines. A fault in a draft ends them, unless they are so few that more may explain it."""
     warned = False
@@ -101,7 +101,7 @@ def _whole_sample(
         while not text.ended and (lines := head.count("\n")) <= SAMPLE_ROWS + 100 and len(head) < 32 * BLOCK:
             began = time.monotonic()
             try:
-                with InputFile() as source, warnings.catch_warnings(action="ignore"):
+                with ByteSource() as source, warnings.catch_warnings(action="ignore"):
                     draft(parsed(source, Lines(io.BytesIO()), head))
             except ValueError as error:
                 if lines > SAMPLE_LEAST:

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.json
 
 from .arrow_tools import pc
-from .byte_streams import InputFile
-from .column_names import ColumnNames, listed, loosely
+from .byte_source import ByteSource
+from .column_names import ColumnNames, listed, match_key
 from .data_file import SAMPLE_ROWS, FileColumn, TextFile, arrow_buffer
 from .lines import Lines
 
@@ -56,7 +56,7 @@ def _fields(types: dict[KeyPath, pa.DataType]) -> list[tuple[str, pa.DataType]]:
 class JsonLinesFile(TextFile):
     """On a pipe the sample is the head, and an `expected` name is a column even if the head lacks it."""
 
-    def __init__(self, source: InputFile, text: Lines, head: str, expected: Collection[str]) -> None:
+    def __init__(self, source: ByteSource, text: Lines, head: str, expected: Collection[str]) -> None:
         self._lines = 0
         self._kinds: dict[KeyPath, set[type]] = {}  # the types of each key's values in the sample
         self._categorical: set[int] = set()
@@ -69,8 +69,8 @@ class JsonLinesFile(TextFile):
         except ValueError:
             if not self._kinds:  # or else it comes again, after the rows before it
                 raise
-        present = {loosely(".".join(path)) for path in self._kinds}
-        absent = [name for name in expected if loosely(name) not in present]
+        present = {match_key(".".join(path)) for path in self._kinds}
+        absent = [name for name in expected if match_key(name) not in present]
         if absent and source.piped and not text.ended and self._lines < SAMPLE_ROWS:
             warnings.warn(f"the first rows lack {listed(absent)}, which count as missing", stacklevel=1)
             self._kinds |= {tuple(name.split(".")): set() for name in absent}

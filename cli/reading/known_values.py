@@ -5,7 +5,6 @@ know "True" where Parquet says "true". A value's *canonical form* is what such s
 """
 
 import re
-import unicodedata
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,7 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from .column_names import plainly
+from .column_names import match_key, plain_text
 from .data_file import FileColumn
 
 
@@ -24,15 +23,10 @@ def label_text(value: Any) -> str:
 
 def canonical(value: Any) -> bool | int | str:
     """A boolean or a whole number where the value spells one, and otherwise its text, less a full stop."""
-    text = plainly(label_text(value)).removesuffix(".")
+    text = plain_text(label_text(value)).removesuffix(".")
     if whole := re.fullmatch(r"([-+]?(0|[1-9]\d{0,30}))([.,]0+)?", text):
         return int(whole[1])
     return {"true": True, "false": False}.get(text.lower(), text)
-
-
-def _folded(text: str) -> str:
-    """Text without case or width. Values that differ only so may truly differ, and are never merged."""
-    return unicodedata.normalize("NFKC", text).casefold()
 
 
 class KnownValues:
@@ -44,7 +38,8 @@ class KnownValues:
         self._by_canonical: dict[Any, list[Any]] = {}
         for value in known:
             self._by_canonical.setdefault(canonical(value), []).append(value)
-        self._by_folded = {_folded(value): value for value in known if isinstance(value, str)}
+        # Values that differ only in case or width may truly differ, so they get a warning and stay apart.
+        self._similar = {match_key(value): value for value in known if isinstance(value, str)}
 
     def __call__(self, text: pa.Array) -> pa.Array:
         coded = text.dictionary_encode()
@@ -63,8 +58,8 @@ class KnownValues:
         alike = self._by_canonical.get(meaning := canonical(text), [])
         if len(alike) == 1 and (self._type is not str or isinstance(alike[0], str)):
             return alike[0]
-        if self._by_folded and (similar := self._by_folded.get(_folded(text))):
-            self._by_folded = {}  # one warning for a column
+        if self._similar and (similar := self._similar.get(match_key(text))):
+            self._similar = {}  # one warning for a column
             warnings.warn(
                 f"column {self._name!r}: {text[:60]!r} is not read as the model's {similar[:60]!r}",
                 stacklevel=1,

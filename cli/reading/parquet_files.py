@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 
 from ...tree.data.parquet import ParquetData
-from .byte_streams import InputFile
+from .byte_source import ByteSource
 from .cells import is_text
 from .column_names import ColumnNames
 from .data_file import BATCH_CELLS, DataFile, FileColumn
@@ -14,7 +14,7 @@ from .data_file import BATCH_CELLS, DataFile, FileColumn
 class ParquetFiles(DataFile):
     typed = True
 
-    def __init__(self, source: InputFile, data: ParquetData) -> None:
+    def __init__(self, source: ByteSource, data: ParquetData) -> None:
         self.source, self._data = source, data
         self.names = ColumnNames(data.schema.names)
         self._done, self._rows = 0, max(1, data.rows)

@@ -43,7 +43,7 @@ class Reader:
         self.missing = list(dict.fromkeys(missing))
         for column in columns:
             file.declare(column)
-        self.raw = BatchStream(file.source.ahead(file.read(columns)))
+        self.raw = BatchStream(file.source.prefetch(file.read(columns)))
         arrived = islice(self.raw.preview(), 1 if file.source.piped else None)
         first = list(BatchStream(arrived).take(self._sample_size))
         self.sample = self._settle(pa.concat_batches(first), labels) if first else None

@@ -17,14 +17,14 @@ from .. import stop
 from ..notes import FitNotes
 from ..progress import ProgressBar
 from ..reading.arrow_tools import BatchStream
-from ..reading.byte_streams import InputFile
+from ..reading.byte_source import ByteSource
 from ..reading.column_names import ColumnNames
-from ..reading.columns import LabelledFile, choose_columns, notes_on
+from ..reading.columns import ReadOptions, choose_columns, notes_on
 from ..reading.data_file import FileColumn
 from ..reading.parquet_files import ParquetFiles
 from ..reading.reader import Reader
 from .history import OPENING, Checksum, TableProgress, checksum_of, to_notes
-from .labels import labelled
+from .labels import drop_unlabelled
 from .outputs import Outputs
 from .result import Result
 from .scores import NO_SCORES
@@ -62,7 +62,7 @@ class ClusterProgress:
 
 
 def learn_on_cluster(
-    model: Learner, options: LabelledFile, seed: int | None, outputs: Outputs, address: str
+    model: Learner, options: ReadOptions, seed: int | None, outputs: Outputs, address: str
 ) -> Result:
     from distributed import Client  # after `tree.dask`, which names the extra if it is missing
 
@@ -74,8 +74,7 @@ def learn_on_cluster(
     columns = choose_columns(options, model, ColumnNames(names))
     *used, target = [names[column.index] for column in columns]
     label_type = files.schema.field(target).type
-    saving = outputs.files.model is not None
-    opening = list(_table_progress(columns, files, 0).opening) if saving or stopped else []
+    opening = list(_table_progress(columns, files, 0).opening)
     progress = ClusterProgress([list(part.sizes) for part in files.parts], opening, seed or 0)
     if not stopped:
         categorical = [name for name, column in zip(used, columns, strict=False) if column.categorical]
@@ -96,7 +95,7 @@ def learn_on_cluster(
                 last_step = copy.deepcopy(model), progress
                 bar.show("learning", model.rows, model.rows / (model.rows + step.remaining))
                 stop.check()
-            if saving:
+            if outputs.files.model:
                 _finished_notes(model, client, files, columns).store_in(model)
             stop.defer()
             finished = True
@@ -126,7 +125,7 @@ def learn_on_cluster(
 
 
 def _check_options(
-    options: LabelledFile, seed: int | None, outputs: Outputs, address: str, stopped: bool
+    options: ReadOptions, seed: int | None, outputs: Outputs, address: str, stopped: bool
 ) -> None:
     unsupported = {
         "--checkpoint": outputs.files.checkpoint,
@@ -183,7 +182,9 @@ def _finished_notes(model: Learner, client: Any, files: ParquetData, columns: li
 
 def _table_progress(columns: list[FileColumn], files: ParquetData, rows: int = 2**62) -> TableProgress:
     """That of a model which has learned the first so many rows of these files."""
-    with InputFile() as source:
-        batches = BatchStream(map(labelled, Reader(ParquetFiles(source, files), copy.deepcopy(columns))))
+    with ByteSource() as source:
+        batches = BatchStream(
+            map(drop_unlabelled, Reader(ParquetFiles(source, files), copy.deepcopy(columns)))
+        )
         first = list(BatchStream(batches.preview()).take(OPENING))
         return TableProgress(base=checksum_of(batches.take(rows))).opened_by(first)

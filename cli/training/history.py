@@ -23,7 +23,7 @@ from ..notes import FitNotes
 from ..reading.arrow_tools import BatchStream, pc
 from ..reading.cells import MISSING_TEXT, as_text
 from ..reading.reader import Reader
-from .labels import labelled
+from .labels import drop_unlabelled
 from .shuffle import SPAWN_KEY
 
 OPENING = 1000  # rows that identify a table
@@ -169,7 +169,7 @@ def find_progress(tables: list[TableProgress], reader: Reader) -> tuple[TablePro
     @cache
     def opening(missing: int, rows: int, loose: bool) -> Checksum:
         batches = reader.cleaned(stop.until_stopped(reader.raw.preview()), reader.missing[:missing])
-        return checksum_of(BatchStream(map(labelled, batches)).take(rows), loose)
+        return checksum_of(BatchStream(map(drop_unlabelled, batches)).take(rows), loose)
 
     def begins(table: TableProgress, missing: int) -> bool:
         for place, start in enumerate((*table.leads, table.opening)):

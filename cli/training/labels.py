@@ -13,14 +13,14 @@ from ...tree.learner import Learner
 from ..notes import FitNotes
 from ..reading.arrow_tools import up_to_fault
 from ..reading.column_names import listed
-from ..reading.columns import LabelledFile
+from ..reading.columns import ReadOptions
 from ..reading.data_file import DataFile
 from ..reading.formats import Draft, open_data_file
 from ..reading.known_values import canonical, label_text
 
 
 def open_labelled(
-    options: LabelledFile, model: Learner, draft: Draft | None
+    options: ReadOptions, model: Learner, draft: Draft | None
 ) -> AbstractContextManager[DataFile]:
     if FitNotes.of(model).cluster:
         raise ValueError(
@@ -30,12 +30,12 @@ def open_labelled(
     return open_data_file(options.path, expected, options.encoding, options.header, draft)
 
 
-def labelled(batch: pa.RecordBatch) -> pa.RecordBatch:
+def drop_unlabelled(batch: pa.RecordBatch) -> pa.RecordBatch:
     """The rows that have a label."""
     return batch.filter(batch[-1].is_valid()) if batch[-1].null_count else batch
 
 
-def unnumbered(batch: pa.RecordBatch) -> pa.RecordBatch:
+def drop_numbers(batch: pa.RecordBatch) -> pa.RecordBatch:
     return batch.remove_column(0)
 
 
@@ -45,7 +45,7 @@ class LabelChecker:
     `known` holds the classes of a model that goes on.
     """
 
-    def __init__(self, options: LabelledFile, known: Sequence[Any], offset: int = 0) -> None:
+    def __init__(self, options: ReadOptions, known: Sequence[Any], offset: int = 0) -> None:
         self._classes, self._skip = set(options.classes), options.skip_unlabelled
         self._offset = offset
         self._exact = set(map(label_text, known))
@@ -55,7 +55,7 @@ class LabelChecker:
         self.rows = self.skipped = 0
 
     @property
-    def labelled(self) -> int:
+    def kept(self) -> int:
         return self.rows - self.skipped
 
     @property
@@ -70,7 +70,7 @@ class LabelChecker:
             numbers = pa.array(np.arange(len(batch)) + self.last_number + 1)
             self.rows += len(batch)
             self.skipped += batch[-1].null_count
-            yield labelled(batch.add_column(0, "", numbers))
+            yield drop_unlabelled(batch.add_column(0, "", numbers))
 
     def _checked(self, batch: pa.RecordBatch) -> tuple[pa.RecordBatch, list[Any]]:
         """The batch, and its new labels."""

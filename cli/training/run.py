@@ -18,7 +18,7 @@ from ..answers import likeliest
 from ..class_weights import unknown_labels
 from ..progress import ProgressBar
 from ..reading.arrow_tools import BatchStream
-from ..reading.columns import LabelledFile
+from ..reading.columns import ReadOptions
 from ..reading.data_file import DataFile
 from ..writing import write
 from .curve import Curve
@@ -33,7 +33,7 @@ from .stream import Batch, TrainingStream
 _CELLS = 1 << 22  # probabilities held at once
 
 
-def learn_file(model: Learner, options: LabelledFile, seed: int | None, outputs: Outputs) -> Result:
+def learn_file(model: Learner, options: ReadOptions, seed: int | None, outputs: Outputs) -> Result:
     """Learn the rows that are new to the model, shuffled by `seed`, or in order if that is None."""
     began = time.perf_counter()
 
@@ -189,6 +189,6 @@ class TrainingRun:
         for attribute, column in zip(model.schema.attributes, stream.columns, strict=False):
             attribute.time = attribute.time or (column.time if attribute.kind == "number" else None)
         if stream.shuffled and self._rows:
-            model.notes |= progress.shuffle_note(stream.labels.labelled, model.rows)
+            model.notes |= progress.shuffle_note(stream.labels.kept, model.rows)
         replace(stream.notes, tables=to_notes([*stream.other_tables, progress], save.exact)).store_in(model)
         model.save(save.path, save.exact)

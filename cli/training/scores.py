@@ -1,7 +1,8 @@
 """Test-then-train figures, each beside what a rule that learns nothing scores on the same rows.
 
-A *mark* is what the figures need of one row. A *tally* sums marks in whole numbers, so its size is bounded,
-and it does not depend on how the rows were cut into batches or runs. The *window* is the latest marks.
+A *record* is what the figures need of one row. A *tally* sums records in whole numbers, so its size is
+bounded, and it does not depend on how the rows were cut into batches or runs. The *window* is the latest
+records.
 """
 
 import base64
@@ -14,7 +15,7 @@ WINDOW, LARGEST_WINDOW = 1000, 100_000
 _LEAST = 1e-15  # the log loss takes no smaller probability: a class that is not yet met has 0
 _NAT = 2**24  # units of loss
 _STEPS, _BINS = 64, 2 * 35 * 64  # AUC ranks rows by their log odds, in this many steps to a unit
-_MARK = np.dtype([("label", "<i2"), ("right", "?"), ("repeat", "?"), ("loss", "<i4"), ("bin", "<i2")])
+_RECORD = np.dtype([("label", "<i2"), ("right", "?"), ("repeat", "?"), ("loss", "<i4"), ("bin", "<i2")])
 _FIGURES = ["accuracy", "majority_baseline", "last_label_baseline", "balanced_accuracy", "balanced_baseline"]
 _FIGURES += ["log_loss", "log_loss_baseline", "auc"]
 NO_SCORES = dict.fromkeys(["scored_rows", *_FIGURES, "window"])
@@ -38,12 +39,12 @@ class Tally:
     repeats: int = 0  # rows with the label of the row before
     loss: int = 0
 
-    def add(self, marks: np.ndarray) -> Self:
-        label = marks["label"]
-        self.outcomes = _plus(self.outcomes, 2 * label + marks["right"])
-        self.ranks = _plus(self.ranks, 2 * marks["bin"] + label) if len(self.outcomes) <= 4 else _counts()
-        self.repeats += int(np.count_nonzero(marks["repeat"]))
-        self.loss += int(marks["loss"].sum(dtype=np.int64))
+    def add(self, records: np.ndarray) -> Self:
+        label = records["label"]
+        self.outcomes = _plus(self.outcomes, 2 * label + records["right"])
+        self.ranks = _plus(self.ranks, 2 * records["bin"] + label) if len(self.outcomes) <= 4 else _counts()
+        self.repeats += int(np.count_nonzero(records["repeat"]))
+        self.loss += int(records["loss"].sum(dtype=np.int64))
         return self
 
     def figures(self, ordered: bool) -> dict[str, Any]:
@@ -81,7 +82,7 @@ class Scores:
             ranks = np.zeros(2 * _BINS, np.int64)
             ranks[bins] = counts
             self._all = Tally(_counts(data.get("outcomes", [])), ranks, *map(int, data.get("sums", [])))
-            self._window = np.frombuffer(base64.b64decode(data.get("window", "")), _MARK)
+            self._window = np.frombuffer(base64.b64decode(data.get("window", "")), _RECORD)
         except (AttributeError, IndexError, TypeError, ValueError):
             raise ValueError("the model's record of its scores is damaged") from None
 
@@ -99,14 +100,14 @@ class Scores:
         """The next rows, with classes as codes."""
         last_label = self._window["label"][-1] if len(self._window) else -1
         given = probabilities[np.arange(len(labels)), labels]
-        marks = np.empty(len(labels), _MARK)
-        marks["label"] = labels
-        marks["right"] = answers == labels
-        marks["repeat"] = labels == np.append(last_label, labels[:-1])
-        marks["loss"] = np.log(np.maximum(given, _LEAST)) * -_NAT
-        marks["bin"] = _bins(probabilities)
-        self._all.add(marks)
-        self._window = np.concatenate([self._window, marks[-self._size :]])[-self._size :]
+        records = np.empty(len(labels), _RECORD)
+        records["label"] = labels
+        records["right"] = answers == labels
+        records["repeat"] = labels == np.append(last_label, labels[:-1])
+        records["loss"] = np.log(np.maximum(given, _LEAST)) * -_NAT
+        records["bin"] = _bins(probabilities)
+        self._all.add(records)
+        self._window = np.concatenate([self._window, records[-self._size :]])[-self._size :]
 
     def figures(self, ordered: bool) -> dict[str, Any]:
         window = Tally().add(self._window).figures(ordered) if ordered and len(self._window) else None

@@ -2,8 +2,8 @@
 
 Row i gets the i-th output of PCG64 as its *key*, and rows come out in the order of their keys. The order
 therefore depends on the seed and the number of rows alone: not on the format, the batches, or whether the
-sort fitted in memory. Rows that do not fit are dealt into *piles* on disk by the leading bits of their keys,
-and each pile is sorted the same way.
+sort fitted in memory. Rows that do not fit go into *buckets* on disk by the leading bits of their keys, and
+each bucket is sorted the same way.
 """
 
 import tempfile
@@ -16,7 +16,7 @@ import pyarrow as pa
 
 MEMORY = 128 << 20  # bytes of rows sorted at once; the peak is a few times this
 SPAWN_KEY = (0x73687566,)  # keeps the keys apart from `default_rng(seed)`, which may have made the data
-_BITS = 6  # 64 piles, and so 64 open files, a level
+_BITS = 6  # 64 buckets, and so 64 open files, a level
 _BATCH_BYTES = 1 << 20
 
 
@@ -65,19 +65,19 @@ def sorted_by_key(
     bits -= _BITS
     with ExitStack() as stack:
         # Files with no name, which the system removes even after SIGKILL.
-        piles = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(1 << _BITS)]
-        writers = [pa.ipc.new_stream(pile, rows.schema) for pile in piles]
+        buckets = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(1 << _BITS)]
+        writers = [pa.ipc.new_stream(bucket, rows.schema) for bucket in buckets]
         while rows is not None:
-            pile_of = ((rows[0].to_numpy() >> bits) % len(piles)).astype(np.uint8)
-            order = np.argsort(pile_of, kind="stable")
-            edges = np.searchsorted(pile_of[order], np.arange(len(piles) + 1))
+            bucket_of = ((rows[0].to_numpy() >> bits) % len(buckets)).astype(np.uint8)
+            order = np.argsort(bucket_of, kind="stable")
+            edges = np.searchsorted(bucket_of[order], np.arange(len(buckets) + 1))
             for writer, (start, end) in zip(writers, pairwise(edges), strict=True):
                 if end > start:
                     writer.write_batch(rows.take(order[start:end]))
             del rows
             rows, _ = _gather(batches, memory // 4)
-        for writer, pile in zip(writers, piles, strict=True):
+        for writer, bucket in zip(writers, buckets, strict=True):
             writer.close()
-            pile.seek(0)
-            yield from sorted_by_key(iter(pa.ipc.open_stream(pile)), memory, bits)
-            pile.close()
+            bucket.seek(0)
+            yield from sorted_by_key(iter(pa.ipc.open_stream(bucket)), memory, bits)
+            bucket.close()

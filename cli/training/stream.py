@@ -13,13 +13,13 @@ from .. import stop
 from ..progress import ProgressBar
 from ..reading.arrow_tools import BatchStream, up_to_fault
 from ..reading.column_names import listed
-from ..reading.columns import LabelledFile, choose_columns, notes_on
-from ..reading.data_file import SAMPLE_LEAST, DataFile, FileColumn
+from ..reading.columns import ReadOptions, choose_columns, notes_on
+from ..reading.data_file import SAMPLE_LEAST, DataFile
 from ..reading.detection import check_target
 from ..reading.known_values import Encoder, KnownValues
 from ..reading.reader import Reader
 from .history import OPENING, Checksum, checksum_of, find_progress, tables_of
-from .labels import LabelChecker, unnumbered
+from .labels import LabelChecker, drop_numbers
 from .shuffle import shuffled
 
 _MANY = 1000  # distinct values in one batch
@@ -45,12 +45,16 @@ class TrainingStream:
     """Finds a model's place in a file, which is `start`, and gives batches that other threads prepare."""
 
     def __init__(
-        self, file: DataFile, options: LabelledFile, seed: int | None, model: Learner, bar: ProgressBar
+        self, file: DataFile, options: ReadOptions, seed: int | None, model: Learner, bar: ProgressBar
     ) -> None:
         self._file, self._bar = file, bar
         self.columns = choose_columns(options, model, file.names)
         reader = Reader(file, self.columns, options.missing, options.decimal, options.classes)
-        _check_target(file, options, self.columns[-1], reader.sample)
+        target, sample = self.columns[-1], reader.sample
+        vouched = options.classes or target.known or target.index in options.categorical_in(file.names)
+        early = file.typed and file.source.piped  # such a pipe gives its first rows without a whole sample
+        if sample is not None and not vouched and not (early and len(sample) < SAMPLE_LEAST):
+            check_target(target.name, sample[-1])
         self.notes = notes_on(self.columns, reader.missing)
 
         tables = tables_of(model)
@@ -96,10 +100,10 @@ class TrainingStream:
     def batches(self, idle: Callable[[], None]) -> Iterator[Batch]:
         """`idle` is called now and then while there is none."""
         done = self.start.rows
-        for batch in self._file.source.ahead(self._prepared(), idle):
+        for batch in self._file.source.prefetch(self._prepared(), idle):
             yield batch
             done += len(batch)
-            fraction = done / self.labels.labelled if self.shuffled else self._file.fraction()
+            fraction = done / self.labels.kept if self.shuffled else self._file.fraction()
             self._bar.show("learning", done, fraction)
 
     def check_end(self) -> None:
@@ -108,7 +112,7 @@ class TrainingStream:
             raise self._fault
         if not self.labels.rows:
             raise ValueError("the file has a header but no rows")
-        if not self.labels.labelled:
+        if not self.labels.kept:
             raise ValueError(f"no row has a label in column {self.notes.target!r}")
 
     def _prepared(self) -> Iterator[Batch]:
@@ -126,13 +130,13 @@ class TrainingStream:
         wanted = OPENING
         for batch in batches:
             if wanted > 0:
-                self.first_rows.append(unnumbered(batch[:wanted]))
+                self.first_rows.append(drop_numbers(batch[:wanted]))
                 wanted -= len(batch)
             yield batch
 
     def _skip(self, rows: BatchStream, learned: Checksum) -> None:
         """Consume rows that the model has learned, and make sure that they are those rows."""
-        if checksum_of(map(unnumbered, rows.take(learned.rows)), self.start.loose) != learned:
+        if checksum_of(map(drop_numbers, rows.take(learned.rows)), self.start.loose) != learned:
             raise ValueError(
                 "the data begins with rows that the model has learned, but it or --missing differs further "
                 "on, so some rows would be learned twice; pass only the new rows, or start a new model"
@@ -155,7 +159,7 @@ class TrainingStream:
             yield batch
 
     def _encoded(self, batch: pa.RecordBatch) -> Batch:
-        clean = unnumbered(batch)
+        clean = drop_numbers(batch)
         coded = self._encode(clean)
         for j in self._unwarned.copy():
             if len(values := coded[j].dictionary) > min(_MANY, max(50, len(coded) // 2)):
@@ -166,13 +170,3 @@ class TrainingStream:
                     stacklevel=1,
                 )
         return Batch(batch[0], clean, coded.remove_column(coded.num_columns - 1), coded[-1])
-
-
-def _check_target(
-    file: DataFile, options: LabelledFile, target: FileColumn, sample: pa.RecordBatch | None
-) -> None:
-    """Unless the user or the model vouches for its classes, or too few rows have come to tell."""
-    if options.classes or target.known or target.index in options.categorical_in(file.names):
-        return
-    if sample is not None and not (file.typed and file.source.piped and len(sample) < SAMPLE_LEAST):
-        check_target(target.name, sample[-1])

@@ -23,7 +23,7 @@ T = TypeVar("T")
 _CODECS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
-class InputFile(ExitStack):
+class ByteSource(ExitStack):
     """Owns what reading a file needs: open files, temporary copies and threads."""
 
     def __init__(self) -> None:
@@ -33,7 +33,7 @@ class InputFile(ExitStack):
         self._size = 0  # unknown
         self.piped = False
 
-    def ahead(self, items: Iterator[T], idle: Callable[[], None] = lambda: None) -> Iterator[T]:
+    def prefetch(self, items: Iterator[T], idle: Callable[[], None] = lambda: None) -> Iterator[T]:
         """Iterate a few items ahead, in a thread that ends with this file. Calls `idle` while it waits."""
         self._threads.append(thread := ThreadPoolExecutor(1))
         pending = deque(thread.submit(next, items, None) for _ in range(4))
@@ -64,7 +64,7 @@ class InputFile(ExitStack):
         if path == "-":
             raw = self.enter_context(io.FileIO(sys.stdin.fileno(), closefd=False))
         else:
-            raw = self.enter_context(io.FileIO(path, opener=_at_once))
+            raw = self.enter_context(io.FileIO(path, opener=_open_nonblocking))
         self._raw = Pipe(raw) if self.piped else raw
         self._size = 0 if self.piped else os.path.getsize(path)
         file = self.enter_context(io.BufferedReader(self._raw))
@@ -90,7 +90,7 @@ class InputFile(ExitStack):
         return self._raw.tell() / self._size if self._size else None
 
 
-def _at_once(path: str, flags: int) -> int:
+def _open_nonblocking(path: str, flags: int) -> int:
     """Open a named pipe without waiting for its writer."""
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 
