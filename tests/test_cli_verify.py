@@ -88,6 +88,11 @@ def test_a_limit_that_was_reached_and_raised_is_not_replayed(run):
     assert "memory limit" in not_replayed(run)
 
 
+def test_a_model_that_makes_no_test_is_no_pass_on_any_rows(run):
+    run("fit half.csv --target class --learner dtfs --model m")
+    assert "Nothing to verify" in run("verify m") == run(VERIFY, 3)
+
+
 @pytest.fixture
 def forged():
     """Saves a model with its classes' counts swapped, which only learning the rows again shows."""

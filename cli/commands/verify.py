@@ -50,7 +50,7 @@ def verify(
     tree = Learner.load(model)
     if tree.settings.rule is None:
         print("Nothing to verify: DTFS as published makes no test, so its splits have no certificates.")
-        return
+        raise typer.Exit(0 if data is None else NOT_REPLAYED)
     verdict = certificates.verify(tree)
     if verdict.ok and data is not None:
         from ..reading.columns import ReadOptions

@@ -77,7 +77,7 @@ class TextParser:
 
     def __call__(self, cells: pa.Array) -> pa.Array:
         try:
-            text = as_text(cells, trim=False)
+            text = cells if cells.type == pa.string() else as_text(cells, trim=False)
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
             raise DataError(f"it holds {cells.type}, which is neither numbers nor text") from None
         coded = text.dictionary_encode()  # so that each value is cleaned once

@@ -42,15 +42,20 @@ def settle_columns(
     for column, cells in zip(columns, sample.columns, strict=True):
         if column.categorical:
             continue
-        if is_text(cells.type):
-            text = as_text(cells, [*MISSING_NUMBER, *missing]).drop_null()
-            if not typed and _settle_dates(column, text):
-                ambiguous.append(column.name)
-            _settle_kind(column, text, few=len(sample) < SAMPLE_LEAST)
-        else:
+        if not is_text(cells.type):
             column.categorical = False
             if pa.types.is_temporal(cells.type):
                 column.time = getattr(from_arrow(cells), "times", None)
+            continue
+        text = as_text(cells, [*MISSING_NUMBER, *missing]).drop_null()
+        if not typed:
+            _refuse_day_numbers(column, text)
+        if _all_numbers(text):
+            column.categorical = False
+        elif not typed and _settle_dates(column, text):
+            ambiguous.append(column.name)
+        else:
+            _settle_kind(column, text, few=len(sample) < SAMPLE_LEAST)
     if ambiguous:
         warnings.warn(
             f"{listed(ambiguous, len(ambiguous))}: read as categories, since the dates do not read in just "
@@ -59,14 +64,17 @@ def settle_columns(
         )
 
 
-def _settle_dates(column: FileColumn, text: pa.Array) -> bool:
-    """Find the format of a column of dates. Returns whether it became categorical for want of just one."""
+def _refuse_day_numbers(column: FileColumn, text: pa.Array) -> None:
     if column.time in ("datetime", "utc") and _most(matches(text, _DAY_NUMBER)):
         raise ValueError(
             f"the model knows column {column.name!r} as dates, but it holds numbers such as "
             f"{text[0].as_py()[:60]!r}, as a spreadsheet counts days; write dates as 2024-12-31"
         )
-    formats = None if _all_numbers(text) else _date_formats(text)
+
+
+def _settle_dates(column: FileColumn, text: pa.Array) -> bool:
+    """Find the format of a column of dates. Returns whether it became categorical for want of just one."""
+    formats = _date_formats(text)
     if formats is not None and column.time_format not in formats:
         column.time_format = formats[0] if len(formats) == 1 else None
         if not column.time_format and column.categorical is None:
@@ -75,9 +83,6 @@ def _settle_dates(column: FileColumn, text: pa.Array) -> bool:
 
 
 def _settle_kind(column: FileColumn, text: pa.Array, few: bool) -> None:
-    if _all_numbers(text):
-        column.categorical = False
-        return
     if column.categorical is None:
         column.categorical = not column.time_format and _holds_categories(column.name, text)
         if column.categorical and not looks_numeric(text.unique()).true_count:

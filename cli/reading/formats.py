@@ -45,10 +45,9 @@ def open_data_file(
     try:
         with ByteSource() as source:
             yield _open(source, path, expected, encoding, header, draft)
-    except UnicodeError as error:
-        encoding = getattr(error, "encoding", "valid").upper()
+    except UnicodeError:
         raise ValueError(
-            f"the file is not {encoding} text; name its encoding with --encoding, such as cp1252 or utf-16"
+            f"the file is not {encoding.upper()} text; name its --encoding, such as cp1252 or utf-16"
         ) from None
     except (OSError, EOFError, pa.ArrowInvalid, zipfile.BadZipFile, zlib.error) as error:
         if getattr(error, "errno", None):
@@ -74,11 +73,7 @@ def _open(
         if re.match(pattern, file.peek()):
             raise ValueError(f"the file is {complaint}")
     text = Lines(file, encoding)
-    head = text.block(4 * BLOCK if source.piped else BLOCK, 0.25 if draft else 0.03).removeprefix("\ufeff")
-    if "\0" in head[:8]:  # as in UTF-16, where it is valid UTF-8 too
-        raise UnicodeDecodeError(encoding, b"\0", 0, 1, "not text")
-    while re.fullmatch(r"(?:\s|%.*)*+", head) and not text.ended:  # comments tell no format
-        head += text.block()
+    head = _head(text, source.piped, patience=0.25 if draft else 0.03)
     if is_arff(head):
         return ArffFile(source, text, head)
 
@@ -90,6 +85,16 @@ def _open(
     if draft and source.piped:
         head = _whole_sample(text, head, draft, parsed)
     return parsed(source, text, head)
+
+
+def _head(text: Lines, piped: bool, patience: float) -> str:
+    """The first lines, which tell the format. A pipe gets so many seconds to show more than one."""
+    head = text.block(4 * BLOCK if piped else BLOCK, patience).removeprefix("\ufeff")
+    if "\0" in head[:8]:  # as in UTF-16, where it is valid UTF-8 too
+        raise UnicodeError
+    while re.fullmatch(r"(?:\s|%.*)*+", head) and not text.ended:  # comments tell nothing
+        head += text.block()
+    return head
 
 
 def _whole_sample(

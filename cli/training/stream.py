@@ -59,14 +59,7 @@ class TrainingStream:
 
         tables = tables_of(model)
         found, missing = find_progress(tables, reader)
-        if unused := reader.missing[len(missing) :]:
-            warnings.warn(
-                f"this table is read as it was before, without --missing {listed(unused)}", stacklevel=1
-            )
-        if found.rows:
-            warnings.warn(
-                f"the model has learned {found.rows:,} of these rows, and passes over them", stacklevel=1
-            )
+        _warn_of_repeat(found.rows, reader.missing[len(missing) :])
         self.other_tables = [table for table in tables if table is not found]
         self.start = found.next_pass(seed, model.rows, [len(column.known) for column in self.columns])
         self.shuffled = self.start.seed is not None
@@ -170,3 +163,11 @@ class TrainingStream:
                     stacklevel=1,
                 )
         return Batch(batch[0], clean, coded.remove_column(coded.num_columns - 1), coded[-1])
+
+
+def _warn_of_repeat(rows: int, new_missing: list[str]) -> None:
+    if new_missing:
+        message = f"this table is read as it was before, without --missing {listed(new_missing)}"
+        warnings.warn(message, stacklevel=1)
+    if rows:
+        warnings.warn(f"the model has learned {rows:,} of these rows, and passes over them", stacklevel=1)
