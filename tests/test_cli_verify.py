@@ -3,8 +3,10 @@
 
 import numpy as np
 import pytest
-from cli_tools import folder, frame, run  # noqa: F401
+from cli_tools import folder, frame, run, signal_at  # noqa: F401
+from mcdiarmid.cli.training import shuffle
 from mcdiarmid.tree import McDiarmidTreeClassifier, load, river
+from mcdiarmid.tree.learner import Learner
 
 pytestmark = pytest.mark.filterwarnings("always")
 DATA = frame(4000)
@@ -66,6 +68,16 @@ def test_a_model_that_went_on_is_replayed_only_from_an_exact_save(run):
     run("fit data.csv --in-order --resume private --checkpoint m")
     assert "not exact" in not_replayed(run)
     run("fit data.csv --in-order --checkpoint c --model m")
+    assert REPLAYED in run(VERIFY)
+
+
+def test_a_shuffle_that_was_stopped_is_replayed_as_far_as_it_got(run, monkeypatch):
+    monkeypatch.setattr(shuffle, "_BATCH_BYTES", 30_000)
+    with monkeypatch.context() as patch:
+        signal_at(patch, Learner, "learn", lambda model, *_: model.rows > 1500)
+        assert run("fit data.csv --target class --checkpoint m --json", 143)["rows"] < 4000
+    assert REPLAYED in run(VERIFY)
+    run("fit data.csv --checkpoint m")
     assert REPLAYED in run(VERIFY)
 
 
@@ -131,6 +143,8 @@ def test_no_note_passes_a_forged_model(run, forged, notes):
 def test_counting_the_rows_without_learning_them_is_no_pass(run, forged):
     forged({}, since=-1)  # as in a model of release 0.1
     assert "The rows give the same counts" in not_replayed(run)
+    DATA[::-1].to_csv("data.csv", index=False)
+    assert "noted no order" in not_replayed(run)
 
 
 @pytest.mark.parametrize("rule", ["certified", "hoeffding"])
