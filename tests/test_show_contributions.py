@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 from mcdiarmid.tree import river
 from mcdiarmid.tree.learner import Learner
-from mcdiarmid.tree.state import usage
-from mcdiarmid.tree.views import contributions, text
+from mcdiarmid.tree.state import contributions
+from mcdiarmid.tree.state.importances import importances as added
+from mcdiarmid.tree.views import text
 from mcdiarmid.tree.views.explanation import explain
 from test_show_models import SETTINGS, grown, learned, mixed
 
@@ -27,6 +28,10 @@ def checked(model, X):
             log_odds(probabilities, k), abs=1e-8
         )
     return found
+
+
+def of_the_experts(model):
+    return added(model.store, np.zeros(len(model.schema.categorical)), np.zeros(len(model.view().leaves)))
 
 
 def importances(model):
@@ -213,9 +218,7 @@ def test_class_weights_go_to_the_base(name, weights):
 def test_a_file_with_no_rows_gives_the_same_importances(tmp_path):
     awake().save(tmp_path / "model")
     model = Learner.load(tmp_path / "model")
-    assert (
-        importances(model) == pytest.approx(importances(awake())) and usage.usage(model.store).experts.any()
-    )
+    assert importances(model) == pytest.approx(importances(awake())) and of_the_experts(model).any()
     checked(model, turning()[0][-3:])
 
 

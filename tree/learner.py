@@ -17,7 +17,7 @@ from .data.tables import read_labels
 from .data.targets import distinct_labels
 from .locking import SharedLock
 from .settings import Settings
-from .state import packing, saving, usage
+from .state import packing, saving
 from .state.format import Members
 from .state.label_order import DependentRowsWarning, dependent_table
 from .state.store import NO_PROBABILITIES, Store
@@ -262,7 +262,7 @@ class Learner:
         return Report(self.view(), self.store)
 
     def importances(self) -> Array:
-        return Traffic(self.view()).importances(usage.usage(self.store))
+        return Traffic(self.view()).importances(self.store)
 
     def certify(self, X: Any, y: Any) -> list[Quality]:
         """Bound each split's gain and shortfall on unlearned rows. A refused batch changes nothing."""

@@ -113,16 +113,18 @@ def _count(slots: Array, rows: Array, counts: Array) -> None:
         counts[part, slot, -1] += 1
 
 
-@helper
-def _tabulate(branches: Array, part: int, losses: Array, classes: Array, table: Array, sizes: Array) -> None:
-    """Each slot's size and, unless that is 0, the slot as a group."""
+@allocating
+def _tabulated(branches: Array, part: int, losses: Array, classes: Array) -> tuple[Array, Array]:
+    """Each slot as a group, unless it is empty; and each one's size."""
     left, right = branches[0, part], branches[1, part]
+    table, sizes = np.empty((len(left), len(classes), 2)), np.empty(len(left))
     for slot in range(len(sizes)):
         sizes[slot] = left[slot, -1] + right[slot, -1]
         for at in range(len(classes) if sizes[slot] else 0):
             k = classes[at]
             table[slot, at, 0] = left[slot, k] + right[slot, k]
             table[slot, at, 1] = left[slot, k] * losses[0, k] + right[slot, k] * losses[1, k]
+    return table, sizes
 
 
 @helper
@@ -168,8 +170,8 @@ def _try_rivals(
     splits: Splits, at: int, j: int, categorical: bool, branches: Array, classes: Array, weights: Array
 ) -> None:
     """Raise a split's `best` to the highest of column j's groupings of the counted rows."""
-    table, sizes, sides = _working_space(branches, classes)
-    _tabulate(branches, COUNTED, splits.losses[at], classes, table, sizes)
+    table, sizes = _tabulated(branches, COUNTED, splits.losses[at], classes)
+    sides = np.empty_like(table[:2])
     best = splits.best[at]
     before = best[-1]
     if categorical:
@@ -184,12 +186,11 @@ def _try_rivals(
 @allocating
 def _try_leader(splits: Splits, at: int, j: int, categorical: bool, branches: Array, classes: Array) -> None:
     """Make column j a split's `leader`, if it has the best cut of the pilot so far."""
-    table, sizes, sides = _working_space(branches, classes)
-    _tabulate(branches, PILOT, splits.losses[at], classes, table, sizes)
+    table, sizes = _tabulated(branches, PILOT, splits.losses[at], classes)
     ranked = np.flatnonzero(sizes)
     if categorical and len(ranked):
         ranked = ranked[np.argsort(table[:, 0, 0][ranked] / sizes[ranked])]
-    purity, cut = _best_cut(table, ranked, sides)
+    purity, cut = _best_cut(table, ranked, np.empty_like(table[:2]))
     if purity > splits.purity[at]:
         splits.purity[at] = purity
         splits.leader[at] = j
@@ -200,13 +201,6 @@ def _try_leader(splits: Splits, at: int, j: int, categorical: bool, branches: Ar
             side_of[int(ranked[0] != MISSING) : ranked[cut - 1] + 1] = 0
         splits.joint[at] = 0.0
         _add_by_side(branches, classes, side_of, splits.joint[at])
-
-
-@allocating
-def _working_space(branches: Array, classes: Array) -> tuple[Array, Array, Array]:
-    """Room for each slot as a group, for its size, and for two more groups."""
-    slots = branches.shape[2]
-    return np.empty((slots, len(classes), 2)), np.empty(slots), np.empty((2, len(classes), 2))
 
 
 @allocating

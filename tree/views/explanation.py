@@ -11,10 +11,9 @@ import numpy as np
 from ..data.schema import Schema
 from ..data.tables import read_table
 from ..data.values import plain
-from ..state import usage
+from ..state.contributions import log_odds
 from ..state.store import Store
 from .branches import branches
-from .contributions import log_odds
 from .evidence import Certificate
 from .snapshot import Snapshot
 from .spelling import counted, literal, percent, printable, title
@@ -103,7 +102,6 @@ def explain(model: Explainable, row: Any) -> Explanation:
     classes, name = view.classes, view.column_name
     path = list(map(view.node, view.path(int(model.apply(table)[0]))))
     predicted = int(model.predict(table)[0])
-    reading = usage.read(model.store, model.schema.encode(table).block()[0])
     probabilities = model.probabilities(table)[0]
     places: dict[Any, int] = {name: place for place, name in enumerate(table.names or ())}
 
@@ -116,13 +114,13 @@ def explain(model: Explainable, row: Any) -> Explanation:
     for node, child in pairwise(path):
         a, split = node.feature, view.certificate(node.id)
         condition = str(branches(view, node)[child.id])
-        steps.append(
-            Decision(node.id, name(a), *value(a), condition, str(split), split if split.tested else None)
-        )
+        certificate = split if split.tested else None
+        steps.append(Decision(node.id, name(a), *value(a), condition, str(split), certificate))
     mixes = Traffic(view).mixes
     unseen = 0.5 / len(classes) / view.rows  # so that no class is impossible
     splits = [(node.feature, mixes[node.at] + unseen) for node in path if node.children]
-    terms = log_odds(splits, reading, probabilities[: len(reading.prior)], predicted)
+    encoded = model.schema.encode(table).block()[0]
+    terms, experts = log_odds(model.store, encoded, splits, probabilities[: model.store.n_classes], predicted)
     base, parts = float(terms[0]), terms[1:]
     ranked = np.argsort(-abs(parts), kind="stable").tolist()
     return Explanation(
@@ -135,7 +133,7 @@ def explain(model: Explainable, row: Any) -> Explanation:
         base=base,
         contributions={name(a): parts.item(a) + 0.0 for a in ranked},
         shown={name(a): value(a)[1] for a in ranked[:LISTED] if abs(parts[a]) >= SLIGHT},
-        experts=reading.pool is not None,
+        experts=experts,
         weighted=model.class_weight is not None,
     )
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..state.format import NONE
 from ..state.store import Store
-from ..state.usage import usage
 from .evidence import Certificate
 from .pending import Pending, pending
 from .quality import qualities
@@ -33,8 +32,8 @@ class Report:
         self.view = view
         self.traffic = Traffic(view)
         self.qualities = qualities(view)
-        self.descendants = self.traffic.summed(np.ones(len(view.depths), int)) - 1
-        self._importances = self.traffic.importances(usage(store))
+        self.descendants = self.traffic.summed([1] * len(view.depths)) - 1
+        self._importances = self.traffic.importances(store)
         self._previews = store.previews()
         self._experts = store.awake
         overall = self.traffic.mixes[0]
@@ -67,7 +66,7 @@ class Report:
         size = [
             counted(view.rows, "example"),
             counted(len(view.depths), "node"),
-            counted(np.count_nonzero(self.descendants == 0), "leaf", "leaves"),
+            counted(int((self.descendants == 0).sum()), "leaf", "leaves"),
             f"depth {max(view.depths):,}",
         ]
         if view.changes:

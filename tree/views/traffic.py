@@ -1,4 +1,4 @@
-"""How the stream and its classes divide among the nodes, and from that each column's importance.
+"""How the stream and its classes divide among the nodes.
 
 A node's *rows* are the examples known to have taken its branch: those that its parent's split
 counted there, and all that have come since. Its *share* of the stream is its parent's share, divided
@@ -6,11 +6,14 @@ among the branches in proportion to their rows. So a node is not thought rare fo
 The rows of a replaced subtree go with it, but an estimate of them still counts towards the shares.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..state import format as F
 from ..state.format import NONE
-from ..state.usage import Usage
+from ..state.importances import importances
+from ..state.store import Store
 from .snapshot import Snapshot
 
 Array = np.ndarray
@@ -21,47 +24,44 @@ class Traffic:
 
     def __init__(self, view: Snapshot) -> None:
         self._view = view
-        members, depths = view.members, np.array(view.depths)
-        self._levels = np.split(depths.argsort(kind="stable"), np.bincount(depths).cumsum())[1:-1]
-        restarts = np.zeros(len(depths))  # the row at which each node last started afresh, or 0
-        remaining = np.isin(members["changes.node"], members["nodes.id"])
-        np.maximum.at(
-            restarts, view.index(members["changes.node"][remaining]), members["changes.row"][remaining]
-        )
-
-        counted, totals = self._counted(), members["nodes.totals"]
+        members = view.members
+        restarts, counted = self._restarts(), self._counted()
+        totals = members["nodes.totals"]
         examples = totals.sum(axis=1)
         inherits = (counted != NONE) & (restarts == 0)
-        inherited = inherits * (
-            0.5 if view.settings.rule is None else counted + 1
-        )  # to predict with at first
-        self.rows = self.summed((examples - inherited).clip(0)).round().astype(np.int64) + inherits * counted
+        inherited = 0.5 if view.settings.rule is None else counted + 1  # to predict with at first
+        since = self.summed((examples - inherits * inherited).clip(0).tolist())
+        self.rows = since.round().astype(np.int64) + inherits * counted
         self.shares = self._divided(self.rows + self._lost(counted.clip(0), restarts))
 
         # By class: a share of the stream. A split's own counts stopped, so it has its leaves'.
         of_leaves = (self.shares + 1e-12) * (members["nodes.feature"] == NONE)
-        self._masses = self.summed(totals * (of_leaves / np.maximum(examples, 1e-12))[:, None])
+        self._masses = self.summed(list(totals * (of_leaves / np.maximum(examples, 1e-12))[:, None]))
         self.mixes = _scaled(self._masses)  # each class's share of the rows at a node; all 0 if unknown
         if not restarts[0]:
             self.mixes[0] = _scaled(members["stream.classes"])
 
-    def summed(self, values: Array) -> Array:
-        """Add each node's value to all its ancestors', in place."""
-        for level in reversed(self._levels):
-            np.add.at(values, self._view.parents[level[::-1]], values[level[::-1]])
-        return values
+    def summed(self, values: list[Any]) -> Array:
+        """Each node's value, with all its descendants' added. The list is overwritten."""
+        parents = self._view.parents.tolist()
+        for at in range(len(parents) - 1, 0, -1):
+            values[parents[at]] += values[at]
+        return np.array(values)
 
-    def importances(self, usage: Usage) -> Array:
-        """By column: its Gini gains at splits and in Bayes leaves, each times the node's share, and its part
-        in the experts. They are scaled to sum to 1."""
-        members, mixes = self._view.members, _scaled(self._masses)
-        gains = self._masses.sum(axis=1) * ((mixes - mixes[self._view.parents]) ** 2).sum(axis=1)
-        result = np.zeros(len(self._view.categorical))
-        np.add.at(result, members["nodes.feature"][self._view.parents[1:]], gains[1:])
-        met = result[: len(usage.experts)]  # an interrupted batch may have named more columns
-        met += self.shares[self._view.index(members["leaves.node"])] @ usage.leaves
-        met += usage.experts * (met.sum() or 1.0)
-        return _scaled(result)
+    def importances(self, store: Store) -> Array:
+        """By column. A split counts with its Gini gain, from its leaves' classes, times its share."""
+        view, mixes = self._view, _scaled(self._masses)
+        gains = self._masses.sum(axis=1) * ((mixes - mixes[view.parents]) ** 2).sum(axis=1)
+        split_gains = np.zeros(len(view.categorical))
+        np.add.at(split_gains, view.members["nodes.feature"][view.parents[1:]], gains[1:])
+        return importances(store, split_gains, self.shares[view.index(view.members["leaves.node"])])
+
+    def _restarts(self) -> Array:
+        """The row at which each node last started afresh, or 0."""
+        restarts, log = np.zeros(len(self._view.parents)), F.group(self._view.members, "changes")
+        remain = np.isin(log["node"], self._view.members["nodes.id"])
+        np.maximum.at(restarts, self._view.index(log["node"][remain]), log["row"][remain])
+        return restarts
 
     def _counted(self) -> Array:
         """The examples that each node's parent counted on its branch; NONE for a child that came later."""
@@ -91,17 +91,17 @@ class Traffic:
         lost[replaced] = rates * (row - split_at[self._view.parents[replaced]])
         scale = (now - restarts[0] - self.rows[0]) / (lost.sum() or 1)
         scale = min(scale, 2)  # any more went with subtrees that were dropped without an alarm
-        lost = scale * self.summed(lost)
+        lost = scale * self.summed(lost.tolist())
         lost[replaced] += count
         return lost
 
     def _divided(self, weights: Array) -> Array:
         """Divide each node's share among its children by their weights, from the root down."""
-        shares, totals = np.ones(len(weights)), np.bincount(self._view.parents[1:], weights[1:])
-        for level in self._levels:
-            parents = self._view.parents[level]
-            shares[level] = _ratio(shares[parents] * weights[level], totals[parents])
-        return shares
+        parents = self._view.parents[1:]
+        totals, shares = np.bincount(parents, weights[1:]).tolist(), [1.0]
+        for parent, weight in zip(parents.tolist(), weights[1:].tolist(), strict=True):
+            shares.append(shares[parent] * weight / (totals[parent] or 1))
+        return np.array(shares)
 
 
 def _ratio(parts: Array, wholes: Array) -> Array:
