@@ -13,7 +13,7 @@ import pytest
 from mcdiarmid.proofs_check import certificates
 from mcdiarmid.tree import DTFSClassifier, McDiarmidTreeClassifier, load
 from mcdiarmid.tree import dask as cluster
-from mcdiarmid.tree.dask import loading, scheduling, shards, shuffling
+from mcdiarmid.tree.dask import fitting, loading, scheduling, shards, shuffling
 from mcdiarmid.tree.data.schema import MAX_CATEGORIES
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
@@ -175,7 +175,7 @@ def test_a_partition_that_comes_back_in_another_order_is_refused(monkeypatch):
 
     schema = fit(FRAME[:1000], parts=1).learner_.schema
     steps, model = [], McDiarmidTreeClassifier()
-    monkeypatch.setattr(scheduling, "by_thread", groups)
+    monkeypatch.setattr(fitting, "by_thread", groups)
     with pytest.raises(ValueError, match="a partition changed"):
         fit(FRAME[:1000], model, parts=1, report=steps.append)
     assert not hasattr(model, "learner_")

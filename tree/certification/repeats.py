@@ -35,7 +35,8 @@ def _factors(columns: int) -> Array:
 
 def hashes(schema: Schema, rows: EncodedRows, y: Array, classes: list[Any]) -> Array:
     """Of each of the table's first rows, with its label in y. They go by values, since codes change."""
-    n, categorical = len(y), schema.categorical
+    n = len(y)
+    categorical = schema.categorical
     coded = {j: _by_value(rows.sources[j][0][:n], v) for j, v in rows.values.items() if categorical[j]}
     matrix = None if rows.matrix is None else rows.matrix[:n]
     rows = EncodedRows((n, rows.shape[1]), None, matrix, rows.sources | coded, rows.flips)

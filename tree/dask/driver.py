@@ -61,13 +61,15 @@ class Driver:
         done: Done = (0, 0),
     ) -> Iterator[Step]:
         """Learn step by step. `count` sends a request to every shard, and returns the replies."""
-        model, checksums = self.model, set()
+        model = self.model
+        checksums = set()
         known = model.rows - done[0]  # rows of other streams
         end = known + self.total
         for low, sampled, high in self._ranges(warm_up, growth, known):
             if high <= done[1]:
                 continue
-            began, before = time.perf_counter(), model.rows
+            began = time.perf_counter()
+            before = model.rows
             request = CountRequest(low, sampled, high, self._frozen(high) if low else None)
             message = pack(request)
             asked = time.perf_counter()

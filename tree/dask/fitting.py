@@ -16,10 +16,10 @@ from dask.delayed import delayed
 
 from ..data.errors import DataError
 from ..learner import Learner
-from . import scheduling
 from .driver import Done, Driver, Step
 from .loading import partitioned
 from .messages import count_shards, merge_replies
+from .scheduling import by_thread, client_for, map_reduce, shared, start
 from .shards import Shard
 from .shuffling import first_occurrences, shuffled
 
@@ -105,19 +105,19 @@ def steps(
     columns, tables = partitioned(data, str(target), ignore)
     if not tables:
         raise DataError("data has no rows")
-    client = scheduling.chosen(client)
+    client = client_for(client)
     entropy = (int(seed), learner.rows - done[0])  # a model that goes on must not meet the same keys again
     shuffle = partial(delayed(shuffled), columns=columns, seed=entropy, skip_unlabelled=skip_unlabelled)
-    parts = scheduling.start(client, [shuffle(table, index) for index, table in enumerate(tables)])
-    found = scheduling.reduce(client, first_occurrences, first_occurrences, learner.schema, zip(parts))
+    parts = start(client, [shuffle(table, index) for index, table in enumerate(tables)])
+    found = map_reduce(client, first_occurrences, first_occurrences, learner.schema, zip(parts))
     driver = Driver(learner, first_occurrences(learner.schema, *found), classes)
-    schema = scheduling.shared(learner.schema)
-    shards = scheduling.start(client, [delayed(Shard)(part, schema) for part in parts])
+    schema = shared(learner.schema)
+    shards = start(client, [delayed(Shard)(part, schema) for part in parts])
     del parts  # a cluster frees each as soon as it is encoded
 
     def count(request: bytes) -> Sequence[bytes]:
-        groups = scheduling.by_thread(client, shards)  # anew for every step, since workers come and go
-        return scheduling.reduce(client, count_shards, merge_replies, request, groups)
+        groups = by_thread(client, shards)  # anew for every step, since workers come and go
+        return map_reduce(client, count_shards, merge_replies, request, groups)
 
     learner.notes["on_cluster"] = True
     yield from driver.steps(count, warm_up, growth, done)

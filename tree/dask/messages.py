@@ -57,7 +57,8 @@ def count_shards(message: bytes, *shards: Shard) -> bytes:
     request: CountRequest = unpack(message)
     blocks = [shard.between(request.low, request.high) for shard in shards]
     if request.tree is None:
-        ends, counts = [np.zeros(len(keys), np.int32) for keys, _, _ in blocks], []
+        ends = [np.zeros(len(keys), np.int32) for keys, _, _ in blocks]
+        counts = []
     elif counted := count(request.tree, [(X, y) for _, X, y in blocks]):
         ends, counts = counted
     else:

@@ -15,7 +15,7 @@ Client = distributed.Client | None
 FAN_IN = 8  # results that one task, or the driver, merges
 
 
-def chosen(client: Any) -> Client:
+def client_for(client: Any) -> Client:
     """The client that was given, or else Dask's current one, if there is one."""
     if client is None:
         try:
@@ -37,7 +37,7 @@ def shared(value: Any) -> Any:
     return delayed(value, traverse=False, pure=False)
 
 
-def reduce(
+def map_reduce(
     client: Client, work: Any, merge: Any, common: Any, groups: Iterable[Sequence[Any]]
 ) -> Sequence[Any]:
     """`work(common, *group)` for each group, merged on the workers until few results are left."""

@@ -48,7 +48,8 @@ class _Probe:
     """Shows parts of a row to the node at which it ends, and reads what the kernels leave in a scratch."""
 
     def __init__(self, store: Store, row: Array) -> None:
-        tree, end = store.tree, np.empty(1, np.int32)
+        tree = store.tree
+        end = np.empty(1, np.int32)
         store.predict(row[None], nodes=end)
         at = tree.ids[: store.n_nodes].searchsorted(end)
         self.tree = tree._replace(nodes=tree.nodes[at], totals=tree.totals[at])  # so that no part strays

@@ -85,7 +85,8 @@ def count(
 
 def _with_zero_counts(tree: Tree, rows: int) -> Tree:
     """A frozen tree, with room to count so many rows."""
-    leaves, head = len(tree.edges), tree.head[0]
+    leaves = len(tree.edges)
+    head = tree.head[0]
     pools = np.zeros(len(tree.pools), L.POOL)
     pools["free"] = L.NONE
     return tree._replace(

@@ -22,7 +22,9 @@ def importances(store: Store, split_gains: Array, shares: Array) -> Array:
 
     They are scaled to sum to 1. `shares` is each learning leaf's share of the stream.
     """
-    tree, head, total = store.tree, store.head, split_gains.copy()
+    tree = store.tree
+    head = store.head
+    total = split_gains.copy()
     if head.bayes:
         leaves = packing.learning(tree)
         gains = _gains(tree, leaves)
@@ -44,7 +46,8 @@ def _gains(tree: Tree, leaves: Array) -> Array:
     sparse = np.arange(head.columns) >= head.dense
     flags = np.flatnonzero(columns["state"] == L.FLAG)  # their zeros have no cell, and come last here
     slots = np.where(columns["state"] == L.WIDE, columns["width"] - sparse, columns["state"] == L.FLAG)
-    cells, ones = runs(columns["offset"].astype(np.int64), slots), columns["offset"][flags]
+    cells = runs(columns["offset"].astype(np.int64), slots)
+    ones = columns["offset"][flags]
     owners = np.append(np.arange(head.columns).repeat(slots), flags)
 
     def by_slot(counts: Array) -> Array:
@@ -68,7 +71,8 @@ def _gains(tree: Tree, leaves: Array) -> Array:
         histograms = tree.histogram_of[leaf, classes]
         totals = tree.totals[tree.leaves["node"][leaf], classes]
         counts = tree.histograms[histograms] + tree.priors[histograms].astype(float)
-        masses, shares = counts[:, :1], (totals / totals.sum())[:, None]
+        masses = counts[:, :1]
+        shares = (totals / totals.sum())[:, None]
         table = np.array([np.bincount(pooled, row) for row in by_slot(counts)])
         met = table.sum(axis=0) > 0.01  # less is a rounding error of the priors
         joint = table[:, met] * (shares / masses)

@@ -123,13 +123,16 @@ def _sets(view: Snapshot, node: Node) -> list[Branch]:
     values = attribute.codes
     codes = [*range(len(values)), MAX_CATEGORIES]
     if node.test == THRESHOLD:
-        taken, missing = [int(code > node.threshold) for code in codes], node.missing
+        taken = [int(code > node.threshold) for code in codes]
+        missing = node.missing
     elif node.test == SETS:
         by_code = dict(enumerate(node.routes))
-        taken, missing = [by_code.get(code, node.other) for code in codes], node.missing
+        taken = [by_code.get(code, node.other) for code in codes]
+        missing = node.missing
     else:
         by_value = {code: j for j, code in enumerate(view.edge_values(node))}
-        taken, missing = [by_value.get(code, 0) for code in codes], 0
+        taken = [by_value.get(code, 0) for code in codes]
+        missing = 0
     *known, unknown = taken
     listed: dict[int, list[Any]] = {j: [] for j in range(NONE, len(node.children))}
     for value, j in zip(values, known, strict=True):

@@ -112,7 +112,8 @@ def explain(model: Explainable, row: Any) -> Explanation:
 
     steps = []
     for node, child in pairwise(path):
-        a, split = node.feature, view.certificate(node.id)
+        a = node.feature
+        split = view.certificate(node.id)
         condition = str(branches(view, node)[child.id])
         certificate = split if split.tested else None
         steps.append(Decision(node.id, name(a), *value(a), condition, str(split), certificate))

@@ -68,7 +68,8 @@ def _source(kind: str) -> str:
 
 
 def _node(report: Report, node: Node, shown: Outline, short: dict[Any, dict[float, str]]) -> dict[str, Any]:
-    mix, evidence = report.traffic.mixes[node.at], report.evidence(node)
+    mix = report.traffic.mixes[node.at]
+    evidence = report.evidence(node)
     data: dict[str, Any] = {
         "id": node.id,
         "depth": node.depth,

@@ -59,7 +59,8 @@ def pending(view: Snapshot, previews: dict[int, dict[str, Any]], leaf: Node) -> 
         return Pending(node, state.sampled, why, needs=needs)
     if state.round == NONE:
         return Pending(node, 0, "its first examples are fixing its candidate splits")
-    n, preview = state.n, SimpleNamespace(**previews[node])
+    n = state.n
+    preview = SimpleNamespace(**previews[node])
     if preview.feature == NONE and not preview.mixed:
         return Pending(node, n, "it has not counted two classes yet")
     if preview.feature == NONE and state.swap_id != NONE:
@@ -107,6 +108,7 @@ def _certified(settings: Settings, state: Any, preview: Any) -> tuple[str, str, 
 def _table_1_needs(settings: Settings, n: int, gap: float, classes: int) -> int | None:
     """The further examples after which epsilon is below the gap or the tie-break's tau."""
     epsilon: Any = settings.epsilon
-    sizes, goal = range(n + 1, 10**18), max(gap, settings.tolerance or 0.0)
+    sizes = range(n + 1, 10**18)
+    goal = max(gap, settings.tolerance or 0.0)
     at = bisect_left(sizes, True, key=lambda m: epsilon(float(m), settings.delta, float(classes)) < goal)
     return at + 1 if at < len(sizes) else None

@@ -49,7 +49,8 @@ class Report:
 
     def rare(self, node: Node, besides: int = NONE) -> tuple[int, str] | None:
         """Of the classes with under half of an even share of the stream: the commonest here, and its rate."""
-        mix, rare = self.traffic.mixes[node.at], self._rare[self._rare != besides]
+        mix = self.traffic.mixes[node.at]
+        rare = self._rare[self._rare != besides]
         if not len(rare) or not mix.any():
             return None
         k = int(rare[mix[rare].argmax()])
@@ -95,7 +96,8 @@ class Report:
 
     def promises(self) -> list[str]:
         """What holds of all the splits together, for a reader who has not seen `docs/guarantee.md`."""
-        view, found = self.view, []
+        view = self.view
+        found = []
         if self.descendants[0]:
             found.append(
                 _REAL_GAIN if view.settings.rule == "certified" and not view.dependent else _NO_PROMISE

@@ -81,7 +81,8 @@ class Snapshot:
         return F.siblings(self.parents)
 
     def node(self, node: int) -> Node:
-        at, arrays = int(self.index(node)), self._nodes
+        at = int(self.index(node))
+        arrays = self._nodes
         routes = self.members["codes.branch"][self._route_starts[at] : self._route_starts[at + 1]]
         return Node(
             **{name: arrays[name].item(at) for name in _COPIED},
@@ -151,7 +152,8 @@ class Snapshot:
         return {node: at for at, node in enumerate(self._splits["node"].tolist())}
 
     def _certificate(self, at: int) -> Certificate:
-        s, settings = _row(self._splits, at), self.settings
+        s = _row(self._splits, at)
+        settings = self.settings
         cells = self.members["tables.counts"][self._table_starts[at] : self._table_starts[at + 1]]
         table = tuple(map(tuple, cells.reshape(-1, s["classes"]).tolist()))
         s["family"] = F.FAMILIES[s["family"]]

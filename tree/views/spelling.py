@@ -30,7 +30,8 @@ def number(x: float, time: str | None = None) -> str:
         return text
     dated = time in ("datetime", "utc")
     exact = Decimal(text if dated else text.removeprefix("-"))
-    whole, fraction = dt.timedelta(seconds=math.floor(exact)), f"{exact - math.floor(exact):f}"[1:]
+    whole = dt.timedelta(seconds=math.floor(exact))
+    fraction = f"{exact - math.floor(exact):f}"[1:]
     if dated:
         return f"{dt.datetime(1970, 1, 1) + whole}{fraction}{' UTC' * (time == 'utc')}"
     return f"{'-' * bool(x < 0)}{str(whole).zfill(8)}{fraction}"
@@ -47,7 +48,8 @@ def shortened(numbers: Iterable[float], time: str | None = None) -> dict[float, 
     if time in TIME_KINDS:
         days = all(text.endswith(" 00:00:00") for text in exact.values())
         return {x: text[:-9].removesuffix(",") if days else text for x, text in exact.items()}
-    padded, short = ["", *exact.values(), ""], {}
+    padded = ["", *exact.values(), ""]
+    short = {}
     for at, (x, text) in enumerate(exact.items()):
         short[x] = text
         if found := re.fullmatch(rf"-?[0.]*([\d.]{{{SHORT + 2},}})", text):

@@ -50,7 +50,8 @@ class Traffic:
 
     def importances(self, store: Store) -> Array:
         """By column. A split counts with its Gini gain, from its leaves' classes, times its share."""
-        view, mixes = self._view, _scaled(self._masses)
+        view = self._view
+        mixes = _scaled(self._masses)
         gains = self._masses.sum(axis=1) * ((mixes - mixes[view.parents]) ** 2).sum(axis=1)
         split_gains = np.zeros(len(view.categorical))
         np.add.at(split_gains, view.members["nodes.feature"][view.parents[1:]], gains[1:])
@@ -58,7 +59,8 @@ class Traffic:
 
     def _restarts(self) -> Array:
         """The row at which each node last started afresh, or 0."""
-        restarts, log = np.zeros(len(self._view.parents)), F.group(self._view.members, "changes")
+        restarts = np.zeros(len(self._view.parents))
+        log = F.group(self._view.members, "changes")
         remain = np.isin(log["node"], self._view.members["nodes.id"])
         np.maximum.at(restarts, self._view.index(log["node"][remain]), log["row"][remain])
         return restarts
@@ -86,7 +88,9 @@ class Traffic:
             return lost
         split_at = np.zeros(len(restarts))
         split_at[self._view.index(members["splits.node"])] = members["splits.row"]
-        row, count, first_share = restarts[replaced], counted[replaced], self._divided(counted)[replaced]
+        row = restarts[replaced]
+        count = counted[replaced]
+        first_share = self._divided(counted)[replaced]
         rates = _ratio(self.rows[replaced] + count, now - row + _ratio(count, first_share))
         lost[replaced] = rates * (row - split_at[self._view.parents[replaced]])
         scale = (now - restarts[0] - self.rows[0]) / (lost.sum() or 1)
@@ -98,7 +102,8 @@ class Traffic:
     def _divided(self, weights: Array) -> Array:
         """Divide each node's share among its children by their weights, from the root down."""
         parents = self._view.parents[1:]
-        totals, shares = np.bincount(parents, weights[1:]).tolist(), [1.0]
+        totals = np.bincount(parents, weights[1:]).tolist()
+        shares = [1.0]
         for parent, weight in zip(parents.tolist(), weights[1:].tolist(), strict=True):
             shares.append(shares[parent] * weight / (totals[parent] or 1))
         return np.array(shares)
