@@ -9,24 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..proofs_check.certificates import Verdict, verify
-from ..proofs_check.replay import from_first_release
+from ..proofs_check.replay import CannotReplay, from_first_release, require_replayable
 from ..tree.learner import Learner
 from .reading.columns import ReadOptions
 from .training.history import tables_of
 from .training.shuffle import permutation
 from .whole_file import WholeFile, read_whole
 
-_OBSTACLES = {  # by their keys in the notes
-    "on_cluster": "was learned on a cluster",
-    "shuffled_later": "shuffled rows in a later run than its first",
-    "declared_late": "was told its classes after it had begun to learn",
-    "limit_raised": "reached a memory limit that was then raised",
-}
 _RECOUNTED = "The rows give the same counts, but its rivals, votes and alarms are unchecked"
-
-
-class CannotReplay(Exception):
-    """Its text says what the model did that no replay can follow."""
 
 
 class Shuffle(NamedTuple):
@@ -45,11 +35,7 @@ class Shuffle(NamedTuple):
 
 def replay(model: Learner, options: ReadOptions) -> Verdict:
     """The verdict on the model, given the file's rows. Raises CannotReplay if there can be none."""
-    for key, obstacle in _OBSTACLES.items():
-        if model.notes.get(key):
-            raise CannotReplay(obstacle)
-    if model.notes.get("inexact_at", model.rows) != model.rows:
-        raise CannotReplay("went on from a save that was not exact")
+    require_replayable(model)
     shuffle = _checked(model.notes.get("shuffle", {}), model)
     data = read_whole(options, model)
     if from_first_release(model):
@@ -70,9 +56,8 @@ def _checked(note: Any, model: Learner) -> Shuffle:
         if shuffle.seed is None:
             raise CannotReplay("was shuffled without a whole-number seed")
         numbers = [shuffle.seed, shuffle.size, shuffle.learned, *(shuffle.spawn_key or ())]
-        if all(type(n) is int and n >= 0 for n in numbers) and shuffle.learned <= min(
-            shuffle.size, model.rows
-        ):
+        natural = all(type(n) is int and n >= 0 for n in numbers)
+        if natural and shuffle.learned <= min(shuffle.size, model.rows):
             return shuffle
     except TypeError:
         pass

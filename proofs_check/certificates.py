@@ -20,7 +20,7 @@ from . import exact
 from .bindings import binding_faults
 from .measures import Table
 from .qualities import quality_faults
-from .replay import can_relearn, recount_faults, relearning_faults
+from .replay import CannotReplay, can_relearn, recount_faults, relearning_faults, require_replayable
 
 if TYPE_CHECKING:
     from ..tree.learner import Learner
@@ -85,7 +85,12 @@ def verify(model: Learner, X: Any = None, y: Any = None, order: Any = None) -> V
 
     Given all the rows that it has learned, also count and learn them again. `order` is the permutation in
     which it learned the first of them, if it shuffled those. It learned any others in their own order.
+    If the model learned in a way that no replay can follow, that is a ValueError.
     """
+    if X is not None:
+        require_replayable(model)
+        if order is None and "shuffle" in model.notes:
+            raise CannotReplay("shuffled its rows, so their order must be given")
     settings, view, certificates = model.settings, model.view(), model.certificates()
     splits = {node.id for node in view.nodes.values() if node.children}
     by_node, held = {c.node: c for c in certificates}, Counter(c.node for c in certificates)

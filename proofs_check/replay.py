@@ -24,6 +24,28 @@ if TYPE_CHECKING:
 
 Array = np.ndarray
 ROUNDING = 0.01  # of a probability: Bayes weights are single precision, which processors sum differently
+_OBSTACLES = {  # by their keys in the notes
+    "on_cluster": "was learned on a cluster",
+    "shuffled_later": "shuffled rows in a later run than its first",
+    "declared_late": "was told its classes after it had begun to learn",
+    "limit_raised": "reached a memory limit that was then raised",
+}
+
+
+class CannotReplay(ValueError):
+    """The rows can neither confirm nor reject the model."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"the model {reason}")
+
+
+def require_replayable(model: Learner) -> None:
+    """The model's notes are not trusted: they can only stop a replay, which is never a pass."""
+    for key, obstacle in _OBSTACLES.items():
+        if model.notes.get(key):
+            raise CannotReplay(obstacle)
+    if model.notes.get("inexact_at", model.rows) != model.rows:
+        raise CannotReplay("went on from a save that was not exact")
 
 
 def _first_values(model: Learner, X: Any, order: Array) -> Array:

@@ -14,7 +14,7 @@ from mcdiarmid.paper_examples.loans import loans
 from mcdiarmid.proofs_check import exact
 from mcdiarmid.proofs_check.certificates import verify
 from mcdiarmid.proofs_check.forgeries import drifted_specimen, drifting_stream
-from mcdiarmid.tree import McDiarmidTreeClassifier
+from mcdiarmid.tree import McDiarmidTreeClassifier, load
 from mcdiarmid.tree.core import layout as L
 from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
@@ -216,3 +216,16 @@ def test_the_command_replays_what_python_learned(method, named, table):
     X = table.drop(columns="label")
     getattr(McDiarmidTreeClassifier(), method)(X if named else X.to_numpy(), table["label"]).save("m")
     assert main(["verify", "m", "--data", "rows.csv", "--target", "label"]) == 0
+
+
+def test_an_honest_model_that_cannot_be_replayed_is_not_given_faults(tmp_path):
+    X = np.random.default_rng(0).random((3000, 2))
+    y, order = X[:, 0] > 0.5, np.random.default_rng(0).permutation(3000)
+    model = McDiarmidTreeClassifier().fit(X, y)
+    assert verify(model.learner_, X, y, order).relearned
+    with pytest.raises(ValueError, match="order must be given"):
+        verify(model.learner_, X, y)
+    McDiarmidTreeClassifier().partial_fit(X[:1000], y[:1000]).save(tmp_path / "model")
+    continued = load(tmp_path / "model").partial_fit(X[1000:], y[1000:])
+    with pytest.raises(ValueError, match="save that was not exact"):
+        verify(continued.learner_, X, y)

@@ -53,14 +53,15 @@ def verify(
         raise typer.Exit(0 if data is None else NOT_REPLAYED)
     verdict = certificates.verify(tree)
     if verdict.ok and data is not None:
+        from ...proofs_check.replay import CannotReplay
         from ..reading.columns import ReadOptions
-        from ..replay import CannotReplay, replay
+        from ..replay import replay
 
         rows = ReadOptions(data, ignore, missing, decimal, encoding, header, target, skip_unlabelled)
         try:
             verdict = replay(tree, rows)
         except CannotReplay as reason:
-            print(f"NOT REPLAYED  the model {reason}.")
+            print(f"NOT REPLAYED  {reason}.")
             print("Its file agrees with itself, and is neither confirmed nor rejected by the rows.")
             raise typer.Exit(NOT_REPLAYED) from None
     _print_verdict(verdict, tree)

@@ -5,8 +5,6 @@ there are. The file is written again when a class appears, when a run continues 
 """
 
 import os
-import secrets
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from ...tree.state.saving import replacing
 from ..answers import ClassCells, as_bytes, cell, joined
 from ..reading.arrow_tools import BatchStream
 from .history import NOTHING, Checksum, checksum_of
@@ -73,18 +72,9 @@ class Predictions:
         batches = self._read(cells.heading) if self.written.rows else iter(())
         if last_row:
             batches = sorted_by_key(_keyed(batches, last_row))
-        temporary = self._path.with_name(f".{self._path.name[:100]}.{secrets.token_hex(4)}.tmp")
-        try:
-            with temporary.open("xb") as file:
-                if self._path.exists():
-                    shutil.copymode(self._path, temporary)
-                file.write(",".join(_FIRST + cells.heading).encode() + b"\n")
-                file.writelines(as_bytes(batch[1]) for batch in batches)
-                file.flush()
-                os.fsync(file.fileno())
-            temporary.replace(self._path)
-        finally:
-            temporary.unlink(missing_ok=True)
+        with replacing(self._path) as file:
+            file.write(",".join(_FIRST + cells.heading).encode() + b"\n")
+            file.writelines(as_bytes(batch[1]) for batch in batches)
         self._cells = cells
         return cells
 

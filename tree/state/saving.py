@@ -8,8 +8,10 @@ import os
 import secrets
 import shutil
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -36,22 +38,29 @@ def contents(schema: Schema, store: Store, notes: dict[str, Any], others: Member
     return members | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
 
 
-def write(path: str | os.PathLike[str], members: dict[str, Any]) -> None:
-    """Save a model's contents. If this fails at any point, a file that was there is unchanged."""
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A file to write. If that fails at any point, a file that was there is unchanged."""
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
     try:
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            np.savez(file, **members)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, f"cannot save the model: {error.strerror}", os.fspath(path)) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write(path: str | os.PathLike[str], members: dict[str, Any]) -> None:
+    try:
+        with replacing(path) as file:
+            np.savez(file, **members)
+    except OSError as error:
+        raise OSError(error.errno, f"cannot save the model: {error.strerror}", os.fspath(path)) from error
 
 
 def read(path: str | os.PathLike[str]) -> Saved:
