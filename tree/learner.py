@@ -55,9 +55,9 @@ class Learner:
                 turn.enter_context(self._saving.writing())  # so that no older state replaces a newer one
                 notes = {} if exact else {"inexact_at": self.rows}  # no replay can go past the first such row
                 notes |= self.notes | {"weights": to_data(self._weights())}
-                others = self.holdout | {"splits.checksum": checksums.stamped(self.view())}
-                contents = saving.contents(self.schema, self.store, notes, others, exact)
-            saving.write(path, contents)
+                contents = saving.contents(self.schema, self.store, notes, self.holdout, exact)
+                view = self.view()
+            saving.write(path, contents | {"splits.checksum": checksums.stamped(view)})  # learning may go on
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
