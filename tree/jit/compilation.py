@@ -73,7 +73,9 @@ def _widened(kind: Any) -> Any:
 
 def helper(function: F, pipeline: Any = HelperCompiler) -> F:
     """Compile a function that only kernels call."""
-    compiled: Any = numba.njit(**_OPTIONS, no_cpython_wrapper=True, pipeline_class=pipeline)(function)
+    compiled: Any = numba.njit(**_OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": pipeline})(
+        function
+    )
     if not DISABLED:
         # Otherwise numba compiles it again for each width of integer and each constant passed to it.
         resolve = compiled.get_call_template

@@ -80,14 +80,28 @@ class PinnedModel:
 
     def _enlarge(self, schema: Schema, gate: Any) -> None:
         room = 2 * len(schema.attributes) + 1
-        row, sizes = np.full(room, np.nan), np.zeros(2, np.int64)
-        by_column = np.zeros(room, bool), *np.zeros((3, room), np.int64)
-        outputs = np.zeros(1, np.int32), np.empty((1, MAX_CLASSES))
-        objects = id(schema.columns), id(schema.target.codes), id(schema.classes)
-        arrays = sizes, row, frozen(row), *outputs, np.zeros(3, np.int64), *by_column
-        self._reader = dicts.Reader(gate, self.address, *arrays, *objects, MAX_CATEGORIES)
+        row = np.full(room, np.nan)
+        r = self._reader = dicts.Reader(
+            gate,
+            stamp=self.address,
+            sizes=np.zeros(2, np.int64),
+            row=row,
+            frozen=frozen(row),
+            code=np.zeros(1, np.int32),
+            probabilities=np.empty((1, MAX_CLASSES)),
+            cursor=np.zeros(3, np.int64),
+            categorical=np.zeros(room, bool),
+            names=np.zeros(room, np.int64),
+            categories=np.zeros(room, np.int64),
+            unknown_allowed=np.zeros(room, np.int64),
+            columns=id(schema.columns),
+            classes=id(schema.target.codes),
+            labels=id(schema.classes),
+            unknown=MAX_CATEGORIES,
+        )
         self._listed = {"used": np.zeros(1, L.USED), "keys": np.zeros(room, np.uint32)}
-        self._views = [array.data for array in (sizes, *by_column)]  # which are quicker to write
+        written = r.sizes, r.categorical, r.names, r.categories, r.unknown_allowed
+        self._views = [array.data for array in written]  # which are quicker to write
         self._room = room
 
     def _pin(self, store: Store) -> None:
