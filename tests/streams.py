@@ -30,7 +30,7 @@ def learned(X, y, **settings):
 
 def learned_members(model):
     """All but the checksums, which only saving gives."""
-    return packing.unpack(model.store.tree) | {"splits.checksum": None}
+    return packing.to_members(model.store.tree) | {"splits.checksum": None}
 
 
 def labels(model, X):

@@ -202,7 +202,7 @@ def test_certifying_changes_nothing_that_is_learned():
     assert models[0].schema.to_data() == before
     for model in models:
         model.learn(X[1500:], y[1500:])
-    np.testing.assert_equal(*(packing.unpack(model.store.tree) for model in models))
+    np.testing.assert_equal(*(packing.to_members(model.store.tree) for model in models))
 
 
 def test_classes_that_the_model_has_not_met_stay_apart():

@@ -73,3 +73,12 @@ def test_a_stream_may_weight_a_class_that_has_not_come_yet():
 def test_weights_in_third_place_are_not_taken_for_classes(kind):
     with pytest.raises(TypeError, match="positional"):
         kind().fit(X[:4], [0, 1, 0, 1], [0.0, 1.0, 1.0, 2.0])
+
+
+def test_a_batch_that_the_weights_refuse_changes_nothing():
+    X, y = np.arange(200.0)[:, None], np.array(["yes", "no"] * 100)
+    model = tree.McDiarmidTreeClassifier(class_weight={"Yes": 2})
+    with pytest.raises(ValueError, match="class_weight names 'Yes'"):
+        model.partial_fit(X, y)
+    model.set_params(class_weight=None, delta=0.1).partial_fit(np.hstack([X, X]), y == "yes")
+    assert (model.classes_.tolist(), model.n_features_in_) == ([False, True], 2)

@@ -39,7 +39,7 @@ def cut(frame, count):
 
 
 def members(model):
-    return packing.unpack(model.store.tree)
+    return packing.to_members(model.store.tree)
 
 
 def state(model):

@@ -13,8 +13,8 @@ import zipfile
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from mcdiarmid.cli.reading.column_kinds import check_target
 from mcdiarmid.cli.reading.data_file import FileColumn
-from mcdiarmid.cli.reading.detection import check_target
 from mcdiarmid.cli.reading.formats import open_data_file
 from mcdiarmid.cli.reading.reader import Reader
 

@@ -82,7 +82,7 @@ def test_a_split_keeps_the_rare_values_that_it_names(tmp_path):
 def test_no_round_tests_a_column_whose_candidates_have_changed(tolerance, tmp_path):
     X, y = payments(300)
     model = learned(X, np.random.default_rng(1).permutation(y), tolerance=tolerance)
-    before, after = (packing.unpack(m.store.tree) for m in (model, reopened(model, tmp_path / "model")))
+    before, after = (packing.to_members(m.store.tree) for m in (model, reopened(model, tmp_path / "model")))
     assert (before["leaves.candidates"] > 0).all()
     assert (after["leaves.candidates"] > 0).tolist() == [[True, True, True, False, False]]
     assert after["leaves.round"].tolist() == ([-1] if tolerance else before["leaves.round"].tolist())
@@ -96,7 +96,7 @@ def test_a_stream_in_time_order_leaves_no_row_and_predicts_the_same(leaves, tmp_
     X = X.assign(card=np.sort(X.card), email=X.email.to_numpy()[np.arange(len(y)) // 3], once=np.nan)
     X.iloc[0, -1] = 4111222233334457
     model = learned(X, y, leaves=leaves)
-    exact = packing.unpack(model.store.tree)
+    exact = packing.to_members(model.store.tree)
     assert model.store.awake and exact["leaves.unpaired"].any() and exact["experts.forming"].any()
     loaded, data = reopened(model, tmp_path / "model"), (tmp_path / "model").read_bytes()
     assert np.array_equal(loaded.probabilities(X), model.probabilities(X))
@@ -126,7 +126,7 @@ def test_a_pickle_holds_only_rows_that_are_still_needed(name):
 def test_a_model_from_the_first_release_can_be_saved_without_its_rows(tmp_path):
     path = shutil.copy(Path(__file__).parent / "data" / "version1-default.mcd", tmp_path)
     model = Learner.load(path)
-    assert len(packing.unpack(model.store.tree)["sample.rows"])
+    assert len(packing.to_members(model.store.tree)["sample.rows"])
     loaded = reopened(model, path)
     assert not np.load(path)["sample.rows"].size
     assert loaded.certificates() == model.certificates()

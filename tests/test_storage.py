@@ -144,7 +144,7 @@ def test_a_member_that_is_short_or_absent_is_refused(path):
     flipped.learn(X[:3000], (Y + 1) % 4)
     flipped.learn(X.iloc[rows], (Y[rows] + 1) % 4)
     flipped.save(path, exact=True)
-    data, saved = path.read_bytes(), packing.unpack(flipped.store.tree) | flipped.holdout
+    data, saved = path.read_bytes(), packing.to_members(flipped.store.tree) | flipped.holdout
     assert all(array.size or name.startswith(("turnover", "holdout")) for name, array in saved.items())
     for name, member in F.MEMBERS.items():
         changes = (

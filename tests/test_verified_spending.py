@@ -23,7 +23,7 @@ from mcdiarmid.proofs_check.twins import depth, learner
 from mcdiarmid.tree import DTFSClassifier, McDiarmidTreeClassifier
 from mcdiarmid.tree.core import layout as L
 from mcdiarmid.tree.learner import Learner
-from mcdiarmid.tree.state.pruning import prune_unalarmed
+from mcdiarmid.tree.state.subtrees import prune_unalarmed
 
 ROWS, CATEGORICAL = 4000, [2, 3]
 SETTINGS = {

@@ -174,7 +174,7 @@ class _Estimator(TreeClassifierMixin, ClassifierMixin, BaseEstimator):
     def _learn(self, learner: Learner, X: Any, y: Coded, classes: Any, **options: Any) -> np.ndarray:
         threads(self.n_jobs)  # only prediction uses it, but a mistake should show at once
         learner.class_weight = self.class_weight
-        return learner.learn(X, y, classes, note=True, **options)
+        return learner.learn(X, y, classes, checksum=True, **options)
 
     def _order(self, rows: int) -> np.ndarray | None:
         if not isinstance(self.shuffle, bool | np.bool_):

@@ -41,7 +41,7 @@ class Learner:
     def __init__(self, settings: Settings) -> None:
         self.lock, self._saving = SharedLock(), SharedLock()
         self.class_weight: Any = None
-        self.notes: dict[str, Any] = {}  # the caller's own, saved with the model
+        self.notes: dict[str, Any] = {}  # JSON values that are saved with it, for the interfaces and `verify`
         self.restart(settings)
 
     def restart(self, settings: Settings) -> None:
@@ -76,12 +76,12 @@ class Learner:
 
     def __getstate__(self) -> tuple[Any, ...]:
         with self.lock.reading():
-            members = packing.unpack(self.store.tree) | self.holdout
+            members = packing.to_members(self.store.tree) | self.holdout
             return self.settings, self.schema.to_data(), members, *deepcopy((self.notes, self.class_weight))
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         settings, schema, members, notes, class_weight = state
-        store = Store(settings, packing.pack(members, settings))
+        store = Store(settings, packing.from_members(members, settings))
         model = self._of(Schema.from_data(schema), store, notes, members)
         vars(self).update(vars(model), class_weight=class_weight)
 
@@ -106,28 +106,27 @@ class Learner:
         order: Array | None = None,
         shuffled: bool = False,
         proba: bool = False,
-        note: bool = False,
+        checksum: bool = False,
     ) -> Array:
         """Learn the rows, shuffled by `order` if given. A batch that is rejected changes nothing.
 
         `shuffled` says that the caller has shuffled them, and has looked at their own order.
         With `predict`, returns each row's class code from before it was learned; -1 for the first ever.
         With `proba`, returns the probabilities instead: 0 for a class that it did not know yet.
-        With `note`, a first batch leaves a checksum by which `certify` knows it.
+        With `checksum`, a first batch leaves one by which `certify` knows it.
         """
-        self._weights()
         self.require_classes(classes)
         undeclared = self.rows and not self.schema.declared
-        rows, codes = self.schema.admit(X, y := read_labels(y), classes, order)
+        rows, codes = self.schema.admit(X, y := read_labels(y), classes, order, check=self._weights)
         if undeclared and self.schema.declared:
             self.notes["declared_late"] = True  # which no replay can follow
-        if note and not self.rows:
+        if checksum and not self.rows:
             self.holdout = holdout.with_learned(self.holdout, self.schema, rows, y)
         self.declare_classes()
         self.store.expect(ordered=order is None and not shuffled)
         if order is not None and self.settings.rule == "certified":
-            self.note_order(dependent_table(self.schema.encode_labels(y)))
-        width, weights = len(self.schema.classes), self._weights()  # which must suit the new classes too
+            self.record_dependence(dependent_table(self.schema.encode_labels(y)))
+        width, weights = len(self.schema.classes), self._weights()
         out = np.empty(len(rows) if predict or proba else 0, np.int32)
         probabilities = np.zeros((len(rows), width)) if proba else NO_PROBABILITIES
         rows, renumbered = rows.row_major(), dict[int, bool]()
@@ -181,11 +180,12 @@ class Learner:
     @property
     def dependent(self) -> bool:
         """Whether it has shuffled rows whose labels depended on their past. Then no split is certified."""
-        return bool(self.store.head["dependent"])
+        return self.store.dependent
 
-    def note_order(self, dependent: bool) -> None:
+    def record_dependence(self, dependent: bool) -> None:
         """Record what `state.label_order` found in rows that are to be learned shuffled."""
-        self.store.head["dependent"] |= dependent and self.settings.rule == "certified"
+        if dependent and self.settings.rule == "certified":
+            self.store.mark_dependent()
 
     def warn_if_dependent(self, remedy: str) -> None:
         if self.dependent:
@@ -196,7 +196,7 @@ class Learner:
     def raise_limit(self, max_memory_mb: float) -> None:
         """Allow more memory, if this is more. No promise rests on the limit."""
         if max_memory_mb > self.settings.max_memory_mb:
-            if self.store.head["limited"]:
+            if self.store.limited:
                 self.notes["limit_raised"] = True  # which no replay can follow
             self.store = Store(replace(self.settings, max_memory_mb=max_memory_mb), self.store.tree)
 

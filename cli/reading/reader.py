@@ -10,7 +10,7 @@ from itertools import islice
 import pyarrow as pa
 
 from ...tree.data.errors import DataError
-from . import detection
+from . import column_kinds
 from .arrow_tools import BatchStream, up_to_fault
 from .cells import MISSING_TEXT, NumberParser, TextParser
 from .data_file import DataFile, FileColumn, sample_size
@@ -53,12 +53,14 @@ class Reader:
 
     def _settle(self, sample: pa.RecordBatch, labels: Collection[str]) -> pa.RecordBatch:
         file, columns = self._file, self._columns
-        detection.settle_columns(columns, sample, self.missing, file.typed)
+        column_kinds.settle_columns(columns, sample, self.missing, file.typed)
         if not file.typed:
             taken = {*labels, *self.missing, *(value for column in columns for value in column.known)}
-            self.missing += [word for word in detection.missing_words(columns, sample) if word not in taken]
+            self.missing += [
+                word for word in column_kinds.missing_words(columns, sample) if word not in taken
+            ]
         if not self._mark:
-            self._mark, doubts = detection.decimal_mark(columns, sample, self.missing, file.separator)
+            self._mark, doubts = column_kinds.decimal_mark(columns, sample, self.missing, file.separator)
             whole = not file.source.piped or len(sample) == self._sample_size
             if whole and not (self._mark or doubts):
                 self._mark = "."
@@ -75,7 +77,7 @@ class Reader:
             nonlocal mark, parsers
             parsed, faults = [], []
             if not mark and rows < self._sample_size:
-                mark, faults = detection.decimal_mark(columns, batch, missing, self._file.separator)
+                mark, faults = column_kinds.decimal_mark(columns, batch, missing, self._file.separator)
                 if mark:
                     parsers = [self._parser(column, mark, missing) for column in columns]
             for column, parse, cells in zip(columns, parsers, batch.columns, strict=True):

@@ -117,7 +117,7 @@ class TrainingRun:
     def _learn(self, batch: Batch) -> None:
         model, stream = self._model, self._stream
         if stream.shuffled and not self._rows:  # by now the shuffle has seen every label
-            model.note_order(stream.label_order.dependent)
+            model.record_dependence(stream.label_order.dependent)
             if not model.rows and (fault := unknown_labels(model.class_weight, sorted(stream.labels.seen))):
                 raise ValueError(fault)
         try:

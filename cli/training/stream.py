@@ -12,10 +12,10 @@ from ...tree.state.label_order import LabelOrder
 from .. import stop
 from ..progress import ProgressBar
 from ..reading.arrow_tools import BatchStream, up_to_fault
+from ..reading.column_kinds import check_target
 from ..reading.column_names import listed
 from ..reading.columns import ReadOptions, choose_columns, notes_on
 from ..reading.data_file import SAMPLE_LEAST, DataFile
-from ..reading.detection import check_target
 from ..reading.known_values import Encoder, KnownValues
 from ..reading.reader import Reader
 from .history import OPENING, Checksum, checksum_of, find_progress, tables_of

@@ -5,8 +5,7 @@ import math
 from ...bounds import decision
 from ...bounds.decision import CHECK_SCALE, FIRST_CHECK, ROUND_SCALE
 from ..jit.compilation import inline
-from .dependence import LOST, WON, swap_test_passes
-from .formulas import (
+from .compiled_bounds import (
     beta,
     log_tail,
     margin_gain,
@@ -17,6 +16,7 @@ from .formulas import (
     shortfall,
     subset_nats,
 )
+from .dependence import LOST, WON, swap_test_passes
 from .layout import (
     BY_EXACT_TEST,
     BY_INFORMATION,
@@ -34,7 +34,7 @@ from .splitting import BOUND, FOUND
 
 SKIPPED = 28  # checks up to here are skipped: only a split that is nearly perfect could pass them
 CHECK_AT = 0.6  # the next check comes when the statistic should reach this share of its threshold
-ARGUMENTS = 5  # with a tolerance: real gain, McDiarmid, and three confidence regions
+ARGUMENTS = 5  # under a tolerance, these share a level: real gain, McDiarmid, and three confidence regions
 
 next_check = inline(decision.next_check)
 
@@ -57,10 +57,11 @@ def test(tree: Tree, workspace: Workspace, leaf: int, split: Record) -> None:
         split.statistic, split.threshold = _real_gain(workspace, split)
         if near_best:
             split.shortfall = _shortfall(head, split, check_nats)
-        real = split.statistic - ROUNDING * split.n > split.threshold
-        if real and (not near_best or split.shortfall + ROUNDING <= head.tolerance):
-            split.reason = BY_INFORMATION if split.family == SINGLE else BY_EXACT_TEST
-        a = NONE if real else _next_column(workspace, split, column_nats)
+        if split.statistic - ROUNDING * split.n > split.threshold:
+            if not near_best or split.shortfall + ROUNDING <= head.tolerance:
+                split.reason = BY_INFORMATION if split.family == SINGLE else BY_EXACT_TEST
+            return  # a real gain does not give way to a column that gains less
+        a = _next_column(workspace, split, column_nats)
 
 
 @inline

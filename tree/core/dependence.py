@@ -8,7 +8,7 @@ slowly, or merely repeats, is the same in both rows and wins nothing.
 import math
 
 from ..jit.compilation import helper, inline, kernel
-from .formulas import share_nats, wealth_nats
+from .compiled_bounds import share_nats, wealth_nats
 from .histogram import bin_of, count_in, fill_missing
 from .layout import CERTIFIED, EMPTY, FLAG, NONE, SCALES, Array, Record, Records, Tree, Vector
 from .pools import histogram_for

@@ -1,6 +1,6 @@
 """Kernels that take a Python dict, so that one call reads a record and learns or predicts it.
 
-They take the address of pinned bundles: a tree, its scratch and workspace, and a `Reader`. A kernel
+They take the address of pinned bundles: a tree, its scratch and workspace, and a `RecordReader`. A kernel
 *declines* any record that holds something new or unusual, having changed nothing but the reader's row.
 
 A lock would cost as much as the rest of a call. So a kernel goes through the *gate* of `locking`, which it
@@ -28,7 +28,7 @@ from ..jit.cpython import (
     type_of,
 )
 from . import dtfs, ensemble
-from .layout import DONE, Array, Batch, Scratch, Tree, int64
+from .layout import DONE, Array, Examples, Scratch, Tree, int64
 
 CLOSED, DECLINED, LEARNED, NEEDS_ROOM = -2, -1, 0, 1  # after the last, the row is learned too
 # Words of a gate: the thread that uses the reader, and the stamp of the reader that may predict, or learn.
@@ -38,7 +38,7 @@ _NUMBERS = (int, np.float32, np.int64, np.int32)  # read besides float; np.integ
 
 
 @bundled
-class Reader(NamedTuple):
+class RecordReader(NamedTuple):
     """What turns a dict into a row. An int here is the `id` of an object."""
 
     gate: Array
@@ -65,7 +65,7 @@ class Reader(NamedTuple):
 
 
 @inline
-def _value(reader: Reader, j: int, value: int, allowed: int) -> tuple[float, bool]:
+def _value(reader: RecordReader, j: int, value: int, allowed: int) -> tuple[float, bool]:
     """A value of column j as the core takes it, and whether it is usual."""
     if not reader.categories[j]:
         if is_instance(value, reader.real) > 0 or is_instance(value, reader.numbers) > 0:
@@ -83,7 +83,7 @@ def _value(reader: Reader, j: int, value: int, allowed: int) -> tuple[float, boo
 
 
 @inline
-def _read(tree: Tree, scratch: Scratch, reader: Reader, x: int, allowed: int) -> bool:
+def _read(tree: Tree, scratch: Scratch, reader: RecordReader, x: int, allowed: int) -> bool:
     """Encode the dict x into the row, and list its columns in the scratch. Returns whether it is usual."""
     row, keys, used = reader.row[: reader.sizes[0]], scratch.keys, scratch.used[0]
     if type_of(x) != reader.mapping or len(row) < tree.head[0].columns:  # a subclass may have its own items
@@ -108,14 +108,14 @@ def _read(tree: Tree, scratch: Scratch, reader: Reader, x: int, allowed: int) ->
 
 
 @inline
-def _read_example(tree: Tree, scratch: Scratch, reader: Reader, x: int, y: int) -> bool:
+def _read_example(tree: Tree, scratch: Scratch, reader: RecordReader, x: int, y: int) -> bool:
     reader.code[0] = look_up(reader.classes, y)
     return reader.code[0] >= 0 and tree.head[0].rows < 2**32 - 2 and _read(tree, scratch, reader, x, ALWAYS)
 
 
 @inline
-def _example(r: Reader) -> Batch:
-    return Batch(r.frozen[: r.sizes[0]][None], r.code, r.categorical, r.code[:0], r.probabilities[:0])
+def _example(r: RecordReader) -> Examples:
+    return Examples(r.frozen[: r.sizes[0]][None], r.code, r.categorical, r.code[:0], r.probabilities[:0])
 
 
 @inline
@@ -127,7 +127,7 @@ def _outcome(at: int) -> int:
 
 
 @inline
-def _enter(reader: Reader, purpose: int) -> int:
+def _enter(reader: RecordReader, purpose: int) -> int:
     """Take the reader, and return the owner to restore afterwards; or CLOSED."""
     owner = reader.gate[OWNER]
     if owner != thread() and (owner or reader.gate[purpose] != reader.stamp):
@@ -137,7 +137,7 @@ def _enter(reader: Reader, purpose: int) -> int:
 
 
 @inline
-def _leave(reader: Reader, owner: int, result: int) -> int:
+def _leave(reader: RecordReader, owner: int, result: int) -> int:
     reader.gate[OWNER] = owner
     return result
 

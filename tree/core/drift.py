@@ -1,4 +1,4 @@
-"""Drift: an alarm when a frozen copy of a subtree errs more than it did. `state.pruning` then replaces it.
+"""Drift: an alarm when a frozen copy of a subtree errs more than it did. `state.subtrees` then replaces it.
 
 Time is cut into *epochs*. When one begins, the leaves' labels are frozen as a *rule*; later leaves take their
 parent's. A node counts that rule's errors for one epoch, as its *reference*, and compares *windows* of the
@@ -9,7 +9,7 @@ the root's errors are rising.
 import math
 
 from ..jit.compilation import helper, inline
-from .formulas import log_tail, share_nats
+from .compiled_bounds import log_tail, share_nats
 from .layout import CHANGES, LENGTHS, NODES, NONE, Record, Tree, unsigned
 from .order import sorted_by_feature
 from .pools import take

@@ -22,7 +22,7 @@ from .layout import (
     UNTESTED,
     WAITING,
     Array,
-    Batch,
+    Examples,
     Record,
     Scratch,
     Tree,
@@ -131,7 +131,7 @@ def _count(tree: Tree, leaf: int, row: Vector, k: int) -> None:
     histogram[0] += 1
     tree.leaves[leaf].n += 1
     for position in range(tree.head[0].wide):
-        a = tree.order[position]
+        a = tree.wide_columns[position]
         column = tree.columns[a]
         slot = pick(edges, column.edge, fixed[a], row[a], not column.categorical)
         histogram[unsigned(column.offset + slot)] += 1
@@ -203,7 +203,7 @@ def _try_expand(tree: Tree, workspace: Workspace, leaf: int) -> bool:
             state.sampled = 0
             return head.rule == UNTESTED and _move_edge(tree, workspace, leaf)
         tree.n_slots[leaf, :], state.columns = NONE, head.columns
-        for a in tree.order[: head.wide]:
+        for a in tree.wide_columns[: head.wide]:
             _fix_candidate(tree, workspace, leaf, a)
         if head.rule != UNTESTED:
             state.patience = max(PATIENCE * head.sample, 32 * state.patience)
@@ -241,23 +241,23 @@ def _learn_row(tree: Tree, workspace: Workspace, node: int, row: Vector, k: int)
 
 
 @kernel
-def learn(tree: Tree, scratch: Scratch, workspace: Workspace, batch: Batch, at: int) -> int:
+def learn(tree: Tree, scratch: Scratch, workspace: Workspace, examples: Examples, at: int) -> int:
     """As `mcdiarmid.learn`."""
-    X, y, categorical, out, chances = batch
+    X, y, categorical, labels, chances = examples
     head = tree.head[0]
     while not needs_room(head):
         if at == len(X):
             return DONE
         start, stop = at, first_misfit(tree, scratch, X, y, at, min(at + BLOCK, len(X)))
-        if stop == at and len(out) and out[at] == UNPREDICTED:  # before the tree hears of a new class
-            predict_majority(tree, scratch, descend(tree, 0, X[at]), at, out, chances)
+        if stop == at and len(labels) and labels[at] == UNPREDICTED:  # before the tree hears of a new class
+            predict_majority(tree, scratch, descend(tree, 0, X[at]), at, labels, chances)
         if stop == at and not widen(tree, scratch, workspace, X[at : at + 1], y[at], categorical):
             break
         route(tree, scratch, X, start, stop)
         for i in range(start, stop):
             node, at = descend(tree, scratch.where[i - start], X[i]), i + 1
-            if len(out) and out[i] == UNPREDICTED:
-                predict_majority(tree, scratch, node, i, out, chances)
+            if len(labels) and labels[i] == UNPREDICTED:
+                predict_majority(tree, scratch, node, i, labels, chances)
             if _learn_row(tree, workspace, node, X[i], unsigned(y[i])) or needs_room(head):
                 break
     return at

@@ -23,7 +23,7 @@ from .experts import (
     softmax,
     update_experts,
 )
-from .layout import DONE, UNPREDICTED, Array, Batch, Scratch, Tree, Vector, Workspace, int64
+from .layout import DONE, UNPREDICTED, Array, Examples, Scratch, Tree, Vector, Workspace, int64
 from .order import FADING, SHARES, behind
 
 LEAF, NEAREST, LINEAR, LATEST = range(4)  # the members; LATEST is the first of those in SPANS
@@ -110,22 +110,22 @@ def _count_label(tree: Tree, y: int, repeated: bool) -> None:
 
 
 @kernel
-def learn(tree: Tree, scratch: Scratch, workspace: Workspace, batch: Batch, at: int) -> int:
+def learn(tree: Tree, scratch: Scratch, workspace: Workspace, examples: Examples, at: int) -> int:
     """As `mcdiarmid.learn`, which it is while the experts sleep."""
     if not len(tree.centroids):
-        return mcdiarmid.learn(tree, scratch, workspace, batch, at)
-    X, y, categorical, out, chances = batch
-    head, recent, none = tree.head[0], tree.recent[0], out[:0]
+        return mcdiarmid.learn(tree, scratch, workspace, examples, at)
+    X, y, categorical, labels, chances = examples
+    head, recent, none = tree.head[0], tree.recent[0], labels[:0]
     for i in range(at, len(X)):
         row = X[i : i + 1]
         tunes = tuning(head.rows, LONGEST_GAP)
         repeated = y[i] == recent.previous
         classes = head.classes
-        if tunes or len(out):
+        if tunes or len(labels):
             _prepare(tree, scratch, row, none)
-        if len(out) and out[i] == UNPREDICTED:
-            _write_prediction(tree, scratch, X[i], i, out, chances)
-        alone = Batch(row, y[i : i + 1], categorical, none, chances[:0])
+        if len(labels) and labels[i] == UNPREDICTED:
+            _write_prediction(tree, scratch, X[i], i, labels, chances)
+        alone = Examples(row, y[i : i + 1], categorical, none, chances[:0])
         reached = mcdiarmid.learn(tree, scratch, workspace, alone, int64(0))
         if reached != 0:  # the row was learned
             if tunes and head.classes == classes:

@@ -13,6 +13,7 @@ from .layout import (
     EMPTY,
     LEAF,
     LOOKUP,
+    NODES,
     NONE,
     ORDERED,
     PER_TEST,
@@ -118,18 +119,19 @@ def _set_test(tree: Tree, workspace: Workspace, leaf: int, split: Record, first:
     node.child = take(tree, ROUTES, split.slots)
     node.span = codes
     for j in range(split.slots):
-        branch = side[codes + 1 - j if j < 2 else j - 2]
+        slot = split.slots - 1 - j if j < 2 else j - 2  # the last two slots have the first two routes
+        branch = side[slot]
         tree.routes[node.child + j] = NONE if branch == NONE else first + branch
         if split.family == SINGLE and branch != NONE and j >= 2:
-            tree.values[first + branch] = j - 2
+            tree.values[first + branch] = slot
 
 
 @inline
 def _split(tree: Tree, workspace: Workspace, leaf: int, split: Record) -> None:
     log_split(tree, workspace, leaf, split)
-    first = 0
+    first = tree.pools[NODES].used
     for branch in range(split.branches):
-        first = add_child(tree, workspace, tree.leaves[leaf].node, branch, math.nan) - branch
+        add_child(tree, workspace, tree.leaves[leaf].node, branch, math.nan)
     _set_test(tree, workspace, leaf, split, first)
     logged, node = tree.splits[tree.pools[SPLITS].used - 1], tree.nodes[tree.leaves[leaf].node]
     logged.cut, logged.missing = node.threshold, workspace.side[split.slots - 1]
@@ -147,7 +149,8 @@ def _redraw(tree: Tree, workspace: Workspace, leaf: int) -> None:
     inherit_swap_test(tree, leaf, new)
     state, waited = tree.leaves[new], old.patience + old.n
     if old.round_id == NONE and waited < WARM_UP:  # until then, `patience` counts the rows so far
-        state.patience, state.due = waited, min(3 * waited, WARM_UP - waited)
+        state.patience = waited
+        state.due = min(3 * waited, WARM_UP - waited)  # redraw each time that they grow fourfold
     else:
         state.patience = max(PATIENCE, 8 * old.n)  # restarts lose a bounded share of a stream
         start_round(tree, new)

@@ -96,10 +96,10 @@ def locate(tree: Tree, leaf: int, row: Vector, cells: Array) -> None:
     """Write the cell that each dense WIDE column predicts from."""
     head, edges = tree.head[0], tree.edges[leaf]
     for position in range(head.numeric):
-        a = tree.order[position]
+        a = tree.wide_columns[position]
         cells[a] = _numeric_cell(tree.columns[a], edges, position * BINS, row[a])
     for position in range(unsigned(head.numeric), head.wide):
-        a = tree.order[position]
+        a = tree.wide_columns[position]
         cells[a] = _evidence_cell(tree, tree.columns[a], float(row[a]))
 
 
@@ -135,10 +135,10 @@ def add_dense(tree: Tree, leaf: int, histogram: Vector, row: Vector, amount: flo
     _add_flags(histogram, row, head.dense if head.n_flags else 0, one)
     _add_flags(occurrences, row, head.dense if new and head.categorical_flags else 0, 1.0)
     for position in range(head.numeric):
-        a = tree.order[position]
+        a = tree.wide_columns[position]
         histogram[_numeric_cell(tree.columns[a], edges, position * BINS, row[a])] += one
     for position in range(unsigned(head.numeric), head.wide):
-        column, x = tree.columns[tree.order[position]], float(row[tree.order[position]])
+        column, x = tree.columns[tree.wide_columns[position]], float(row[tree.wide_columns[position]])
         cell = _categorical_cell(column, x)
         histogram[cell] += one
         occurrences[cell] += new

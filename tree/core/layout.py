@@ -1,13 +1,13 @@
 """The arrays that make a tree, and the words for them.
 
-A *node* is a split or a leaf. A leaf that is learning owns *statistics*, among them a *histogram* for each
-class that it has met. A histogram's first cell counts the class, and the others count it by column and
-*slot*: a bin of a numeric column, or a value of a categorical one. A column's last slot is for missing
-values.
+A *node* is a split or a leaf. A leaf that is learning owns *statistics*; in a kernel, `leaf` is their index
+and `node` is a node's. They include a *histogram* for each class that the leaf has met. Its first cell counts
+the class, and the others count it by column and *slot*: a bin of a numeric column, or a value of a
+categorical one. A column's last slot is for missing values.
 
 A *round* is the time for which a leaf's candidate splits stay fixed; it starts with empty counts. A *check*
-is one look at those counts. Nodes, statistics and so on are taken from *pools*. Any array may have room
-beyond the sizes that the head gives.
+is one look at those counts. Nodes, statistics and so on are taken from *pools*. The *head* holds the
+settings and the sizes in use; any array may have room beyond those.
 
 Each array of a bundle is annotated with its type and its shape. An axis is a product of numbers and of the
 sizes that `state.allocation` works out. A size that is 0 or 1, such as `bayes`, says whether the tree has
@@ -36,6 +36,7 @@ DENSE = 256
 COMMON = 5  # a value that has been seen fewer times is rare
 SCALES = 8  # lengths of block in which a leaf looks for clustered labels
 LENGTHS = 4  # of the windows in which a node looks for drift
+OPINIONS = 7  # the most that the `ensemble` combines
 BLOCK = 256  # rows that are routed together
 ROUNDING = 1e-12  # gains closer than this are equal, and a test must pass by more than this
 NONE = -1  # no histogram, route, round, row or column
@@ -101,7 +102,7 @@ HEAD = record(
     spare="i8",  # bytes that are left under the memory limit
     delta="f8",
     tolerance="f8",  # NaN for none
-    numeric="i4",  # how many WIDE numeric columns lead `order`,
+    numeric="i4",  # how many WIDE numeric columns lead `wide_columns`,
     wide="i4",  # ... and where the WIDE categorical ones that follow end
     n_flags="i4",  # how many columns are FLAG
     codes="i4",  # the most that a categorical column can have
@@ -117,7 +118,7 @@ HEAD = record(
     dependent="?",  # rows were shuffled whose labels depended on their past; no kernel reads this
     adapt="?",  # stale subtrees are replaced
     experts="i1",  # members of the `ensemble`, once it is awake; 0 if it never wakes
-    out_of_capacity="?",  # another row could overrun the arrays
+    out_of_capacity="?",  # Python must act before the next row: on the pools, `stale` or `review_at`
     eviction_due="?",  # some column's TURNOVER is due
     limited="?",  # leaves have been retired
     full="?",  # there is no memory for another leaf's statistics
@@ -166,7 +167,7 @@ COLUMN = record(
     categorical="?",
 )
 TURNOVER = record(
-    clock="i8",  # values since the column became crowded,
+    clock="i8",  # values since `turnover` began to follow the column,
     misses="i8",  # ... and those that had no code
     since="i8",  # the clock at the latest eviction,
     freed="i8",  # ... and the codes that it freed
@@ -246,11 +247,11 @@ SPLIT = record(
     rival_gain="f8",
     nats="f8",  # ln(1 / the level of the test)
     statistic="f8",
-    threshold="f8",
-    shortfall="f8",
+    threshold="f8",  # what the statistic must pass
+    shortfall="f8",  # with a tolerance: no other column gains more than this beyond it
     feature="i4",
     missing="i4",  # a copy of the deployed branch for missing values; NONE if that is unknown
-    rival="i4",
+    rival="i4",  # the runner-up column
     branches="i4",
     rival_branches="i4",
     widest="i4",  # the most branches of any candidate
@@ -274,7 +275,7 @@ QUERY = record(i="i8", seen="f8", end="u4", node="u4", y="i4")
 COUNTED = record(n="f8", purity="f8", classes="i4")  # of a leaf's examples in this round
 
 
-class Batch(NamedTuple):
+class Examples(NamedTuple):
     """Rows to learn, and places for the prediction that is made before each. Those may have no rows."""
 
     X: Array
@@ -292,9 +293,9 @@ class Tree(NamedTuple):
     wanted: Annotated[Records, WANTED, "1"]
     epoch: Annotated[Records, EPOCH, "1"]
     recent: Annotated[Records, RECENT, "1"]
-    pools: Annotated[Records, POOL, "7"]
+    pools: Annotated[Records, POOL, f"{len(POOLS)}"]
     columns: Annotated[Records, COLUMN, "columns"]
-    order: Annotated[Array, "u4", "dense"]  # the WIDE columns, grouped as HEAD says
+    wide_columns: Annotated[Array, "u4", "dense"]  # grouped as HEAD says
     flags: Annotated[Array, "u1", "padded_dense"]  # 0 unless the column is a FLAG
     limits: Annotated[Array, "f8", "padded_columns"]  # the least value that is too high to store, or NaN
     class_counts: Annotated[Array, "f8", "classes"]  # of the whole stream
@@ -327,7 +328,7 @@ class Tree(NamedTuple):
     column_trends: Annotated[Array, "f8", "column_rows, dense * watched"]
     class_trends: Annotated[Array, "f8", "class_rows, classes * watched"]
     highs: Annotated[Array, "f8", "classes * watched, 2, dense"]  # share above a pivot, ever and lately
-    ensemble_weights: Annotated[Array, "f8", "7"]
+    ensemble_weights: Annotated[Array, "f8", f"{OPINIONS}"]
     centroids: Annotated[Array, "f4", "dense * awake, centroids"]  # a ring of each class's latest
     forming: Annotated[Array, "f8", "classes * awake, inputs"]  # the next centroid's size, and then itself
     slopes: Annotated[Array, "f4", "2, classes * awake, padded_inputs"]  # linear expert: now, and delayed
@@ -348,7 +349,7 @@ class Scratch(NamedTuple):
     ratios: Annotated[Array, "f4", "options, padded_dense"]  # counts, and then log likelihood ratios
     inputs: Annotated[Array, "f4", "padded_inputs"]  # of the linear expert
     distances: Annotated[Array, "f4", "centroids"]  # from a row
-    opinions: Annotated[Array, "f4", "7 * awake, classes"]  # each expert's log probabilities
+    opinions: Annotated[Array, "f4", f"{OPINIONS} * awake, classes"]  # log probabilities
     chances: Annotated[Array, "f8", "2 * awake, classes"]  # the leaf's probabilities, and the ensemble's
 
 

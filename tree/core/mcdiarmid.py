@@ -15,7 +15,7 @@ from .layout import (
     PER_TEST,
     UNPREDICTED,
     Array,
-    Batch,
+    Examples,
     Scratch,
     Tree,
     Vector,
@@ -55,11 +55,14 @@ def _learn_row(tree: Tree, scratch: Scratch, node: int, row: Vector, k: int) -> 
 
 @helper
 def _learn_block(
-    tree: Tree, scratch: Scratch, workspace: Workspace, X: Array, y: Array, out: Array, chances: Array
+    tree: Tree, scratch: Scratch, workspace: Workspace, X: Array, y: Array, labels: Array, chances: Array
 ) -> int:
     """Learn rows that fit, and predict those that are not yet. Returns how many there was room for."""
-    head, large, predicts = tree.head[0], outgrows_cache(tree), tree.head[0].bayes or len(out) > 0
-    adapts, tracks = head.adapt and head.ordered, (head.adapt or head.experts > 0) and head.ordered
+    head = tree.head[0]
+    large = outgrows_cache(tree)
+    predicts = head.bayes or len(labels) > 0
+    adapts = head.adapt and head.ordered
+    tracks = (head.adapt or head.experts > 0) and head.ordered
     route(tree, scratch, X, 0, len(X))
     for i in range(len(X)):
         if needs_room(head):
@@ -76,38 +79,38 @@ def _learn_block(
         if tracks:
             track_order(tree, row, k)
         if predicts:
-            place = i if i < len(out) and out[i] == UNPREDICTED else NONE
+            place = i if i < len(labels) and labels[i] == UNPREDICTED else NONE
             tunes = tuning(head.rows, LONGEST_GAP)
-            queue_prediction(tree, scratch, node, row, place, where(tunes, k, NONE), out, chances)
+            queue_prediction(tree, scratch, node, row, place, where(tunes, k, NONE), labels, chances)
         node = reach_leaf(tree, node, row)
         if _learn_row(tree, scratch, node, row, k):
-            flush_predictions(tree, scratch, out, chances)
+            flush_predictions(tree, scratch, labels, chances)
             try_split(tree, workspace, tree.nodes[node].leaf)
     return len(X)
 
 
 @helper
-def _predict_now(tree: Tree, scratch: Scratch, row: Vector, out: Array, chances: Array) -> None:
-    queue_prediction(tree, scratch, descend(tree, 0, row), row, 0, NONE, out, chances)
-    flush_predictions(tree, scratch, out, chances)
+def _predict_now(tree: Tree, scratch: Scratch, row: Vector, labels: Array, chances: Array) -> None:
+    queue_prediction(tree, scratch, descend(tree, 0, row), row, 0, NONE, labels, chances)
+    flush_predictions(tree, scratch, labels, chances)
 
 
 @kernel
-def learn(tree: Tree, scratch: Scratch, workspace: Workspace, batch: Batch, at: int) -> int:
+def learn(tree: Tree, scratch: Scratch, workspace: Workspace, examples: Examples, at: int) -> int:
     """Learn from row `at` on. Returns DONE, or the row to go on from once the arrays have more room."""
-    X, y, categorical, out, chances = batch
+    X, y, categorical, labels, chances = examples
     while not needs_room(tree.head[0]):
         if at == len(X):
             return DONE
         stop = first_misfit(tree, scratch, X, y, at, min(at + BLOCK, len(X)))
         if stop > at:
-            labels, probabilities = out[at:stop], chances[at:stop]
-            at += _learn_block(tree, scratch, workspace, X[at:stop], y[at:stop], labels, probabilities)
+            outputs = labels[at:stop], chances[at:stop]
+            at += _learn_block(tree, scratch, workspace, X[at:stop], y[at:stop], *outputs)
             if scratch.used[0].options:
-                flush_predictions(tree, scratch, labels, probabilities)
+                flush_predictions(tree, scratch, *outputs)
             continue
-        if len(out) and out[at] == UNPREDICTED:  # before the tree hears of what is new in the row
-            _predict_now(tree, scratch, X[at], out[at:], chances[at:])
+        if len(labels) and labels[at] == UNPREDICTED:  # before the tree hears of what is new in the row
+            _predict_now(tree, scratch, X[at], labels[at:], chances[at:])
         if not widen(tree, scratch, workspace, X[at : at + 1], y[at], categorical):
             break
     return at

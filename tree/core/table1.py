@@ -4,7 +4,7 @@ import math
 
 from ..jit.addresses import call_bound, call_term
 from ..jit.compilation import inline
-from .formulas import step_gain, step_gini
+from .compiled_bounds import step_gain, step_gini
 from .layout import BY_GAP, BY_TIE_BREAK, NONE, ROUNDING, Record, Tree, Workspace
 from .proposals import best_column, name_rival
 from .splitting import FOUND

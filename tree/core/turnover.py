@@ -36,7 +36,7 @@ def _note(tree: Tree, a: int, x: float) -> None:
 @helper
 def note_codes(tree: Tree, scratch: Scratch, row: Vector) -> None:
     """Note a row's values in the crowded columns."""
-    for a in tree.order[tree.head[0].numeric : tree.head[0].wide]:
+    for a in tree.wide_columns[tree.head[0].numeric : tree.head[0].wide]:
         _note(tree, a, float(row[a]))
     for a in scratch.present[: list_present(tree, scratch, row) if has_sparse(tree) else 0]:
         if tree.columns[a].categorical:

@@ -196,7 +196,7 @@ def _adopt(tree: Tree, columns: Array, start: int) -> None:
             head.numeric = head.wide
             for a in range(head.dense):
                 if tree.columns[a].state == WIDE and tree.columns[a].categorical == categorical:
-                    tree.order[head.wide] = a
+                    tree.wide_columns[head.wide] = a
                     head.wide += 1
 
 
@@ -218,7 +218,7 @@ def widen(tree: Tree, scratch: Scratch, workspace: Workspace, X: Array, k: int, 
     head, wanted, row = tree.head[0], tree.wanted[0], X[0]
     wanted.columns, wanted.classes = len(row), max(k + 1, head.classes, head.declared)
     wanted.dense = len(row) if head.rows == 0 or head.dtfs else max(head.dense, min(len(row), DENSE))
-    if wanted.columns > len(tree.columns) or wanted.dense > len(tree.order):
+    if wanted.columns > len(tree.columns) or wanted.dense > len(tree.wide_columns):
         return False
     more_means = head.dtfs and min(wanted.classes, head.codes) > head.classes
     shifted = more_means or (head.n_flags and wanted.dense > head.dense)

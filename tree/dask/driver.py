@@ -79,7 +79,7 @@ class Driver:
             checksums.add(reply.checksum)
             if len(checksums) > 1:
                 raise ValueError(CHANGED)
-            model.note_order(reply.dependent)
+            model.record_dependence(reply.dependent)
             accuracy, majority = self._learn(request, reply)
             seconds = time.perf_counter() - began
             yield Step(

@@ -54,9 +54,11 @@ class Schema:
         """Whether the classes are fixed."""
         return self.target.declared
 
-    def admit(self, X: Any, y: Any, classes: Any = None, order: Any = None) -> tuple[EncodedRows, np.ndarray]:
-        """Encode examples for learning, in `order` if given."""
-        return self._atomically(self._admit_table, X, y, classes, order)
+    def admit(
+        self, X: Any, y: Any, classes: Any = None, order: Any = None, check: Callable[[], Any] = lambda: None
+    ) -> tuple[EncodedRows, np.ndarray]:
+        """Encode examples for learning, in `order` if given. `check` may refuse the classes that result."""
+        return self._atomically(self._admit_table, X, y, classes, order, check)
 
     def admit_record(self, x: Mapping[Any, Any], y: Any) -> tuple[list[int], list[float], int]:
         """Encode one example for learning: the columns that it has, their values, and its class's code."""
@@ -186,7 +188,9 @@ class Schema:
                 raise located(error, name) from None
         return columns, values
 
-    def _admit_table(self, X: Any, y: Any, classes: Any, order: Any) -> tuple[EncodedRows, np.ndarray]:
+    def _admit_table(
+        self, X: Any, y: Any, classes: Any, order: Any, check: Any
+    ) -> tuple[EncodedRows, np.ndarray]:
         table, labels = read_table(X), read_labels(y)
         if len(labels) != table.rows:
             raise DataError(f"X has {table.rows:,} rows but y has {len(labels):,} labels")
@@ -194,6 +198,7 @@ class Schema:
         if classes is not None:
             self.target.declare(classes)
         codes = self.target.admit(labels, order)
+        check()
         if table.grows and table.names:
             self._add_named(table.names[len(self.attributes) :])
         elif not self.attributes:

@@ -52,5 +52,12 @@ def teach(function: F, result: Callable[..., Any], writer: Writer, *cases: Any) 
 
 
 def returning(result: Callable[..., Any]) -> Callable[[Writer], Callable[[F], F]]:
-    """Make a writer into the decorator for the function that defines its operation."""
+    """Make a writer into the decorator for the function that defines its operation:
+
+    @returning(lambda x: types.float64)
+    def _half(c: Call): ...
+
+    @_half
+    def half(x): return x / 2
+    """
     return lambda writer: lambda function: teach(function, result, writer)

@@ -21,12 +21,14 @@ State = tuple[Tree, Scratch, Workspace]
 
 SPARE = 1 << 16  # bytes that a pool gains besides, so that a small tree seldom asks for room
 BATCH = 1 << 11  # counts that Bayes leaves score at once
-# While a tree meets its classes and categories, it gets at least these sizes, and so is seldom remade.
-YOUNG, YOUNG_SIZES = 4096, {"classes": 4, "cells": 512, "edges": 256, "slots": 257, "sample": L.SAMPLE}
+# In its first rows a tree meets its classes and categories. With these sizes it is then seldom remade.
+FIRST_ROWS = 4096
+FIRST_SIZES = {"classes": 4, "cells": 512, "edges": 256, "slots": 257, "sample": L.SAMPLE}
 
 _AXES = {name: hint.__metadata__[1].split(", ") for name, hint in Tree.__annotations__.items()}
 POOLED = [[name for name, axes in _AXES.items() if axes[0] == pool] for pool in L.POOLS]
 _UNPOOLED = [name for name, axes in _AXES.items() if axes[0] not in L.POOLS and not axes[-1].isdigit()]
+_RULES: dict[Any, int] = {None: L.UNTESTED, "certified": L.CERTIFIED}  # those with no epsilon
 _SETTINGS = "rule", "bayes", "dtfs", "entropy", "adapt", "experts"
 
 
@@ -126,7 +128,7 @@ def empty(settings: Settings) -> Tree:
     """A tree of one leaf, with no columns or classes, and no room yet."""
     tree, dtfs = Tree(*_made(_ROOT_ONLY)), settings.learner == "dtfs"
     head, pools = tree.head, tree.pools
-    head["rule"] = {None: L.UNTESTED, "certified": L.CERTIFIED}.get(settings.rule, L.PER_TEST)  # pyright: ignore
+    head["rule"] = L.PER_TEST if settings.epsilon else _RULES[settings.rule]
     head["dtfs"], head["bayes"], head["adapt"], head["stale"] = dtfs, settings.bayes, settings.adapts, L.NONE
     if settings.bayes and (settings.adapts or settings.leaves == "recent"):
         head["experts"] = ensemble.LATEST + len(ensemble.SPANS) * (settings.leaves == "recent")
@@ -149,8 +151,8 @@ def _scratch_specs(*sizes: Any) -> dict[str, Any]:
 
 
 def scratch(tree: Tree) -> Scratch:
-    awake = len(tree.centroids) > 0
-    return Scratch(*_made(_scratch_specs(len(tree.columns), len(tree.order), tree.totals.shape[1], awake)))
+    sizes = len(tree.columns), len(tree.wide_columns), tree.totals.shape[1], len(tree.centroids) > 0
+    return Scratch(*_made(_scratch_specs(*sizes)))
 
 
 class Plan:
@@ -162,15 +164,22 @@ class Plan:
         if size["columns"] > (L.DENSE if size["dtfs"] else size["dense"]):  # more are likely to come
             size |= {name: _doubled(size[name]) for name in ("columns", "cells", "edges")}
             size["dense"] = size["columns"] if size["dtfs"] else size["dense"]
-        if size["young"] and self.classes <= 16 and limit >= 1 << 26 and not size["dtfs"]:
-            size |= {name: max(size[name], least) for name, least in YOUNG_SIZES.items()}
+        if size["new"] and self.classes <= 16 and limit >= 1 << 26 and not size["dtfs"]:
+            size |= {name: max(size[name], least) for name, least in FIRST_SIZES.items()}
         if size["awake"]:  # the experts must not crowd out the tree
             size["awake"] = _bytes(*_specs(Tree, _sizes(size))["centroids"]) <= limit / 4
         size = _sizes(size)
         classes, sides, branches = size["classes"], size["sides"], size["branches"]
         rivals = sides if size["tolerance"] else branches
-        # The most that one row adds to each pool: a split with its children and certificate, and an alarm.
-        self._most = branches, 2, 2 * classes + 1, 2 * sides, 1, (branches + rivals) * classes, 1
+        self._most = {  # that one row adds to each pool: a split with all that it needs, and an alarm
+            L.NODES: branches,
+            L.LEAVES: 2,
+            L.HISTOGRAMS: 2 * classes + 1,
+            L.ROUTES: 2 * sides,
+            L.SPLITS: 1,
+            L.COUNTS: (branches + rivals) * classes,
+            L.CHANGES: 1,
+        }
         self._tree, self._workspace = _specs(Tree, size), _specs(Workspace, size)
         self.item_bytes = [sum(_bytes(*self._tree[name]) for name in names) for names in POOLED]
         fixed = *map(self._tree.get, _UNPOOLED), *_specs(Scratch, size).values(), *self._workspace.values()
@@ -188,7 +197,8 @@ class Plan:
         for pool, used in enumerate(pools["used"].tolist()):
             capacity, size = min(len(arrays[name]) for name in POOLED[pool]), self.item_bytes[pool]
             margin = self._most[pool] + 1
-            ample = min(3 * used + min(SPARE // size, 256), max(self.limit // size, used)) + margin
+            grown, allowed = 3 * used + min(SPARE // size, 256), max(self.limit // size, used)
+            ample = min(grown, allowed) + margin
             if not used + margin <= capacity <= 2 * ample:
                 capacity = ample
             for name in POOLED[pool]:
@@ -213,7 +223,7 @@ def plan_for(tree: Tree, limit: int) -> Plan:
         **{name: max(head[name], wanted[name]) for name in L.SIZES},
         **{name: head[name] for name in _SETTINGS},
         swapping=head["swap_tests"] > 0,
-        young=head["rows"] < YOUNG,
+        new=head["rows"] < FIRST_ROWS,
         tolerance=head["tolerance"] > 0,
         awake=tree.recent["awake"].item() > 0 and head["experts"] > 0,
         counter=tree.histograms.dtype,

@@ -11,8 +11,8 @@ from ..core import layout as L
 from ..core.layout import Array, Tree
 from ..core.turnover import EXCESS
 from ..data.attributes import MAX_CATEGORIES
-from .pruning import prune, prune_unalarmed
 from .rounds import drop_held_rows, withdraw_column
+from .subtrees import prune, prune_unalarmed
 
 # A code is idle after this share of the time since the last eviction, or else after so many values.
 LATELY, LONGEST = 0.25, 65536

@@ -73,7 +73,7 @@ def _structure_places(tree: Tree, leaves: Array) -> Places:
 
 
 def _statistics_places(tree: Tree, m: Members, leaves: Array, histograms: Array) -> Places:
-    """All the others. They depend on the structure, and on the members that `unpack` works out first."""
+    """All the others. They depend on the structure, and on the members that `to_members` works out first."""
     head, nodes = tree.head[0], _used(tree, L.NODES)
     columns, dense, inputs, classes = map(slice, (head.columns, head.dense, 1 + head.dense, head.classes))
     cells = runs(tree.columns["offset"][columns].astype(np.int64), m["columns.slots"])
@@ -171,7 +171,7 @@ def _needed(tree: Tree, m: Members) -> Array:
     return held.clip(0, surviving.clip(0)) if head.rule == L.CERTIFIED else held
 
 
-def unpack(tree: Tree) -> Members:
+def to_members(tree: Tree) -> Members:
     """A copy of all that a tree has learned."""
     m, head, leaves = structure(tree), tree.head[0], learning(tree)
     slots = m["columns.slots"] = _slots(tree.columns[: head.columns])
@@ -199,7 +199,7 @@ def _blank_for(m: Members, settings: Settings) -> Tree:
     most = max(int(m[name].max(initial=0)) for name in ("tree.rows", "histograms.total", "histograms.counts"))
     tree = tree._replace(
         columns=columns,
-        order=np.zeros(dense, np.uint32),
+        wide_columns=np.zeros(dense, np.uint32),
         flags=np.zeros(dense, np.uint8),
         limits=np.zeros(width),
         histograms=tree.histograms.astype(np.uint32 if most < 2**32 - 1 else np.int64),
@@ -214,7 +214,7 @@ def _blank_for(m: Members, settings: Settings) -> Tree:
     return allocation.with_room(tree, settings.memory_limit)[0]
 
 
-def pack(m: Members, settings: Settings) -> Tree:
+def from_members(m: Members, settings: Settings) -> Tree:
     """Lay validated members out for the kernels. A ValueError if they do not fit the kernels' own limits."""
     tree, held, tables = _blank_for(m, settings), m["leaves.held"], F.table_sizes(m)
     most = m["leaves.sampled"].clip(0, tree.head[0].sample)

@@ -52,7 +52,7 @@ class PinnedModel:
     def __init__(self) -> None:
         self._buffer = np.empty(4 * ROOM, np.uint8)
         self.address, self.kernels, self.state = self._buffer.ctypes.data, Kernels, None
-        self._keys: dict[int, Any] = {}  # by column: the object that `Reader.names` points to
+        self._keys: dict[int, Any] = {}  # by column: the object that `RecordReader.names` points to
         self._room = 0  # columns
 
     def __reduce__(self) -> Any:
@@ -81,7 +81,7 @@ class PinnedModel:
     def _enlarge(self, schema: Schema, gate: Any) -> None:
         room = 2 * len(schema.attributes) + 1
         row = np.full(room, np.nan)
-        r = self._reader = dicts.Reader(
+        r = self._reader = dicts.RecordReader(
             gate,
             stamp=self.address,
             sizes=np.zeros(2, np.int64),

@@ -15,8 +15,8 @@ from ..data.schema import Schema
 from . import format as F
 from . import packing
 from .eviction import named_codes
-from .pruning import keep_statistics
 from .rounds import drop_held_rows, withdraw_column
+from .subtrees import keep_statistics
 
 
 def private(tree: Tree, schema: Schema) -> tuple[F.Members, dict[str, Any]]:
@@ -25,7 +25,7 @@ def private(tree: Tree, schema: Schema) -> tuple[F.Members, dict[str, Any]]:
         learning = np.flatnonzero(tree.nodes["leaf"][: tree.pools[L.NODES].used] >= 0)
         tree = keep_statistics(tree, learning[:0])
         tree.nodes["leaf"][learning] = L.UNOPENED
-    m, data = packing.unpack(tree), schema.to_data()
+    m, data = packing.to_members(tree), schema.to_data()
     _drop_rows(m)
     m["tree.common"] = np.array(L.COMMON)
     shown = 0

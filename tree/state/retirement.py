@@ -11,7 +11,7 @@ import numpy as np
 from ..core import layout as L
 from ..core.layout import Array, Tree
 from .allocation import Plan
-from .pruning import keep_statistics, prune_unalarmed
+from .subtrees import keep_statistics, prune_unalarmed
 
 REVIEW, REVIEW_EACH = 2048, 8  # rows between reviews: at least so many, and so many for each node
 HYSTERESIS = 2  # a learning leaf gives way only to one with this many times its priority

@@ -30,7 +30,10 @@ Saved = tuple[Schema, Store, dict[str, Any], Members]  # with the caller's notes
 
 def contents(schema: Schema, store: Store, notes: dict[str, Any], others: Members, exact: bool) -> Members:
     """A copy of all that a model's file is to hold. `others` are the members that the store does not keep."""
-    members, data = (packing.unpack(store.tree), schema.to_data()) if exact else private(store.tree, schema)
+    if exact:
+        members, data = packing.to_members(store.tree), schema.to_data()
+    else:
+        members, data = private(store.tree, schema)
     settings = _settings_data(store.settings) | {"categorical": schema.declaration or None}
     header = {"format": FORMAT, "version": VERSION, "settings": settings, "schema": data, "notes": notes}
     members |= others
@@ -99,4 +102,4 @@ def _model(header: dict[str, Any], members: Members) -> Saved:
     if header["version"] == 1:
         members = conformed(migration.from_version_1(header, members), older=True)
     members = validated(members, settings, schema)
-    return schema, Store(settings, packing.pack(members, settings)), dict(header["notes"]), members
+    return schema, Store(settings, packing.from_members(members, settings)), dict(header["notes"]), members

@@ -10,14 +10,14 @@ import numpy as np
 
 from ..core import dtfs, ensemble, mcdiarmid, predictor, rules
 from ..core import layout as L
-from ..core.layout import Array, Batch, Tree, Workspace
+from ..core.layout import Array, Examples, Tree, Workspace
 from ..jit.addresses import bound_address, term_address
 from ..jit.compilation import entry
 from ..settings import Settings
 from . import allocation, eviction, packing
 from .allocation import NO_SCRATCH, NO_WORKSPACE
-from .pruning import replace_stale
 from .retirement import MemoryLimitWarning, require_one_leaf, review
+from .subtrees import replace_stale
 
 NO_CODES, NO_PROBABILITIES = np.zeros(0, np.int32), np.zeros((0, 0))
 
@@ -33,7 +33,7 @@ def _entry(kernel: Any, counter: np.dtype[Any], values: Any = None) -> Callable[
     chances = numba.float64[:, ::1]
     if kernel in (predictor.predict, ensemble.predict):
         return entry(kernel, tree, scratch, rows, codes, codes, chances)
-    batch = numba.types.NamedTuple([rows, codes, numba.bool_[::1], codes, chances], Batch)
+    batch = numba.types.NamedTuple([rows, codes, numba.bool_[::1], codes, chances], Examples)
     return entry(kernel, tree, scratch, workspace, batch, numba.int64)
 
 
@@ -81,6 +81,18 @@ class Store:
         return len(self.state[0].centroids) > 0
 
     @property
+    def limited(self) -> bool:
+        """Whether it has ever reached the memory limit."""
+        return self.state[0].head["limited"].item()
+
+    @property
+    def dependent(self) -> bool:
+        return self.state[0].head["dependent"].item()
+
+    def mark_dependent(self) -> None:
+        self.tree.head["dependent"] = True
+
+    @property
     def eviction_due(self) -> bool:
         return self.state[0].head["eviction_due"].item()
 
@@ -117,7 +129,7 @@ class Store:
         self.allow(len(X))
         out[:] = L.UNPREDICTED
         self.tree.head["eviction_due"] = False  # in case one was interrupted
-        at = self.run(learn, Batch(X, y, categorical, out, chances))
+        at = self.run(learn, Examples(X, y, categorical, out, chances))
         return len(X) if at == L.DONE else at
 
     def evict(self) -> dict[int, Array]:
