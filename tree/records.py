@@ -75,12 +75,8 @@ class RecordModel:
             if outcome == CLOSED:
                 outcome = self._current().kernels.learn(pinned.address, x, y)
             if outcome == DECLINED:
-                try:
-                    columns, values, code = schema.admit_record(x, y)
-                    pinned.refresh(store, schema, learner.lock.gate, zip(columns, x, strict=True))
-                except BaseException:  # after an interrupt, the schema may have changed without it
-                    self._pinned = PinnedModel()
-                    raise
+                columns, values, code = schema.admit_record(x, y)
+                pinned.refresh(store, schema, learner.lock.gate, zip(columns, x, strict=True))
                 outcome = pinned.kernels.learn(pinned.address, x, y)
                 if outcome == DECLINED:  # it is unusual as well as new, or the arrays have no room for it
                     store.learn(self._row(columns, values), np.array([code], np.int32), schema.categorical)

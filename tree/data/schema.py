@@ -35,14 +35,14 @@ class Schema:
         self.attributes: list[Attribute] = []
         self.target = Target()
         self.classes = self.target.classes
-        self._flags = np.zeros(0, bool)  # `categorical`, and room to grow
+        self.flags = np.zeros(0, bool)  # `categorical`, and room to grow
         self._numeric = False  # every column is known to hold numbers
         self._undo: dict[int, tuple[str | None, int, bool]] = {}  # what restores each changed column
 
     @property
     def categorical(self) -> np.ndarray:
         """For each column, whether it holds categories."""
-        return self._flags[: len(self.attributes)]
+        return self.flags[: len(self.attributes)]
 
     @property
     def values(self) -> list[list[Any]]:
@@ -107,13 +107,13 @@ class Schema:
         except BaseException:
             for j, before in self._undo.items():
                 self.attributes[j].restore(*before)
-                self._flags[j] = self.attributes[j].categorical
+                self.flags[j] = self.attributes[j].categorical
             if self.names:
                 for name in self.names[width:]:
                     self.columns.pop(name, None)
                 self.names = self.names[:width] or None
             del self.attributes[width:]
-            self._flags[width:] = False
+            self.flags[width:] = False
             self.target.restore(classes, declared)
             raise
         finally:
@@ -123,9 +123,9 @@ class Schema:
         start, stop = len(self.attributes), len(self.attributes) + len(attributes)
         if stop > MAX_COLUMNS:
             raise DataError(f"there are {stop:,} columns; the limit is {MAX_COLUMNS:,}")
-        if stop > len(self._flags):
-            self._flags = np.concatenate([self._flags, np.zeros(stop, bool)])
-        self._flags[start:stop] = [attribute.categorical for attribute in attributes]
+        if stop > len(self.flags):
+            self.flags = np.concatenate([self.flags, np.zeros(stop, bool)])
+        self.flags[start:stop] = [attribute.categorical for attribute in attributes]
         self.attributes += attributes
         self._numeric = False
         if names:
@@ -152,7 +152,7 @@ class Schema:
             overflowed = attribute.overflowed
             self._undo.setdefault(j, (attribute.kind, len(attribute.codes), overflowed))
             code = attribute.add(value, categorical)
-            self._flags[j] = attribute.categorical
+            self.flags[j] = attribute.categorical
             if attribute.overflowed and not overflowed:
                 message = (
                     f"has more than {MAX_CATEGORIES:,} values; those that find no place count as one value"
@@ -174,7 +174,7 @@ class Schema:
             self._add_named(new)
             for name, attribute in zip(new, self.attributes[-len(new) :], strict=True):
                 if attribute.kind is None and type(value := x[name]) in (float, int) and value == value:
-                    attribute.kind = "number"
+                    attribute.kind = "number"  # as `_admit_value` would, but far sooner
         return *self._cells(x, self._admit_value), code
 
     def _cells(self, x: Mapping[str, Any], code: Coder) -> tuple[list[int], list[float]]:

@@ -53,35 +53,44 @@ class PinnedModel:
         self._buffer = np.empty(4 * ROOM, np.uint8)
         self.address, self.kernels, self.state = self._buffer.ctypes.data, Kernels, None
         self._keys: dict[int, Any] = {}  # by column: the object that `RecordReader.names` points to
-        self._room = 0  # columns
+        self._reader: Any = None
 
     def __reduce__(self) -> Any:
         return PinnedModel, ()
 
     def refresh(self, store: Store, schema: Schema, gate: Any, keys: Iterable[tuple[int, Any]] = ()) -> None:
-        """Catch up with the store, and with the schema's changes in these columns, which have these keys."""
-        pinned, self.state, attributes = self.state is store.state, None, schema.attributes
-        if len(attributes) >= self._room:
-            self._enlarge(schema, gate)
-            pinned, keys = False, [*enumerate(schema.names or ()), *self._keys.items(), *keys]
-        sizes, categorical, names, categories, allowed = self._views
-        for j, key in keys:
-            attribute, self._keys[j], names[j] = attributes[j], key, id(key)
-            if attribute.kind == "number":
-                categories[j] = 0
-                continue
-            categories[j], categorical[j] = id(attribute.codes), attribute.categorical
-            if attribute.kind == "text":
-                allowed[j] = dicts.ALWAYS if attribute.full else dicts.IN_PREDICTION
-        sizes[0], sizes[1] = len(attributes), len(schema.classes)
+        """Catch up with the store, the schema's new columns, and these columns, which have these keys."""
+        pinned, self.state = self.state is store.state, None
+        if self._reader is None or self._reader.categorical is not schema.flags:
+            self._make_reader(schema, gate)
+            pinned = False
+        self._describe(schema, keys)
+        if len(self._keys) < len(schema.attributes):
+            self._describe(schema, enumerate(schema.names or ()))
+        self._reader.sizes[:] = len(schema.attributes), len(schema.classes)
         if not pinned:
             self._pin(store)
         self.state = store.state
 
-    def _enlarge(self, schema: Schema, gate: Any) -> None:
-        room = 2 * len(schema.attributes) + 1
+    def _describe(self, schema: Schema, keys: Iterable[tuple[int, Any]]) -> None:
+        names, categories, allowed = self._views
+        for j, key in keys:
+            if j in self._keys and not categories[j]:  # a column of numbers stays one
+                continue
+            attribute = schema.attributes[j]
+            categories[j] = 0 if attribute.kind == "number" else id(attribute.codes)
+            if attribute.kind == "text":
+                allowed[j] = dicts.ALWAYS if attribute.full else dicts.IN_PREDICTION
+            self._keys[j], names[j] = key, id(key)
+
+    def _make_reader(self, schema: Schema, gate: Any) -> None:
+        """With as much room for columns as the schema has."""
+        room, self._keys = len(schema.flags), {}
         row = np.full(room, np.nan)
-        r = self._reader = dicts.RecordReader(
+        names, categories, allowed = np.zeros((3, room), np.int64)
+        self._views = names.data, categories.data, allowed.data  # which are quicker to write
+        self._listed = {"used": np.zeros(1, L.USED), "keys": np.zeros(room + 1, np.uint32)}
+        self._reader = dicts.RecordReader(
             gate,
             stamp=self.address,
             sizes=np.zeros(2, np.int64),
@@ -90,19 +99,15 @@ class PinnedModel:
             code=np.zeros(1, np.int32),
             probabilities=np.empty((1, MAX_CLASSES)),
             cursor=np.zeros(3, np.int64),
-            categorical=np.zeros(room, bool),
-            names=np.zeros(room, np.int64),
-            categories=np.zeros(room, np.int64),
-            unknown_allowed=np.zeros(room, np.int64),
+            categorical=schema.flags,
+            names=names,
+            categories=categories,
+            unknown_allowed=allowed,
             columns=id(schema.columns),
             classes=id(schema.target.codes),
             labels=id(schema.classes),
             unknown=MAX_CATEGORIES,
         )
-        self._listed = {"used": np.zeros(1, L.USED), "keys": np.zeros(room, np.uint32)}
-        written = r.sizes, r.categorical, r.names, r.categories, r.unknown_allowed
-        self._views = [array.data for array in written]  # which are quicker to write
-        self._room = room
 
     def _pin(self, store: Store) -> None:
         tree, scratch, workspace = store.state
