@@ -13,6 +13,7 @@ from ..core import dependence, ensemble, experts, order, turnover
 from ..core import layout as L
 from ..core.layout import Array, Scratch, Tree, Workspace
 from ..data.attributes import MAX_CATEGORIES
+from ..jit.addresses import LINE
 from ..jit.lanes import LANES
 from ..settings import Settings
 
@@ -106,11 +107,19 @@ def _made(specs: dict[str, Any]) -> list[Array]:
     return [np.zeros(*spec) for spec in specs.values()]
 
 
+def _aligned_zeros(shape: Shape, dtype: np.dtype[Any]) -> Array:
+    """A large table starts on a cache line, so that no vector load of a leaf's edges straddles two."""
+    if len(shape) != 2 or (size := _bytes(shape, dtype)) < SPARE:
+        return np.zeros(shape, dtype)
+    raw = np.zeros(size + LINE, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % LINE)
+
+
 def _resized(array: Array, rows: int, shape: Shape) -> Array:
     """An array of another shape, with the first rows of this one. Its unused pages cost no memory."""
     if array.shape == shape:
         return array
-    new = np.zeros(shape, array.dtype)
+    new = _aligned_zeros(shape, array.dtype)
     if array.size:
         common = tuple(map(slice, map(min, (min(rows, len(array)), *array.shape[1:]), shape)))
         new[common] = array[common]
