@@ -100,9 +100,9 @@ def main():
             moved += [traffic(title, folder, workers) for workers in (2, 100)]
     table(
         "Megabytes moved",
-        "In the largest step, and then in the whole fit. Each worker gets one copy of the order.",
-        *["input", "workers", "steps", "rows in the step", "nodes", "order", "all tallies"],
-        *["tallies to the driver", "the step in all", "all steps"],
+        "In the largest step, and then in the whole fit. Each worker gets one copy of the request.",
+        *["input", "workers", "steps", "rows in the step", "nodes", "request", "all replies"],
+        *["replies to the driver", "the step in all", "all steps"],
     )
     for cells in moved:
         row(*cells)
