@@ -175,7 +175,7 @@ def core_is_the_specification(deep: bool) -> str:
     pairs.append(run_in_lockstep(FLIPPING, 3300, {}, cuts=[2700]))
     total, deepest = sum((pair.tally for pair in pairs), Counter[str]()), max(pair.depth for pair in pairs)
     events = "splits at a threshold", "splits by a set", "splits of a 0/1 column", "restarts"
-    events += "swap tests passed", "alarms", "pooled predictions"
+    events += "swap tests passed", "alarms", "combined predictions"
     require(deepest >= 3 and all(total[event] for event in events), f"too little was exercised: {total}")
     return (
         f"Hypothesis: {len(pairs):,} streams, trees up to {deepest} deep, "

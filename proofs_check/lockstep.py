@@ -75,7 +75,7 @@ class Lockstep:
                 self.depths |= {child.index: self.depths[node.index] + 1 for child in node.children}
                 probes += self._around_split(node, X[i].tolist())
             self.tally["restarts"] += old.round is not None and node.leaf.round not in (None, old.round)
-            self.tally["pooled predictions"] += tree.order.matters
+            self.tally["combined predictions"] += tree.order.matters
         self._same_alarms()
         self._same_splits(since=tree.rows - len(rows))
         _same(

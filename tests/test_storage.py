@@ -1,5 +1,6 @@
 """Saved models: written atomically, and refused with a clear error unless whole."""
 
+import copy
 import errno
 import json
 import re
@@ -14,6 +15,7 @@ from mcdiarmid.tree.learner import Learner
 from mcdiarmid.tree.settings import Settings
 from mcdiarmid.tree.state import format as F
 from mcdiarmid.tree.state import packing, saving
+from mcdiarmid.tree.state.store import Store
 from streams import SETTINGS, awkward, every_learner, learned, learned_members
 
 X, Y = awkward(3000)
@@ -234,3 +236,27 @@ def test_version_1_files_open_whole(name):
     assert np.allclose(model.probabilities(rows), noted["probabilities"], atol=1e-4)
     model.learn(X, Y)
     assert model.n_nodes > noted["nodes"]
+
+
+@pytest.mark.filterwarnings("ignore:column .* has more than")
+def test_a_model_opens_if_it_is_saved_while_it_asks_for_room(tmp_path, monkeypatch):
+    """Another thread, or an interrupt, can save it when its arrays are not yet those that its head wants."""
+    model, make_room = Learner(Settings()), Store.make_room
+
+    def reopen():
+        model.save(tmp_path / "model", exact=True)
+        for twin in Learner.load(tmp_path / "model"), copy.deepcopy(model):
+            assert twin.certificates() == model.certificates()
+
+    def between_saves(store, *tree):
+        reopen()
+        make_room(store, *tree)
+        reopen()
+
+    monkeypatch.setattr(Store, "make_room", between_saves)
+    y = np.arange(5000) // 20 % 2
+    X = pd.DataFrame({"x": y + np.random.default_rng(0).normal(size=5000), "id": np.arange(5000).astype(str)})
+    model.learn(X, y)
+    assert model.store.head.swap_tests and model.store.awake and len(model.store.tree.turnover)
+    model.learn(X[:10], y[:10], shuffled=True)
+    assert not model.store.awake

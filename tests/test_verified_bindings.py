@@ -229,3 +229,13 @@ def test_an_honest_model_that_cannot_be_replayed_is_not_given_faults(tmp_path):
     continued = load(tmp_path / "model").partial_fit(X[1000:], y[1000:])
     with pytest.raises(ValueError, match="save that was not exact"):
         verify(continued.learner_, X, y)
+
+
+def test_a_raised_limit_that_had_kept_the_experts_asleep_stops_a_replay():
+    y = np.arange(600) // 20 % 2
+    X = np.random.default_rng(0).integers(2, size=(600, 1000)).astype(np.uint8)
+    model = McDiarmidTreeClassifier(max_memory_mb=3.5).partial_fit(X[:500], y[:500])
+    assert not model.learner_.store.awake and not model.learner_.view().members["tree.limited"]
+    model.set_params(max_memory_mb=100).partial_fit(X[500:], y[500:])
+    with pytest.raises(ValueError, match="limit that was then raised"):
+        verify(model.learner_, X, y)

@@ -131,7 +131,7 @@ def test_a_repeated_number_that_is_no_edge_may_restart_a_round():
 def test_sticky_labels_call_for_the_swap_test_and_wake_the_experts(leaves):
     tally = sticky(leaves).tally
     assert tally["swap tests passed"]
-    assert tally["pooled predictions"] > 500
+    assert tally["combined predictions"] > 500
 
 
 def test_a_swap_test_goes_on_in_the_next_round():

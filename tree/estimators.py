@@ -225,7 +225,7 @@ class McDiarmidTreeClassifier(_Estimator):
         if each label arrives before the next row.
     adapt : bool
         Whether to follow drift in rows that are learned in order, under the certified rule: raise alarms,
-        replace stale subtrees, and pool Bayes leaves with experts on the latest rows.
+        replace stale subtrees, and combine Bayes leaves with experts on the latest rows.
     max_memory_mb : float
         At this size the least promising leaves stop learning. It may be raised between calls.
     categorical : names, indices, a boolean mask, "all" or None

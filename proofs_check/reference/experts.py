@@ -11,7 +11,7 @@ from .binning import COMMON
 Array = npt.NDArray[Any]
 LAG = 64  # *delayed* knowledge is brought up to date after so many rows
 GROUP = 3  # a *centroid* is the mean of so many successive rows of a class
-NEIGHBOURS, FEWEST = 256, 16  # centroids that are kept of all classes together, and at least of each
+CENTROIDS, FEWEST = 256, 16  # centroids that are kept of all classes together, and at least of each
 AVERAGED = 256  # rows over which a column's mean and deviation are averaged
 CAP = 3.0  # deviations: the most that one column can say
 STEP = 0.2
@@ -41,7 +41,7 @@ class Experts:
 
     def widen(self, classes: int, categorical: list[bool]) -> None:
         """The centroids are lost if there are more columns, or if the rings must be shorter."""
-        columns, ring = len(categorical), max(NEIGHBOURS >> max(classes - 1, 1).bit_length(), FEWEST)
+        columns, ring = len(categorical), max(CENTROIDS >> max(classes - 1, 1).bit_length(), FEWEST)
         if self.kept.shape == (classes, ring, columns):
             return
         if self.kept.shape[1:] != (ring, columns):

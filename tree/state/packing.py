@@ -38,7 +38,7 @@ def _read(places: Places) -> Members:
 
 def _write(places: Places, m: Members) -> None:
     for member, (array, index) in places.items():
-        if m[member].size:  # an empty one may have no array
+        if m[member].size and array.size:  # a tree that was saved while it asked for room may lack either
             array[index] = m[member]
 
 
@@ -79,8 +79,8 @@ def _statistics_places(tree: Tree, m: Members, leaves: Array, histograms: Array)
     cells = runs(tree.columns["offset"][columns].astype(np.int64), m["columns.slots"])
 
     def table(group: str, array: Array, rows: Any) -> Places:
-        if not array.shape[1]:
-            array, rows = np.zeros((0, head.cells), array.dtype), rows[:0]
+        if not array.shape[1]:  # the tree has no such array yet, so its rows are zeros
+            array, rows = np.zeros((1, head.cells), array.dtype), 0 * rows
         return {f"{group}.total": (array, (rows, 0)), f"{group}.counts": (array, (rows[..., None], cells))}
 
     binned, edges = F.edge_counts(m, head.dtfs)
@@ -91,7 +91,7 @@ def _statistics_places(tree: Tree, m: Members, leaves: Array, histograms: Array)
     return {
         **table("stream", tree.occurrences, np.array(0)),
         **table("histograms", tree.histograms, histograms),
-        **table("bayes", tree.priors, histograms),
+        **table("bayes", tree.priors, histograms if head.bayes else histograms[:0]),
         **table("swaps", tree.voting, histograms[np.isin(m["histograms.node"], m["leaves.node"][swapping])]),
         **_fields("epoch", tree.epoch, 0),
         **_fields("recent", tree.recent, 0),

@@ -82,8 +82,8 @@ class Store:
 
     @property
     def limited(self) -> bool:
-        """Whether it has ever reached the memory limit."""
-        return self.state[0].head["limited"].item()
+        """Whether the memory limit has retired leaves, or is keeping the experts asleep."""
+        return bool(self.head.limited or (self.tree.recent[0].awake and not self.awake))
 
     @property
     def dependent(self) -> bool:
