@@ -61,7 +61,7 @@ class PinnedModel:
     def refresh(self, store: Store, schema: Schema, gate: Any, keys: Iterable[tuple[int, Any]] = ()) -> None:
         """Catch up with the store, the schema's new columns, and these columns, which have these keys."""
         pinned, self.state = self.state is store.state, None
-        if self._reader is None or self._reader.categorical is not schema.flags:
+        if getattr(self._reader, "categorical", None) is not schema.flags:
             self._make_reader(schema, gate)
             pinned = False
         self._describe(schema, keys)
