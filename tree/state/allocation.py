@@ -21,6 +21,7 @@ Shape = tuple[int, ...]
 State = tuple[Tree, Scratch, Workspace]
 
 SPARE = 1 << 16  # bytes that a pool gains besides, so that a small tree seldom asks for room
+ALIGNED = 1 << 16  # bytes from which a table repays starting on a cache line
 BATCH = 1 << 11  # counts that Bayes leaves score at once
 # In its first rows a tree meets its classes and categories. With these sizes it is then seldom remade.
 FIRST_ROWS = 4096
@@ -109,7 +110,7 @@ def _made(specs: dict[str, Any]) -> list[Array]:
 
 def _aligned_zeros(shape: Shape, dtype: np.dtype[Any]) -> Array:
     """A large table starts on a cache line, so that no vector load of a leaf's edges straddles two."""
-    if len(shape) != 2 or (size := _bytes(shape, dtype)) < SPARE:
+    if len(shape) != 2 or (size := _bytes(shape, dtype)) < ALIGNED:
         return np.zeros(shape, dtype)
     raw = np.zeros(size + LINE, np.uint8)
     return np.ndarray(shape, dtype, raw, -raw.ctypes.data % LINE)
@@ -191,8 +192,9 @@ class Plan:
         }
         self._tree, self._workspace = _specs(Tree, size), _specs(Workspace, size)
         self.item_bytes = [sum(_bytes(*self._tree[name]) for name in names) for names in POOLED]
-        fixed = *map(self._tree.get, _UNPOOLED), *_specs(Scratch, size).values(), *self._workspace.values()
-        self._fixed_bytes = sum(_bytes(*spec) for spec in fixed if spec)
+        fixed = [self._tree[name] for name in _UNPOOLED]
+        fixed += [*_specs(Scratch, size).values(), *self._workspace.values()]
+        self._fixed_bytes = sum(_bytes(*spec) for spec in fixed)
 
     def memory(self, items: list[int]) -> int:
         """The bytes that count towards the limit, with so many items in each pool."""

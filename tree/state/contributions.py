@@ -6,13 +6,12 @@ row 1 + a is what column a adds. Other axes are classes. `docs/inspecting.md` sa
 
 import numpy as np
 
-from ..core import ensemble, predictor
 from ..core import layout as L
 from ..core.ensemble import FLOOR, LEAF, NEAREST
 from ..core.experts import LEAF_ALONE
 from ..core.layout import Array, Tree
 from . import allocation
-from .store import NO_CODES, Store, _entry
+from .store import NO_CODES, Store
 
 ORDERS, CALLS = 32, 1024  # the most orders in which the experts are shown a row's columns, and showings
 TINY = 1e-300  # stands for a probability of 0
@@ -57,9 +56,7 @@ class _Probe:
         self.row, self.head, self.awake = row, store.head, store.awake
         self.present = np.flatnonzero(~np.isnan(row[: self.head.columns]))
         self.scratch = allocation.scratch(tree)
-        self.kernel = _entry(
-            (ensemble if store.awake else predictor).predict, tree.histograms.dtype, row.dtype
-        )
+        self.kernel = store.predictor_for(row.dtype)
 
     def predict(self, columns: Array | slice, tree: Tree | None = None) -> tuple[Array, Array, Array]:
         """With only these columns: the node's probabilities, the ensemble's, and its members' opinions."""

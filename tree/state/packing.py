@@ -33,7 +33,8 @@ def _fields(group: str, records: L.Records, index: Any) -> Places:
 
 
 def _read(places: Places) -> Members:
-    return {member: np.array(array[index]) for member, (array, index) in places.items()}
+    """Copies. An index of arrays has already made one."""
+    return {member: np.require(array[index], None, ("O", "W")) for member, (array, index) in places.items()}
 
 
 def _write(places: Places, m: Members) -> None:

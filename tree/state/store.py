@@ -159,6 +159,10 @@ class Store:
                 break
         return at
 
+    def predictor_for(self, values: np.dtype[Any]) -> Callable[..., Any]:
+        """The kernel that predicts rows of this type, for the tree as it is now."""
+        return _entry((ensemble if self.awake else predictor).predict, self.tree.histograms.dtype, values)
+
     def predict(
         self,
         X: Array,
@@ -169,8 +173,7 @@ class Store:
         """Fill the outputs that are given. With no example learned, the label is -1."""
         if self.rows:
             tree = self.tree
-            predict = _entry((ensemble if self.awake else predictor).predict, tree.histograms.dtype, X.dtype)
-            predict(tree, allocation.scratch(tree), X, labels, nodes, probabilities)
+            self.predictor_for(X.dtype)(tree, allocation.scratch(tree), X, labels, nodes, probabilities)
         else:
             labels[:], nodes[:], probabilities[:] = -1, 0, 1 / max(probabilities.shape[1], 1)
 
